@@ -1,0 +1,125 @@
+"""Train a Snake player with Stable-Baselines3's PPO, masking the moves that kill at once."""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from snake_env import training
+from snake_env.extras import needs_extra
+
+with needs_extra("train"):
+    import torch
+    from gymnasium import spaces
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.utils import LinearSchedule
+    from stable_baselines3.common.vec_env import VecEnvWrapper
+    from torch import nn
+
+    import snake_env.sb3
+    from snake_env.training.sb3 import learn
+
+
+class StarvingIsDying(VecEnvWrapper):
+    """SB3 treats a truncated game as one that would go on, which makes circling look safe."""
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for i in np.flatnonzero(dones):
+            if infos[i]["ending"] == snake_env.Ending.STARVED:
+                rewards[i] += self.rules.reward_death
+                infos[i]["TimeLimit.truncated"] = False
+        return observations, rewards, dones, infos
+
+
+class SharedLayers(BaseFeaturesExtractor):
+    """Dense layers that serve the policy and the value alike, which halves the work."""
+
+    use_bfloat16 = False  # only while training: a loaded model computes in float32
+
+    def __init__(self, space: spaces.Box, width: int, depth: int) -> None:
+        super().__init__(space, width)
+        self.layers = nn.Sequential(nn.Flatten())
+        for inputs in [spaces.flatdim(space)] + [width] * (depth - 1):
+            self.layers.extend([nn.Linear(inputs, width), nn.ReLU()])
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.use_bfloat16):
+            return self.layers(observations).float()
+
+
+@training.script(
+    "ppo",
+    obs_type="egocentric",
+    action_type="relative",
+    reward_food=0.1,  # small, so that returns stay near 1 and dying costs ten foods
+)
+@click.option("--steps", type=click.IntRange(1), default=6_000_000)
+@click.option("--games", type=click.IntRange(2), default=256, help="Games played at once.")
+@click.option("--rollout", type=click.IntRange(1), default=32, help="Steps a game between updates.")
+@click.option("--batch", type=click.IntRange(2), default=1024)
+@click.option("--epochs", type=click.IntRange(1), default=1)
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.99)
+@click.option("--gae-lambda", type=click.FloatRange(0, 1), default=0.9)
+@click.option("--learning-rate", type=click.FloatRange(0), default=1e-3, help="Falls to 0.")
+@click.option("--entropy", type=click.FloatRange(0), default=0.01, help="Falls to 0.")
+@click.option("--units", type=click.IntRange(1), default=256, help="Units a layer.")
+@click.option("--layers", type=click.IntRange(1), default=2)
+@click.option("--cnn", is_flag=True, help="Use a convolutional network, on --obs-type grid.")
+@click.option("--bfloat16", is_flag=True, help="Faster products on CPUs that have bfloat16.")
+@click.option("--threads", type=click.IntRange(1), default=1, help="PyTorch's threads.")
+@click.option("--checkpoints", type=click.IntRange(1), default=20)
+def train(
+    run: training.Run,
+    steps: int,
+    games: int,
+    rollout: int,
+    batch: int,
+    epochs: int,
+    gamma: float,
+    gae_lambda: float,
+    learning_rate: float,
+    entropy: float,
+    units: int,
+    layers: int,
+    cnn: bool,
+    bfloat16: bool,
+    threads: int,
+    checkpoints: int,
+) -> None:
+    """Train a player with PPO. It sees the egocentric view and turns left or right."""
+    torch.set_num_threads(threads)
+    torch.distributions.Distribution.set_default_validate_args(False)
+    network: dict[str, Any] = {"net_arch": [], "activation_fn": nn.ReLU}
+    if cnn:
+        network["features_extractor_class"] = snake_env.sb3.GridCNN
+    else:
+        network["features_extractor_class"] = SharedLayers
+        network["features_extractor_kwargs"] = {"width": units, "depth": layers}
+    model = MaskablePPO(
+        "MlpPolicy",
+        StarvingIsDying(snake_env.sb3.make_vec_env(games, **run.options)),
+        n_steps=rollout,
+        batch_size=batch,
+        n_epochs=epochs,
+        gamma=gamma,
+        gae_lambda=gae_lambda,
+        learning_rate=LinearSchedule(learning_rate, 0, end_fraction=1),
+        policy_kwargs=network | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+        seed=run.seed,
+        device="auto" if cnn else "cpu",
+    )
+    model.policy.features_extractor.use_bfloat16 = bfloat16
+
+    def explore_less(done: float) -> None:
+        model.ent_coef = entropy * (1 - done)
+
+    learn(run, model, checkpoints, explore_less)
+
+
+if __name__ == "__main__":
+    train()

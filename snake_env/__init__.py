@@ -1,0 +1,53 @@
+"""Snake for Gymnasium. Importing this package registers its ids."""
+
+import importlib as _importlib
+import typing as _typing
+
+import gymnasium as _gym
+
+from snake_env.board import Board
+from snake_env.presets import PRESETS as _PRESETS
+from snake_env.rules import Ending
+
+if _typing.TYPE_CHECKING:
+    from snake_env import baselines
+    from snake_env.evaluation import evaluate
+    from snake_env.interactive.person import play
+    from snake_env.recording import RecordReplays
+    from snake_env.replay import Replay
+
+__all__ = ["Board", "Ending", "RecordReplays", "Replay", "baselines", "evaluate", "play"]
+
+# Loaded on first use, because they bring in numba.
+_HOMES = {
+    "evaluate": "evaluation",
+    "play": "interactive.person",
+    "RecordReplays": "recording",
+    "Replay": "replay",
+}
+
+_IDS: dict[str, dict[str, object]] = {
+    "Snake-v0": {},
+    "snake_env/Snake-v0": {},
+    **{f"Snake-{name.title()}-v0": {"preset": name} for name in _PRESETS},
+    **{f"Snake-{side}x{side}-v0": {"width": side, "height": side} for side in (6, 20, 30)},
+}
+for _id, _options in _IDS.items():
+    _gym.register(
+        _id,
+        entry_point="snake_env.env:SnakeEnv",
+        vector_entry_point="snake_env.vector:SnakeVectorEnv",
+        kwargs=_options,
+    )
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in ("baselines", "sb3"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,4 @@
+from snake_env.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="snake-env")

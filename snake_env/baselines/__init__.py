@@ -1,0 +1,42 @@
+"""Players to measure against. Each has `reset()`, and `act(board)` for an absolute direction."""
+
+import importlib
+from pathlib import Path
+from typing import Protocol
+
+from snake_env import checks, files
+from snake_env.board import Board
+
+__all__ = ["NAMES", "Player", "load"]
+
+_SCRIPTED = {
+    "random": "simple.RandomPlayer",
+    "greedy": "simple.GreedyPlayer",
+    "search": "search.SearchPlayer",
+    "cycle": "cycle.CyclePlayer",
+    "planner": "planner.Planner",
+    "optimal": "optimal.OptimalPlayer",
+}
+_TRAINED = ("dqn", "ppo", "champion")
+NAMES = (*_SCRIPTED, *_TRAINED)
+
+
+class Player(Protocol):
+    def reset(self) -> None:
+        """Forget the last game."""
+
+    def act(self, board: Board) -> int:
+        """Return 0 for up, 1 right, 2 down or 3 left."""
+
+
+def load(name: files.PathLike) -> Player:
+    """Return the player with one of NAMES, or the one in a player.npz from a training script."""
+    if not str(name).lower().endswith(".npz"):
+        name = checks.choice("player", name, NAMES)
+        if name in _SCRIPTED:
+            module, player = _SCRIPTED[name].split(".")
+            return getattr(importlib.import_module(f"{__name__}.{module}"), player)()
+        name = Path(__file__).with_name("trained_weights") / f"{name}.npz"
+    from snake_env.baselines import trained
+
+    return trained.load(name)

@@ -1,0 +1,7 @@
+"""One honest way to score any player."""
+
+from snake_env.evaluation.episodes import PlayerError
+from snake_env.evaluation.results import Evaluation
+from snake_env.evaluation.running import evaluate
+
+__all__ = ["Evaluation", "PlayerError", "evaluate"]

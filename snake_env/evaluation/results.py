@@ -1,0 +1,157 @@
+"""What an evaluation found: figures with 95% intervals, as a table, JSON or a plot."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snake_env import checks, files
+from snake_env.evaluation.episodes import STEP_LIMIT, Outcome
+from snake_env.extras import needs_extra
+
+VERSION = 1
+ENDINGS = ("WON", "WALL", "SELF", "STARVED", STEP_LIMIT)
+_Z = 1.959964
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval. One game gives no interval."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    player: str
+    options: dict[str, Any]
+    games: tuple[Outcome, ...]  # each has seed, score, steps and ending
+    interrupted: bool = False
+
+    @property
+    def win_rate(self) -> Estimate:
+        """With Wilson's interval, which stays honest at 0% and 100%."""
+        count, wins = len(self.games), self.endings["WON"]
+        centre = (wins + _Z**2 / 2) / (count + _Z**2)
+        reach = _Z * math.sqrt(wins * (count - wins) / count + _Z**2 / 4) / (count + _Z**2)
+        low, high = (centre - reach if wins else 0.0), (centre + reach if wins < count else 1.0)
+        return Estimate(wins / count, low, high)
+
+    @property
+    def score(self) -> Estimate:
+        return _mean([game.score for game in self.games])
+
+    @property
+    def steps_to_win(self) -> Estimate | None:
+        """Over the games that were won."""
+        steps = [game.steps for game in self.games if game.ending == "WON"]
+        return _mean(steps) if steps else None
+
+    @property
+    def endings(self) -> dict[str, int]:
+        return {name: sum(game.ending == name for game in self.games) for name in ENDINGS}
+
+    @property
+    def seconds_per_move(self) -> float:
+        """The player's own time in the median game, so that compiling in the first is left out."""
+        return statistics.median(game.thinking_seconds / game.steps for game in self.games)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        steps_to_win = self.steps_to_win
+        return files.header("evaluation", VERSION) | {
+            "player": self.player,
+            "options": self.options,
+            "seed": self.games[0].seed,
+            "episodes": len(self.games),
+            "interrupted": self.interrupted,
+            "win_rate": self.win_rate._asdict(),
+            "score": self.score._asdict(),
+            "steps_to_win": steps_to_win and steps_to_win._asdict(),
+            "endings": self.endings,
+            "seconds_per_move": self.seconds_per_move,
+            "cpu_seconds_per_game": statistics.fmean(game.cpu_seconds for game in self.games),
+            "games": {
+                key: [getattr(game, key) for game in self.games]
+                for key in ("score", "steps", "ending")
+            },
+        }
+
+    def __repr__(self) -> str:
+        return table([self])
+
+
+def _mean(values: Sequence[float]) -> Estimate:
+    mean, freedom = statistics.fmean(values), len(values) - 1
+    if not freedom:
+        return Estimate(mean, None, None)
+    # Student's t: exact for few games, then Fisher's series, good to 0.3%.
+    series = _Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+    t = {1: 12.706, 2: 4.303, 3: 3.182}.get(freedom, series)
+    reach = t * statistics.stdev(values) / math.sqrt(len(values))
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def table(evaluations: Sequence[Evaluation]) -> str:
+    def spread(estimate: Estimate | None) -> str:
+        if estimate is None:
+            return "-"
+        reach = "" if estimate.high is None else f" +-{estimate.high - estimate.mean:,.1f}"
+        return f"{estimate.mean:,.1f}{reach}"
+
+    rows = [["player", "games", "wins", "score", "steps to win", "time a move", "endings"]]
+    for result in evaluations:
+        wins, endings = result.win_rate, result.endings.items()
+        rows.append(
+            [
+                result.player,
+                f"{len(result.games):,}" + "*" * result.interrupted,
+                f"{wins.mean:.1%} ({wins.low:.1%}-{wins.high:.1%})",
+                spread(result.score),
+                spread(result.steps_to_win),
+                f"{result.seconds_per_move * 1e6:,.1f} us",
+                ", ".join(f"{count:,} {name.lower()}" for name, count in endings if count),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
+    return "\n".join([*lines, f"Ranges are 95% intervals.{interrupted}"])
+
+
+def check_plot_path(path: files.PathLike) -> str:
+    """Fail before the games are played. Return the picture's format."""
+    with needs_extra("plot"):
+        import matplotlib  # noqa: F401
+
+    files.check_writable(path)
+    return checks.choice("plot format", Path(path).suffix[1:].lower(), ("png", "svg", "pdf", "jpg"))
+
+
+def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
+    """Length against steps: the mean, and a band from the 10th to the 90th percentile."""
+    picture_format = check_plot_path(path)
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    longest = max(game.steps for result in evaluations for game in result.games)
+    steps = np.linspace(0, longest, 300)
+    with style.context(["tableau-colorblind10", {"text.parse_math": False}]):
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        axes = figure.subplots()
+        lines = []
+        for result in evaluations:
+            eaten = [np.searchsorted(game.meals, steps, "right") for game in result.games]
+            lengths = np.array(eaten) + result.options["start_length"]
+            lines += axes.plot(steps, lengths.mean(axis=0))
+            low, high = np.percentile(lengths, [10, 90], axis=0)
+            axes.fill_between(steps, low, high, color=lines[-1].get_color(), alpha=0.15, linewidth=0)
+        axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
+        axes.legend(lines, [result.player for result in evaluations])
+        with files.replacing(path) as file:
+            figure.savefig(file, format=picture_format, dpi=120)

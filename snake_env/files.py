@@ -1,0 +1,105 @@
+"""Reading users' files within limits, and writing files whole or not at all."""
+
+import codecs
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from snake_env import checks
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is complete."""
+    target = Path(path).resolve()
+    check_writable(path)
+    draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now, and not after the work whose result is to go there."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"can't write {path}: it is not a plain file")
+    if not target.parent.is_dir():
+        raise ValueError(f"can't write {path}: there is no folder {Path(path).parent}")
+    if not os.access(target.parent, os.W_OK):
+        raise ValueError(f"can't write {path}: its folder is read-only")
+
+
+def claim_name(path: Path) -> Path:
+    """Create `path`, or if it is taken the first free one of name-2, name-3 and so on."""
+    candidate, number = path, 1
+    while True:
+        try:
+            candidate.touch(exist_ok=False)
+        except FileExistsError:
+            number += 1
+            candidate = path.with_stem(f"{path.stem}-{number}")
+        else:
+            return candidate
+
+
+def write_json(path: PathLike, value: Any, indent: int | None = None) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(value, indent=indent).encode() + b"\n")
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    """Read UTF-8, or the UTF-16 that Windows tools write."""
+    with Path(path).open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise ValueError(f"it is larger than the limit of {max_bytes:,} bytes")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text") from None
+
+
+def parse_versioned(text: str, kind: str, version: int) -> dict[str, Any]:
+    """Parse one of our JSON formats, of this `version` or an older one."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is cut short or not JSON ({error})") from None
+    if not isinstance(document, dict) or document.get("format") != f"snake-env {kind}":
+        raise ValueError(f"it is not a snake-env {kind} file")
+    if checks.whole_number("its version", document.get("version"), 1) > version:
+        raise NewerFormatError(
+            f"it has format version {checks.show(document['version'])}, and this release reads "
+            f"up to {version}; upgrade gymnasium-snake"
+        )
+    return document
+
+
+def header(kind: str, version: int) -> dict[str, Any]:
+    return {"format": f"snake-env {kind}", "version": version}
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name in front of any complaint about its content."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+class NewerFormatError(ValueError):
+    pass

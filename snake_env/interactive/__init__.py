@@ -1,0 +1,1 @@
+"""Games on a screen: played by a person, by a player, or from a replay."""

@@ -1,0 +1,102 @@
+"""Watching a player, or a replay."""
+
+from snake_env import files
+from snake_env.board import Board
+from snake_env.display import Display
+from snake_env.evaluation.episodes import Contestant, Episode
+from snake_env.interactive.stage import (
+    HEADLINES,
+    Recordings,
+    adjusted,
+    frame_pace,
+    open_screen,
+    summary,
+)
+from snake_env.replay import Replay
+from snake_env.rules import preset_of
+from snake_env.screen import QUIT, Panel, Screen
+
+_SPEED_KEYS = {"+ and -": "speed", "Esc": "quit"}
+
+
+def watch(
+    contestant: Contestant,
+    *,
+    seed: int,
+    speed: float,
+    terminal: bool = False,
+    record: files.PathLike | None = None,
+) -> None:
+    """Show games with seeds counting up, or with no screen play one. Print how the last went."""
+    recordings = Recordings(record)
+    episode = Episode(contestant, seed)
+    episode.advance(1)  # a player that compiles, or refuses the board, does so before a screen opens
+    try:
+        with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
+            if screen is None:
+                episode.advance(None)
+            while screen and (speed := _watch_one(screen, episode, speed)):
+                recordings.add(episode.replay)
+                episode = Episode(contestant, episode.seed + 1)
+    finally:
+        recordings.add(episode.replay)
+    print(f"{contestant.name}, seed {episode.seed}. {summary(episode.board, episode.steps)}")
+    for note in recordings.notes:
+        print(note)
+
+
+def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
+    """Return the speed for the next game, or 0 if the viewer quits."""
+    paused = False
+    while True:
+        moves, seconds = frame_pace(speed)
+        figures = {"Player": episode.contestant.name[-12:], **_figures(episode.board, speed)}
+        figures["Steps"] = episode.steps
+        keys_help = {"Space": "pause", **_SPEED_KEYS}
+        if episode.over:
+            panel = Panel(figures, keys_help, HEADLINES[episode.board.ending], "Any key: a new game")
+            return 0 if QUIT in screen.show(episode.board, panel, None) else speed
+        panel = Panel(figures, keys_help, *(("Paused", "Space: carry on") if paused else ()))
+        keys = screen.show(episode.board, panel, None if paused else seconds)
+        if QUIT in keys:
+            return 0
+        speed, paused = adjusted(speed, keys), paused ^ (keys.count("space") % 2 == 1)
+        if not paused:
+            episode.advance(moves)
+
+
+def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = False) -> None:
+    """Show a replay if there is a screen. Print how it ended."""
+    with open_screen(Display(replay.rules, None, None), terminal) as screen:
+        if screen:
+            _browse(screen, replay, speed or 1000 / (preset_of(replay.rules).tick_ms or 200))
+    print(summary(replay[-1], len(replay.moves)))
+
+
+def _browse(screen: Screen, replay: Replay, speed: float) -> None:
+    last, step, paused = len(replay.moves), 0, False
+    keys_help = {"Space": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
+    while True:
+        board = replay[step]
+        moves, seconds = frame_pace(speed)
+        figures = {**_figures(board, speed), "Step": f"{step}/{last}"}
+        figures["State"] = "paused" if paused or step == last else "playing"
+        ending = HEADLINES[board.ending] if board.ending else "The recording ends"
+        panel = Panel(figures, keys_help, *((ending, "Space: from the start") * (step == last)))
+        waits = paused or step == last
+        keys = screen.show(board, panel, None if waits else seconds)
+        if QUIT in keys:
+            return
+        speed = adjusted(speed, keys)
+        for key in keys:
+            jumps = {"left": step - 1, "right": step + 1, "home": 0, "end": last}
+            if key in jumps:
+                step, paused = min(max(jumps[key], 0), last), True
+            elif key == "space":
+                step, paused = (0, False) if step == last else (step, not paused)
+        if not (paused or waits):
+            step = min(step + moves, last)
+
+
+def _figures(board: Board, speed: float) -> dict[str, object]:
+    return {"Score": board.score, "Length": len(board.snake), "Moves a second": f"{speed:g}"}

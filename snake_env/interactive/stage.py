@@ -1,0 +1,89 @@
+"""What playing, watching and replaying share: choosing a screen, endings, and recording."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from snake_env import files
+from snake_env.board import Board
+from snake_env.display import Display
+from snake_env.replay import Replay
+from snake_env.rules import Ending
+from snake_env.screen import Screen
+from snake_env.terminal import has_terminal, open_terminal
+
+FASTER_KEYS, SLOWER_KEYS = ("f3", "+", "="), ("f4", "-")
+HEADLINES = {
+    Ending.NONE: "Out of steps",
+    Ending.WALL: "Hit a wall",
+    Ending.SELF: "Bit its own body",
+    Ending.STARVED: "Starved",
+    Ending.WON: "Won: the board is full!",
+}
+
+
+@contextmanager
+def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
+    """The display's window; else the terminal; else None."""
+    if not terminal and _has_display():
+        display.window.driven = True
+        try:
+            yield display.window
+        finally:
+            display.close()
+        return
+    mode, display.mode = display.mode, None if display.mode == "human" else display.mode
+    try:
+        if has_terminal():
+            with open_terminal() as screen:
+                yield screen
+        elif terminal:
+            raise ValueError("a terminal was asked for, but input or output is not one")
+        else:
+            yield None
+    finally:
+        display.mode = mode
+
+
+def _has_display() -> bool:
+    try:
+        from snake_env.window import has_display
+    except ImportError:
+        return False
+    return has_display()
+
+
+def summary(board: Board, steps: int) -> str:
+    verdict = HEADLINES[board.ending] if board.ending else "Stopped"
+    size = f"length {len(board.snake)} of {board.rules.open_cells}"
+    return f"{verdict.rstrip('!')} after {steps:,} steps: score {board.score}, {size}."
+
+
+class Recordings:
+    """The first game goes to the file that was named, and later ones beside it, numbered."""
+
+    def __init__(self, path: files.PathLike | None) -> None:
+        if path is not None:
+            files.check_writable(path)
+        self._path = None if path is None else Path(path)
+        self.notes: list[str] = []
+
+    def add(self, make_replay: Callable[[], Replay]) -> None:
+        if self._path is None or not (replay := make_replay()).moves:
+            return
+        path = files.claim_name(self._path) if self.notes else self._path
+        replay.save(path)
+        self.notes.append(f"Saved {path}")
+
+
+def frame_pace(moves_a_second: float) -> tuple[int, float]:
+    """Moves a frame and seconds a frame. Past what a screen can show, frames skip moves."""
+    moves = max(1, round(moves_a_second / 50))
+    return moves, moves / moves_a_second
+
+
+def adjusted(speed: float, keys: list[str]) -> float:
+    for key in keys:
+        speed *= 2 if key in FASTER_KEYS else 0.5 if key in SLOWER_KEYS else 1
+        speed = min(max(speed, 0.5), 10_000)
+    return speed

@@ -1,0 +1,58 @@
+"""How this package calls numba: flags, and a disk cache that can't go stale."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+# Files with no compiled code of their own that still shape the machine code.
+_CONSTANTS = ("geometry.py", "jit.py", "rules.py")
+
+# With numba's runtime off, passing an array to a helper counts no references, which would
+# cost more than the move itself. The price: compiled code can't allocate, so callers do.
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    # numba checks only the function's own file, and would keep running a stale helper from
+    # another. It names cache files after the function, so the name carries every source.
+    function.__qualname__ += "_" + _sources_digest(Path(function.__code__.co_filename).parent)
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_FLAGS)(function))
+    except RuntimeError:  # nowhere to write a cache
+        return cast(Function, numba.njit(nogil=True, **_FLAGS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper on a hot path, pasted into its callers."""
+    flags = _FLAGS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**flags)(function))
+
+
+def without_dispatch(function: Function, *examples: Any) -> Function:
+    """Skip numba's look at the argument types. Every call must then match the examples' types."""
+    if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT
+        return function
+    return cast(Function, function.compile(tuple(map(numba.typeof, examples))))
+
+
+@cache
+def _sources_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted({*_PACKAGE.glob("*.py"), *folder.glob("*.py")}):
+        source = path.read_bytes()
+        if path.name in _CONSTANTS or b"snake_env.jit" in source:
+            digest.update(source)
+    return digest.hexdigest()[:12]

@@ -1,0 +1,183 @@
+"""What an agent sees. Each observer fills row k of `out` from game `which[k]`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from snake_env.geometry import DOWN, DX, DY, LEFT, RIGHT, UP
+from snake_env.jit import compiled, helper
+from snake_env.kernel import (
+    FOOD,
+    OBSTACLE,
+    Batch,
+    Record,
+    is_safe,
+    moves_until_free,
+    nearest_food,
+    offset,
+)
+from snake_env.rules import Rules
+
+EMPTY_CODE, FOOD_CODE, OBSTACLE_CODE, BODY_CODE, HEAD_CODE = 0, 1, 2, 3, 7  # last two + direction
+EGOCENTRIC_EXTRAS = 18
+_MIN_PIXELS = 36  # the least that Stable-Baselines3's CnnPolicy takes
+# Not the picture's palette: a trained agent must keep seeing the same colours.
+_HEAD_RGB, _FOOD_RGB, _OBSTACLE_RGB = (255, 255, 255), (255, 160, 0), (96, 96, 96)
+
+
+class Observer(NamedTuple):
+    fill: Callable[[Batch, np.ndarray, np.ndarray], None]
+    shape: tuple[int, ...]
+    dtype: type
+    low: int
+    high: int
+
+
+def observer_for(rules: Rules) -> Observer:
+    height, width = rules.height, rules.width
+    scale = -(-_MIN_PIXELS // min(height, width))
+    view = 2 * (2 * rules.view_radius + 1) ** 2 + EGOCENTRIC_EXTRAS
+    return {
+        "grid": Observer(_grid, (4, height, width), np.float32, 0, 1),
+        "cells": Observer(_cells, (height, width), np.uint8, 0, HEAD_CODE + 3),
+        "egocentric": Observer(_egocentric, (view,), np.float32, -1, 1),
+        "features": Observer(_features, (11,), np.float32, 0, 1),
+        "pixels": Observer(_pixels, (height * scale, width * scale, 3), np.uint8, 0, 255),
+    }[rules.obs_type]
+
+
+@compiled
+def _grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    rules = batch.rules[0]
+    planes = out.reshape((len(which), 4, rules.wall))  # flat rows let loops use vector instructions
+    for k in range(len(which)):
+        game, cells = batch.games[which[k]], batch.cells[which[k]]
+        body, head, food, obstacles = planes[k, 0], planes[k, 1], planes[k, 2], planes[k, 3]
+        body_hides_heading = game.length == 1 or rules.narrow
+        peak = np.float32((game.heading + 1) / 4 if body_hides_heading else 1)
+        rise, past = peak / np.float32(game.length), np.int32(game.clock - game.length)
+        for cell in range(len(body)):
+            body[cell] = np.float32(max(np.int32((cells[cell] >> 2) - past), np.int32(0))) * rise
+        for cell in range(len(body)):
+            obstacles[cell] = cells[cell] == OBSTACLE
+        for cell in range(len(body)):
+            head[cell] = 0
+        for cell in range(len(body)):
+            food[cell] = 0
+        body[game.head], head[game.head] = peak, 1
+        for slot in range(game.foods):
+            food[batch.food[which[k], slot]] = 1
+
+
+@compiled
+def _cells(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    rows = out.reshape((len(which), batch.rules[0].wall))
+    for k in range(len(which)):
+        game, cells, codes = batch.games[which[k]], batch.cells[which[k]], rows[k]
+        tail_stamp = np.int32(4 * (game.clock - game.length + 1))
+        for cell in range(len(codes)):
+            stamp = cells[cell]
+            floor = OBSTACLE_CODE if stamp == OBSTACLE else EMPTY_CODE
+            codes[cell] = BODY_CODE + (stamp & 3) if stamp >= tail_stamp else floor
+        codes[game.head] = HEAD_CODE + game.heading
+        for slot in range(game.foods):
+            codes[batch.food[which[k], slot]] = FOOD_CODE
+
+
+@compiled
+def _features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(which)):
+        i, row = which[k], out[k]
+        game = batch.games[i]
+        for index, turn in enumerate((0, 1, 3)):
+            row[index] = not is_safe(batch, i, (game.heading + turn) & 3)
+        for index, direction in enumerate((LEFT, RIGHT, UP, DOWN)):
+            row[3 + index] = game.heading == direction
+        dx, dy, _ = nearest_food(batch.rules[0], batch.food[i, : game.foods], game.head)
+        row[7], row[8], row[9], row[10] = dx < 0, dx > 0, dy < 0, dy > 0
+
+
+@compiled
+def _egocentric(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    rules = batch.rules[0]
+    area = (out.shape[1] - EGOCENTRIC_EXTRAS) // 2
+    for k in range(len(which)):
+        i, row = which[k], out[k]
+        game, extras = batch.games[i], row[2 * area :]
+        _fill_window(rules, game, batch.cells[i], row[:area], row[area : 2 * area])
+        dx, dy, _ = nearest_food(rules, batch.food[i, : game.foods], game.head)
+        _fill_bearing(rules, game.heading, dx, dy, extras[0:4])
+        dx, dy = offset(rules, game.head, game.tail)
+        _fill_bearing(rules, game.heading, dx, dy, extras[4:8])
+        y, x = divmod(game.head, rules.width)
+        to_edge = (y, rules.width - 1 - x, rules.height - 1 - y, x)
+        for turn in range(4):
+            distance = to_edge[(game.heading + turn) & 3]
+            extras[8 + turn] = distance / max(rules.width, rules.height)
+            extras[12 + turn] = distance & 1
+        extras[16] = game.length / len(batch.open_cells)
+        extras[17] = min(game.hunger / rules.starve_after, 1.0)
+
+
+@helper
+def _fill_window(
+    rules: Record, game: Record, cells: np.ndarray, contents: np.ndarray, waits: np.ndarray
+) -> None:
+    radius = int(np.sqrt(len(contents))) // 2
+    width, height, wrap = rules.width, rules.height, rules.wrap
+    head_y, head_x = divmod(game.head, width)
+    ahead_x, ahead_y = DX[game.heading], DY[game.heading]
+    length = np.float32(game.length)
+    index = 0
+    for ahead in range(radius, -radius - 1, -1):
+        for right in range(-radius, radius + 1):
+            x = head_x + ahead * ahead_x - right * ahead_y
+            y = head_y + ahead * ahead_y + right * ahead_x
+            if wrap:
+                x, y = x % width, y % height
+            inside = (np.uint64(x) < np.uint64(width)) & (np.uint64(y) < np.uint64(height))
+            stamp = cells[y * width + x if inside else rules.wall]
+            wait = length if stamp == OBSTACLE else np.float32(moves_until_free(game, stamp))
+            contents[index] = np.int32(wait > 0) - np.int32(stamp <= FOOD)
+            waits[index] = min(max(wait, np.float32(0)), length) / length
+            index += 1
+
+
+@helper
+def _fill_bearing(rules: Record, heading: int, dx: int, dy: int, out: np.ndarray) -> None:
+    ahead = dx * DX[heading] + dy * DY[heading]
+    right = dy * DX[heading] - dx * DY[heading]
+    side = max(rules.width, rules.height)
+    out[0], out[1], out[2], out[3] = ahead / side, right / side, np.sign(ahead), np.sign(right)
+
+
+@helper
+def _colour(game: Record, stamp: int) -> tuple[int, int, int]:
+    wait = moves_until_free(game, stamp)
+    if wait == game.length:
+        return _HEAD_RGB
+    if wait > 0:
+        return 0, 64 + 160 * wait // game.length, 255
+    if stamp == OBSTACLE:
+        return _OBSTACLE_RGB
+    return _FOOD_RGB if stamp <= FOOD else (0, 0, 0)
+
+
+@compiled
+def _pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    width, height = batch.rules[0].width, batch.rules[0].height
+    scale = out.shape[1] // height
+    lines = out.reshape((len(which), height * scale, 3 * width * scale))
+    for k in range(len(which)):
+        game, cells = batch.games[which[k]], batch.cells[which[k]]
+        for y in range(height):
+            line = lines[k, y * scale]
+            for x in range(width):
+                colour = _colour(game, cells[y * width + x])
+                for at in range(3 * x * scale, 3 * (x + 1) * scale, 3):
+                    line[at], line[at + 1], line[at + 2] = colour
+            for repeat in range(1, scale):
+                copy = lines[k, y * scale + repeat]
+                for at in range(len(line)):
+                    copy[at] = line[at]

@@ -1,0 +1,21 @@
+"""Colours. Blue against orange, with clear steps in lightness, reads under any colour blindness."""
+
+Colour = tuple[int, int, int]
+
+BACKGROUND = (17, 22, 32)
+FLOOR = (26, 33, 46)
+FLOOR_ALTERNATE = (31, 39, 54)
+WALL = (104, 112, 126)
+TAIL = (22, 104, 188)
+NECK = (110, 198, 245)
+HEAD = (236, 248, 255)
+FOOD = (245, 160, 20)
+LEAF = (250, 226, 130)
+TEXT = (226, 232, 240)
+FAINT_TEXT = (148, 160, 178)
+
+
+def body_colour(share: float) -> Colour:
+    """From the tail at 0 to the neck at 1."""
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(TAIL, NECK, strict=True))
+    return red, green, blue

@@ -1,0 +1,55 @@
+"""The five classic console games: their rules, their looks and their pace."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from snake_env.geometry import ARROWS, LEFT, RIGHT, Cell
+
+
+@dataclass(frozen=True)
+class Glyphs:
+    wall: str = "#"
+    head: str = "@"
+    body: str = ARROWS  # one glyph, or one for each direction toward the head
+    food: str = "F"
+    empty: str = " "
+    side_wall: str | None = None
+    columns: int = 1
+
+
+@dataclass(frozen=True)
+class Preset:
+    options: dict[str, Any] = field(default_factory=dict)
+    head: Cell | None = None
+    heading: int = RIGHT
+    length: int = 3
+    glyphs: Glyphs = Glyphs(empty=".")
+    tick_ms: int | None = 100  # None: one move a key
+
+
+NO_PRESET = Preset()
+_CLASSIC = {"width": 28, "height": 18, "reverse": "fatal"}
+PRESETS = {
+    "classic": Preset(_CLASSIC, head=(14, 9), length=5, glyphs=Glyphs(body="*")),
+    "ampersand": Preset(_CLASSIC, head=(14, 9), length=5, glyphs=Glyphs(body="*", food="&")),
+    "arcade": Preset(
+        {"width": 28, "height": 23, "solid_tail": True, "reverse": "fatal"},
+        head=(11, 11),
+        heading=LEFT,
+        glyphs=Glyphs(wall="-", side_wall="|", head="■", body="■", food="★", columns=2),
+    ),
+    "speed": Preset(
+        {"width": 27, "height": 26},
+        head=(15, 4),
+        length=5,
+        glyphs=Glyphs(body="o", food="$", columns=2),
+        tick_ms=200,
+    ),
+    "turns": Preset(
+        {"solid_tail": True, "reverse": "fatal"},
+        head=(4, 0),
+        length=5,
+        glyphs=Glyphs(wall="*", head="H", body="X", food="$"),
+        tick_ms=None,
+    ),
+}

@@ -1,0 +1,180 @@
+"""A board as a picture. Needs no display."""
+
+import io
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import IO
+
+import numpy as np
+from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
+
+from snake_env import palette
+from snake_env.board import Board
+from snake_env.geometry import DX, DY, directions_along
+from snake_env.palette import Colour
+from snake_env.rules import Ending, Rules
+
+DEFAULT_SIZE = 480
+_DETAILED_FROM = 6  # pixels a cell; smaller cells are flat squares
+_OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
+
+
+def draw(
+    board: Board, size: int | None = None, before: Board | None = None, progress: float = 1.0
+) -> Image.Image:
+    """Draw a board about `size` pixels along its longer side, and at least one pixel a cell.
+
+    Given the board one move `before`, show the snake that far along its way.
+    """
+    rules = board.rules
+    cell = max(1, (size or DEFAULT_SIZE) // (max(rules.width, rules.height) + 1))
+    if cell < _DETAILED_FROM:
+        field = _flat_field(board, cell)
+    else:
+        pen = _Pen(rules, cell * _OVERSAMPLE)
+        if before is None or progress >= 1 or not follows(board, before):
+            before, progress = board, 1.0
+        for x, y in (before if progress < 0.7 else board).food.tolist():
+            _draw_food(pen, x, y)
+        _draw_snake(pen, board, before, progress)
+        field = pen.image.reduce(_OVERSAMPLE)
+    border = max(1, cell // 3)
+    width, height = (side + 2 * border + side % 2 for side in field.size)  # video needs even sides
+    picture = Image.new("RGB", (width, height), palette.BACKGROUND if rules.wrap else palette.WALL)
+    picture.paste(field, (border, border))
+    return picture
+
+
+def follows(board: Board, before: Board) -> bool:
+    """Whether the snake got from `before` to `board` by one move."""
+    rules, (x, y) = board.rules, before.snake[0]
+    ahead = [(x + DX[board.heading]) % rules.width, (y + DY[board.heading]) % rules.height]
+    moved = board.hunger == before.hunger + 1 or board.score == before.score + 1
+    return moved and rules is before.rules and board.snake[0].tolist() == ahead
+
+
+def png(board: Board) -> bytes:
+    file = io.BytesIO()
+    draw(board, 320).save(file, "png")
+    return file.getvalue()
+
+
+def write_gif(
+    file: IO[bytes], frames: Iterable[tuple[Board, int]], last: Board, size: int | None
+) -> None:
+    """Write (board, milliseconds) pairs one at a time; Pillow's `save` would hold them all."""
+    size = size or DEFAULT_SIZE
+
+    def picture(board: Board) -> Image.Image:
+        image = draw(board, size)
+        image.thumbnail((size, size))
+        return image
+
+    swatches = [*(palette.body_colour(step / 31) for step in range(32)), palette.FOOD, palette.LEAF]
+    sampler = picture(last)
+    for index, colour in enumerate(swatches):
+        sampler.paste(colour, (8 * index, 0, 8 * index + 8, 24))
+    colours = sampler.quantize(128, Image.Quantize.MAXCOVERAGE)
+    shown = None
+    for board, milliseconds in frames:
+        image = picture(board)
+        box = ImageChops.difference(image, shown).getbbox() if shown else (0, 0, *image.size)
+        box = box or (0, 0, 1, 1)
+        change = image.crop(box).quantize(palette=colours, dither=Image.Dither.NONE)
+        if shown is None:
+            file.writelines(GifImagePlugin.getheader(change, info={"loop": 0, "optimize": False})[0])
+        file.writelines(GifImagePlugin.getdata(change, box[:2], duration=milliseconds))
+        shown = image
+    file.write(b";")
+
+
+def _floor(rules: Rules) -> np.ndarray:
+    y, x = np.indices(rules.obstacles.shape)
+    colours = np.array([palette.FLOOR, palette.FLOOR_ALTERNATE, palette.WALL], np.uint8)
+    return colours[np.where(rules.obstacles, 2, (x + y) % 2)]
+
+
+def _enlarge(pixels: np.ndarray, cell: int) -> Image.Image:
+    height, width, _ = pixels.shape
+    return Image.fromarray(pixels).resize((width * cell, height * cell), Image.Resampling.NEAREST)
+
+
+@lru_cache(maxsize=2)
+def _empty_field(rules: Rules, cell: int) -> Image.Image:
+    return _enlarge(_floor(rules), cell)
+
+
+def _flat_field(board: Board, cell: int) -> Image.Image:
+    pixels = np.array(_empty_field(board.rules, 1))
+    pixels[board.food[:, 1], board.food[:, 0]] = palette.FOOD
+    colours = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
+    colours[0] = palette.HEAD
+    pixels[board.snake[:, 1], board.snake[:, 0]] = colours
+    return _enlarge(pixels, cell)
+
+
+class _Pen:
+    """Draws in cell units, with whole numbers at the cells' centres."""
+
+    def __init__(self, rules: Rules, cell: int) -> None:
+        self.image = _empty_field(rules, cell).copy()
+        self._draw, self._cell, self._rules = ImageDraw.Draw(self.image), cell, rules
+
+    def disc(self, x: float, y: float, radius: float, colour: Colour) -> None:
+        for box in self._boxes(x - radius, y - radius, x + radius, y + radius):
+            self._draw.ellipse(box, colour)
+
+    def bar(self, x: float, y: float, dx: float, dy: float, radius: float, colour: Colour) -> None:
+        """From (x, y) to (x + dx, y + dy), along an axis."""
+        (left, right), (top, bottom) = sorted((x, x + dx)), sorted((y, y + dy))
+        across, down = (0, radius) if dx else (radius, 0)
+        for box in self._boxes(left - across, top - down, right + across, bottom + down):
+            self._draw.rectangle(box, colour)
+
+    def cross(self, x: float, y: float, radius: float, colour: Colour) -> None:
+        for left, top, right, bottom in self._boxes(x - radius, y - radius, x + radius, y + radius):
+            for line in ((left, top, right, bottom), (left, bottom, right, top)):
+                self._draw.line(line, colour, max(1, self._cell // 16))
+
+    def _boxes(self, *box: float) -> Iterator[tuple[int, int, int, int]]:
+        """The box in pixels, and again at the far side if it crosses an edge that wraps."""
+        left, top, right, bottom = (round((edge + 0.5) * self._cell) for edge in box)
+        right, bottom = max(left, right - 1), max(top, bottom - 1)
+        yield left, top, right, bottom
+        if self._rules.wrap:
+            width, height = self.image.size
+            dx = width * ((left < 0) - (right >= width))
+            dy = height * ((top < 0) - (bottom >= height))
+            if dx or dy:
+                yield left + dx, top + dy, right + dx, bottom + dy
+
+
+def _draw_food(pen: _Pen, x: int, y: int) -> None:
+    pen.disc(x, y + 0.04, 0.32, palette.FOOD)
+    pen.disc(x + 0.1, y - 0.3, 0.1, palette.LEAF)
+
+
+def _draw_snake(pen: _Pen, board: Board, before: Board, progress: float) -> None:
+    tail_moves = progress < 1 and len(board.snake) == len(before.snake)
+    trail = np.vstack([board.snake, before.snake[-1:]]) if tail_moves else board.snake
+    links = list(zip(trail[1:].tolist(), directions_along(trail).tolist(), strict=True))
+    for index in reversed(range(len(links))):
+        (x, y), way = links[index]
+        start = progress if tail_moves and index == len(links) - 1 else 0.0
+        reach = (progress if index == 0 else 1.0) - start
+        from_tail = max(0.0, len(board.snake) - 1 - index - (progress if tail_moves else 1.0))
+        colour = palette.body_colour(min(1.0, from_tail / max(1, len(board.snake) - 2)))
+        radius = 0.24 + 0.03 * min(from_tail, 3)
+        x, y = x + DX[way] * start, y + DY[way] * start
+        pen.disc(x, y, radius, colour)
+        if reach > 0:
+            pen.bar(x, y, DX[way] * reach, DY[way] * reach, radius, colour)
+
+    dx, dy = DX[board.heading], DY[board.heading]
+    x, y = board.snake[0] - np.array([dx, dy]) * (1 - progress)
+    pen.disc(x - 0.03 * dx, y - 0.03 * dy, 0.41, palette.HEAD)
+    pen.disc(x + 0.22 * dx, y + 0.22 * dy, 0.27, palette.HEAD)
+    is_alive = board.ending in (Ending.NONE, Ending.WON)
+    for side in (-0.19, 0.19):
+        eye = x + 0.12 * dx - side * dy, y + 0.12 * dy + side * dx
+        (pen.disc if is_alive else pen.cross)(*eye, 0.09, palette.BACKGROUND)

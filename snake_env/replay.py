@@ -1,0 +1,141 @@
+"""Saved games: the file format, and stepping through one."""
+
+import base64
+import io
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+
+from snake_env import checks, files, positions
+from snake_env.board import Board, State
+from snake_env.game import Game
+from snake_env.rules import Ending, make_rules, preset_of
+
+VERSION = 1
+MAX_BYTES = 16 * 2**20
+MAX_MOVES = 5_000_000
+LETTERS = "URDL"
+_GIF_FRAMES, _GIF_MILLISECONDS = 1000, 40_000
+
+
+class Replay:
+    """A game that can be played again: `options`, `start`, `moves` and `result`.
+
+    `start` has the `seed`, and `snake` and `food` if reset was given them. `moves` has a letter
+    of URDL for each direction asked for. `replay[n]` is the Board after n moves.
+    """
+
+    def __init__(self, options: dict[str, Any], start: dict[str, Any], moves: str) -> None:
+        if not (isinstance(options, dict) and isinstance(start, dict) and isinstance(moves, str)):
+            raise ValueError("a replay needs options and start as objects, and moves as text")
+        if len(moves) > MAX_MOVES:
+            raise ValueError(f"it has {len(moves):,} moves; the limit is {MAX_MOVES:,}")
+        if rest := moves.lstrip(LETTERS):
+            raise ValueError(f"move {len(moves) - len(rest) + 1} is {rest[0]!r}, not U, R, D or L")
+        self.rules = make_rules(**options)
+        self.options = self.rules.options
+        self.moves = moves
+        self.start: dict[str, Any] = {"seed": checks.whole_number("seed", start.get("seed"), 0)}
+        position = positions.requested_position(self.rules, start)
+        for key in ("snake", "food"):
+            if start.get(key) is not None:
+                self.start[key] = np.asarray(start[key]).tolist()
+        bare = replace(self.rules, action_type="absolute", obs_type="features", reward_closer=0.0)
+        self._game = Game(bare)
+        self._game.restart(self.start["seed"], position)
+        self._stride = max(256, len(moves) // 64)  # a few states, so going back is quick
+        self._states: list[State] = []
+        self._at = 0
+        for step in range(0, len(moves) + 1, self._stride):
+            self._play_to(step)
+            self._states.append(self._game.get_state(0))
+        last = self[-1]
+        self.result = {
+            "steps": len(moves),
+            "score": last.score,
+            "length": len(last.snake),
+            "ending": last.ending.name,
+        }
+
+    def __len__(self) -> int:
+        """The number of boards: one more than of moves."""
+        return len(self.moves) + 1
+
+    def __getitem__(self, step: int) -> Board:
+        step = range(len(self))[step]
+        nearest = step - step % self._stride
+        if not nearest <= self._at <= step:
+            self._game.set_state(0, self._states[step // self._stride])
+            self._at = nearest
+        self._play_to(step)
+        return replace(self._game.board(0), rules=self.rules)
+
+    def __repr__(self) -> str:
+        return f"<Replay {self.result}>"
+
+    def _repr_html_(self) -> str:
+        gif = io.BytesIO()
+        self._write_gif(gif, 320)
+        data = base64.b64encode(gif.getvalue()).decode()
+        return f'<img alt="A game of Snake" src="data:image/gif;base64,{data}">'
+
+    def save(self, path: files.PathLike) -> None:
+        parts = {name: getattr(self, name) for name in ("options", "start", "result", "moves")}
+        content = files.header("replay", VERSION) | parts
+        files.write_json(path, content | {"checksum": _checksum(content)})
+
+    def save_gif(self, path: files.PathLike, size: int = 360) -> None:
+        """At most 1,000 frames and about 40 seconds: a long game speeds up and skips moves."""
+        size = checks.whole_number("size", size, 64, 4096)
+        with files.replacing(path) as file:
+            self._write_gif(file, size)
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Replay":
+        """Read a file, play its moves, and check that they give the result that it states."""
+        with files.naming(path):
+            stored = files.parse_versioned(files.read_text(path, MAX_BYTES), "replay", VERSION)
+            for key in ("options", "start", "moves", "result", "checksum"):
+                if key not in stored:
+                    raise ValueError(f"it has no {key!r}")
+            replay = cls(stored["options"], stored["start"], stored["moves"])
+            if stored["result"] != replay.result:
+                raise ValueError(
+                    f"it has been changed: its moves give {replay.result}, "
+                    f"but it states {checks.show(stored['result'])}"
+                )
+            if stored["checksum"] != _checksum(stored):
+                raise ValueError("it has been changed: its checksum does not match")
+            return replay
+
+    def _play_to(self, step: int) -> None:
+        for letter in self.moves[self._at : step]:
+            ending = self._game.move(LETTERS.index(letter))[1]["ending"]
+            self._at += 1
+            if ending and self._at < len(self.moves):
+                raise ValueError(
+                    f"the game ends ({Ending(ending).name}) at move {self._at:,}, "
+                    f"but there are {len(self.moves):,} moves"
+                )
+
+    def _write_gif(self, file: IO[bytes], size: int) -> None:
+        from snake_env import rendering
+
+        steps = range(0, len(self.moves), max(1, -(-len(self.moves) // (_GIF_FRAMES - 1))))
+        tick = min(preset_of(self.rules).tick_ms or 200, _GIF_MILLISECONDS // max(1, len(steps)))
+        last = self[-1]
+
+        def frames() -> Iterable[tuple[Board, int]]:
+            yield from ((self[step], tick) for step in steps)
+            yield last, 1500
+
+        rendering.write_gif(file, frames(), last, size)
+
+
+def _checksum(content: dict[str, Any]) -> int:
+    game = [content[key] for key in ("options", "start", "moves")]
+    return zlib.crc32(json.dumps(game, sort_keys=True).encode())

@@ -1,0 +1,5 @@
+"""What the scripts in agents/ share: flags, a run's folder, progress, checkpoints and curves."""
+
+from snake_env.training.run import Run, script
+
+__all__ = ["Run", "script"]

@@ -1,0 +1,97 @@
+"""Stable-Baselines3 in a run: checkpoints, evaluation, and plain weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from snake_env import files
+from snake_env.extras import needs_extra
+from snake_env.training.run import Run
+
+with needs_extra("train"):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.logger import configure
+    from torch import nn
+
+__all__ = ["learn"]
+
+
+def learn(
+    run: Run,
+    model: BaseAlgorithm,
+    checkpoints: int,
+    on_progress: Callable[[float], None] = lambda done: None,
+) -> None:
+    """Train to the run's end, from its last checkpoint if it has one."""
+    saved = run.folder / "model.zip"
+    if saved.exists():
+        model.set_parameters(str(saved))
+        model.num_timesteps = type(model).load(saved).num_timesteps
+        model.set_random_seed(run.seed + model.num_timesteps)  # not the same games again
+    model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
+    keeper = _Keeper(run, checkpoints, on_progress)
+    if model.num_timesteps < run.total_steps:
+        model.learn(run.total_steps - model.num_timesteps, keeper, reset_num_timesteps=False)
+    _checkpoint(run, model)
+
+
+class _Keeper(BaseCallback):
+    def __init__(self, run: Run, checkpoints: int, on_progress: Callable[[float], None]) -> None:
+        super().__init__()
+        self.run, self.on_progress = run, on_progress
+        self.interval = max(1, run.total_steps // checkpoints)
+        self.saved = 0
+
+    def _on_training_start(self) -> None:
+        self.saved = self.model.num_timesteps // self.interval
+
+    def _on_rollout_start(self) -> None:
+        steps = self.model.num_timesteps
+        self.run.advance(steps)
+        self.on_progress(steps / self.run.total_steps)
+        if steps // self.interval > self.saved:
+            self.saved = steps // self.interval
+            _checkpoint(self.run, self.model)
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def _checkpoint(run: Run, model: BaseAlgorithm) -> None:
+    masked = isinstance(model, MaskablePPO)
+
+    def policy(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        extra: dict[str, Any] = {"action_masks": masks} if masked else {}
+        return model.predict(observations, deterministic=True, **extra)[0]
+
+    with files.replacing(run.folder / "model.zip") as file:
+        model.save(file)  # type: ignore[arg-type]
+    if arrays := plain_layers(model):
+        run.save_player(model.num_timesteps, "network", arrays, masked=masked)
+    run.advance(model.num_timesteps)
+    run.record(model.num_timesteps, run.evaluate(policy))
+
+
+def plain_layers(model: BaseAlgorithm) -> dict[str, np.ndarray]:
+    """The weights that choose actions, if they are only dense layers with ReLU between."""
+    policy: Any = model.policy
+    if isinstance(model, DQN):
+        parts = [policy.q_net]
+    else:
+        parts = [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
+    leaves = [module for part in parts for module in part.modules() if not list(module.children())]
+    layers = [leaf for leaf in leaves if not isinstance(leaf, nn.Flatten | nn.Sequential)]
+    is_plain = [type(layer) for layer in layers] == [nn.Linear, nn.ReLU] * (len(layers) // 2) + [
+        nn.Linear
+    ]
+    if not is_plain or policy.observation_space.high.max() == 255:  # SB3 rescales images
+        return {}
+    return {
+        f"{name}{index}": getattr(layer, name).detach().cpu().numpy()
+        for index, layer in enumerate(layers[::2])
+        for name in ("weight", "bias")
+    }
