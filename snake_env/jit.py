@@ -21,13 +21,22 @@ _FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    return _cached(function, _FLAGS)
+
+
+def allocating(function: Function) -> Function:
+    """Like `compiled`, for a function that makes arrays and runs long enough to afford it."""
+    return _cached(function, _FLAGS | {"_nrt": True})
+
+
+def _cached(function: Function, flags: dict[str, Any]) -> Function:
     # numba checks only the function's own file, and would keep running a stale helper from
     # another. It names cache files after the function, so the name carries every source.
     function.__qualname__ += "_" + _sources_digest(Path(function.__code__.co_filename).parent)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_FLAGS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **flags)(function))
     except RuntimeError:  # nowhere to write a cache
-        return cast(Function, numba.njit(nogil=True, **_FLAGS)(function))
+        return cast(Function, numba.njit(nogil=True, **flags)(function))
 
 
 def helper(function: Function) -> Function:

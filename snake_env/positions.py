@@ -65,8 +65,7 @@ def saved_position(rules: Rules, state: Any) -> Position:
         if theirs != ours:
             detail = f"{name}={theirs}, not {ours}" if name in rules.options else "other obstacles"
             raise ValueError(f"state is from another board: it has {detail}")
-    snake = _snake(rules, board.snake)
-    food = _food(rules, board.food, snake)
+    snake, food = board_cells(board)
     heading = checks.whole_number("state's heading", board.heading, 0, 3)
     if len(snake) > 1 and rules._neighbours[snake[1], heading] != snake[0]:
         raise ValueError(f"state's heading {heading} does not lead from the neck to the head")
@@ -78,6 +77,12 @@ def saved_position(rules: Rules, state: Any) -> Position:
     if (len(snake) == rules.open_cells) != (board.ending == Ending.WON):
         raise ValueError("state's ending must be WON when the board is full, and only then")
     return Position(snake, heading, food)
+
+
+def board_cells(board: Board) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of a board's snake and food, checked, since anyone can make a Board."""
+    snake = _snake(board.rules, board.snake)
+    return snake, _food(board.rules, board.food, snake)
 
 
 def _cells(rules: Rules, name: str, value: Any) -> np.ndarray:

@@ -24,7 +24,7 @@ from snake_env.rules import make_rules
 from snake_env.vector import SnakeVectorEnv
 
 VERSION = 1
-EVALUATION_SEED = 10**9  # far from the seeds of training and of the scoreboard
+EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
 
@@ -60,6 +60,15 @@ class Run:
             scores[playing], wins[playing] = info["score"][playing], info["is_success"][playing]
             playing &= ~(terminated | truncated)
         return {"score": float(scores.mean()), "win_rate": float(wins.mean())}
+
+    def training_seed(self, steps: int) -> int:
+        """A seed for new games after `steps`, far from any that a person would evaluate on."""
+        return (self.seed + 1 << 32) + steps
+
+    def saved_player(self) -> Weights | None:
+        """The latest player.npz, if the run is being resumed."""
+        path = self.folder / "player.npz"
+        return Weights.load(path) if path.exists() else None
 
     def save_player(
         self, steps: int, kind: str, arrays: dict[str, np.ndarray], **settings: Any

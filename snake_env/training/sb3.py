@@ -31,7 +31,8 @@ def learn(
     if saved.exists():
         model.set_parameters(str(saved))
         model.num_timesteps = type(model).load(saved).num_timesteps
-        model.set_random_seed(run.seed + model.num_timesteps)  # not the same games again
+    assert model.env is not None
+    model.env.seed(run.training_seed(model.num_timesteps))
     model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
     keeper = _Keeper(run, checkpoints, on_progress)
     if model.num_timesteps < run.total_steps:

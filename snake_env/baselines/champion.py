@@ -1,0 +1,61 @@
+"""The planner's search, with a learned judgement of positions."""
+
+import numpy as np
+
+from snake_env import positions
+from snake_env.baselines import outlook
+from snake_env.baselines.beam import Effort
+from snake_env.baselines.cycle import find_cycle, on_streets
+from snake_env.baselines.planner import Planner
+from snake_env.baselines.weights import Weights
+from snake_env.board import Board
+
+STAGES = 5  # prices are learned for this many lengths, from empty to full, and blended between
+
+
+class Champion(Planner):
+    """Its weights only choose among routes that are already safe, so no training can lose a game.
+
+    `prices` is (boards, STAGES, MEASURES). It uses the board in `cells` that is nearest in size.
+    """
+
+    effort = Effort(width=512, per_cell=6, slack=12, arrivals=12)
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.weights = weights
+        self._cells, self._prices = weights.arrays["cells"], weights.arrays["prices"]
+        if self._prices.shape != (self._cells.size, STAGES, outlook.MEASURES):
+            raise ValueError(f"its prices have the shape {self._prices.shape}")
+
+    def plan(self, board: Board) -> list[int]:
+        rules = board.rules
+        has_obstacles = rules.open_cells < rules.width * rules.height
+        if has_obstacles or (rules.open_cells % 2 and rules.solid_tail):
+            raise ValueError(
+                "the champion plays only where it can't lose: on a board without obstacles, "
+                "with an even side or a safe tail; try the planner"
+            )
+        return super().plan(board)
+
+    def future_cost(self, board: Board, measures: np.ndarray) -> np.ndarray:
+        cells = board.rules.open_cells
+        prices = self._prices[np.abs(np.log(self._cells / cells)).argmin()]
+        return measures @ (stage_shares((len(board.snake) + 1) / cells) @ prices)
+
+
+def stage_shares(fill: float) -> np.ndarray:
+    """How much each stage counts when the snake fills this share of the board."""
+    return np.maximum(0, 1 - np.abs(fill * (STAGES - 1) - np.arange(STAGES)))
+
+
+def features(board: Board) -> np.ndarray:
+    """(STAGES, MEASURES) for a snake that has just eaten. Times the prices, they sum to its cost."""
+    rules, snake = board.rules, positions.board_cells(board)[0]
+    found = find_cycle(rules, snake) if len(snake) > 1 else None
+    if found is None:
+        return np.zeros((STAGES, outlook.MEASURES))
+    cells = on_streets(rules, snake)
+    last_move = cells[None, :1], np.ones(1, np.int64)
+    measures = outlook.measure(found[0], rules._neighbours, cells[1:], *last_move, rules.solid_tail)
+    return np.outer(stage_shares(len(snake) / rules.open_cells), measures[0])
