@@ -58,7 +58,7 @@ class SharedLayers(BaseFeaturesExtractor):
     action_type="relative",
     reward_food=0.1,  # small, so that returns stay near 1 and dying costs ten foods
 )
-@click.option("--steps", type=click.IntRange(1), default=6_000_000)
+@click.option("--steps", type=click.IntRange(1), default=5_000_000)
 @click.option("--games", type=click.IntRange(2), default=256, help="Games played at once.")
 @click.option("--rollout", type=click.IntRange(1), default=32, help="Steps a game between updates.")
 @click.option("--batch", type=click.IntRange(2), default=1024)

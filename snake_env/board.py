@@ -35,7 +35,9 @@ class Board:
         return hash(self._key())
 
     def __str__(self) -> str:
-        return "".join("".join(row) + "\n" for row in glyph_rows(self, preset_of(self.rules).glyphs))
+        return "".join(
+            "".join(row) + "\n" for row in glyph_rows(self, preset_of(self.rules).glyphs)
+        )
 
     def __repr__(self) -> str:
         size = f"{self.rules.width}x{self.rules.height}"

@@ -159,4 +159,6 @@ def dataset(sources: tuple[str, ...], dataset_id: str, **how: Any) -> None:
     from snake_env.datasets import write_dataset
 
     episodes, steps, folder = write_dataset(sources, dataset_id, **how)
-    click.echo(printable(f"Saved {dataset_id}: {episodes:,} episodes, {steps:,} steps, in {folder}"))
+    click.echo(
+        printable(f"Saved {dataset_id}: {episodes:,} episodes, {steps:,} steps, in {folder}")
+    )

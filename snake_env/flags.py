@@ -91,7 +91,9 @@ def _options(flags: dict[str, Any]) -> dict[str, Any]:
     if "starve_after" in flags:
         word = flags["starve_after"].lower()
         if not re.fullmatch(r"\d{1,18}|auto|never|none", word):
-            raise ValueError(f"--starve-after takes a number, auto or never, not {checks.show(word)}")
+            raise ValueError(
+                f"--starve-after takes a number, auto or never, not {checks.show(word)}"
+            )
         flags["starve_after"] = int(word) if word.isdigit() else "auto" if word == "auto" else None
     if "level" in flags:
         flags["level"] = _level(flags["level"], flags.get("wrap", False))

@@ -195,7 +195,9 @@ class Game(Games):
     def _bind(self) -> None:
         batch, mask = self.batch, np.empty(self.actions, np.int8)
         self._move = without_dispatch(kernel.step_alone, batch, 0, mask)
-        self._fill = without_dispatch(self.observer.fill, batch, self.all, self._blank_observations(1))
+        self._fill = without_dispatch(
+            self.observer.fill, batch, self.all, self._blank_observations(1)
+        )
         self._reset = without_dispatch(kernel.reset, batch, self.all, *self.start, False)
         self._trace = without_dispatch(kernel.trace, batch, 0, np.empty((1, 2), np.int64))
         self._shape, self._dtype = (1, *self.observer.shape), np.dtype(self.observer.dtype)

@@ -124,24 +124,27 @@ def _egocentric(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 def _fill_window(
     rules: Record, game: Record, cells: np.ndarray, contents: np.ndarray, waits: np.ndarray
 ) -> None:
-    radius = int(np.sqrt(len(contents))) // 2
-    width, height, wrap = rules.width, rules.height, rules.wrap
-    head_y, head_x = divmod(game.head, width)
-    ahead_x, ahead_y = DX[game.heading], DY[game.heading]
-    length = np.float32(game.length)
-    index = 0
-    for ahead in range(radius, -radius - 1, -1):
-        for right in range(-radius, radius + 1):
-            x = head_x + ahead * ahead_x - right * ahead_y
-            y = head_y + ahead * ahead_y + right * ahead_x
-            if wrap:
-                x, y = x % width, y % height
-            inside = (np.uint64(x) < np.uint64(width)) & (np.uint64(y) < np.uint64(height))
-            stamp = cells[y * width + x if inside else rules.wall]
-            wait = length if stamp == OBSTACLE else np.float32(moves_until_free(game, stamp))
-            contents[index] = np.int32(wait > 0) - np.int32(stamp <= FOOD)
-            waits[index] = min(max(wait, np.float32(0)), length) / length
-            index += 1
+    side, width, height = int(np.sqrt(len(contents))), rules.width, rules.height
+    radius, (head_y, head_x) = side // 2, divmod(game.head, width)
+    # Reading the board row by row, these are the steps through the turned window.
+    per_x = -side * DX[game.heading] - DY[game.heading]
+    per_y = -side * DY[game.heading] + DX[game.heading]
+    left = top = -radius
+    right = bottom = radius
+    if not rules.wrap:
+        left, right = max(left, -head_x), min(right, width - 1 - head_x)
+        top, bottom = max(top, -head_y), min(bottom, height - 1 - head_y)
+    contents[:] = 1
+    waits[:] = 1
+    length, past, first_x = game.length, game.clock - game.length, (head_x + left) % width
+    for dy in range(top, bottom + 1):
+        row, x = cells[((head_y + dy) % height if rules.wrap else head_y + dy) * width :], first_x
+        for dx in range(left, right + 1):
+            stamp, at = row[np.uint64(x)], np.uint64(len(waits) // 2 + dy * per_y + dx * per_x)
+            wait = length if stamp == OBSTACLE else max((stamp >> 2) - past, 0)
+            contents[at] = np.int32(wait > 0) - np.int32(stamp <= FOOD)
+            waits[at] = np.float32(wait) / np.float32(length)
+            x = x + 1 if x + 1 < width else 0
 
 
 @helper

@@ -7,12 +7,15 @@ FLOOR = (26, 33, 46)
 FLOOR_ALTERNATE = (31, 39, 54)
 WALL = (104, 112, 126)
 TAIL = (22, 104, 188)
-NECK = (110, 198, 245)
-HEAD = (236, 248, 255)
+NECK = (96, 188, 242)
+HEAD = (168, 224, 255)
+EYE = (255, 255, 255)
+TONGUE = (240, 110, 130)
 FOOD = (245, 160, 20)
 LEAF = (250, 226, 130)
 TEXT = (226, 232, 240)
 FAINT_TEXT = (148, 160, 178)
+DETAILS = (HEAD, EYE, TONGUE, FOOD, LEAF, BACKGROUND)  # too small to win a place in a GIF by area
 
 
 def body_colour(share: float) -> Colour:

@@ -25,7 +25,9 @@ def cell_numbers(rules: Rules, cells: Any) -> np.ndarray:
 
 def default_position(rules: Rules) -> Position:
     start = rules._start
-    return Position(cell_numbers(rules, start.snake), start.heading, cell_numbers(rules, start.food))
+    return Position(
+        cell_numbers(rules, start.snake), start.heading, cell_numbers(rules, start.food)
+    )
 
 
 def requested_position(rules: Rules, options: Any) -> Position | None:

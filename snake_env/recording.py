@@ -44,7 +44,9 @@ class RecordReplays(gym.Wrapper[Any, Any, Any, Any]):
         board = self._snake_env.board
         replay = Replay(board.rules.options, self._start, "".join(self._moves))
         if replay[-1] != board:
-            raise ValueError("its moves lead elsewhere: was set_state called, or an action changed?")
+            raise ValueError(
+                "its moves lead elsewhere: was set_state called, or an action changed?"
+            )
         return replay
 
     def reset(

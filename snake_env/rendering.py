@@ -16,6 +16,7 @@ from snake_env.rules import Ending, Rules
 
 DEFAULT_SIZE = 480
 _DETAILED_FROM = 6  # pixels a cell; smaller cells are flat squares
+_RADIUS, _TAPER = 0.33, 1.5  # in cells: of the body, and the length of the tail's point
 _OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 
 
@@ -70,7 +71,7 @@ def write_gif(
         image.thumbnail((size, size))
         return image
 
-    swatches = [*(palette.body_colour(step / 31) for step in range(32)), palette.FOOD, palette.LEAF]
+    swatches = [*(palette.body_colour(step / 31) for step in range(32)), *palette.DETAILS]
     sampler = picture(last)
     for index, colour in enumerate(swatches):
         sampler.paste(colour, (8 * index, 0, 8 * index + 8, 24))
@@ -82,7 +83,9 @@ def write_gif(
         box = box or (0, 0, 1, 1)
         change = image.crop(box).quantize(palette=colours, dither=Image.Dither.NONE)
         if shown is None:
-            file.writelines(GifImagePlugin.getheader(change, info={"loop": 0, "optimize": False})[0])
+            file.writelines(
+                GifImagePlugin.getheader(change, info={"loop": 0, "optimize": False})[0]
+            )
         file.writelines(GifImagePlugin.getdata(change, box[:2], duration=milliseconds))
         shown = image
     file.write(b";")
@@ -108,7 +111,7 @@ def _flat_field(board: Board, cell: int) -> Image.Image:
     pixels = np.array(_empty_field(board.rules, 1))
     pixels[board.food[:, 1], board.food[:, 0]] = palette.FOOD
     colours = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
-    colours[0] = palette.HEAD
+    colours[0] = palette.EYE
     pixels[board.snake[:, 1], board.snake[:, 0]] = colours
     return _enlarge(pixels, cell)
 
@@ -162,19 +165,26 @@ def _draw_snake(pen: _Pen, board: Board, before: Board, progress: float) -> None
         (x, y), way = links[index]
         start = progress if tail_moves and index == len(links) - 1 else 0.0
         reach = (progress if index == 0 else 1.0) - start
-        from_tail = max(0.0, len(board.snake) - 1 - index - (progress if tail_moves else 1.0))
-        colour = palette.body_colour(min(1.0, from_tail / max(1, len(board.snake) - 2)))
-        radius = 0.24 + 0.03 * min(from_tail, 3)
-        x, y = x + DX[way] * start, y + DY[way] * start
-        pen.disc(x, y, radius, colour)
-        if reach > 0:
-            pen.bar(x, y, DX[way] * reach, DY[way] * reach, radius, colour)
+        colour = palette.body_colour(1 - index / max(len(links) - 1, 6))
+        dx, dy = DX[way], DY[way]
+        from_tail = len(board.snake) - 1 - index - (progress if tail_moves else 1.0)
+        if from_tail < _TAPER:
+            for along in np.linspace(start, start + reach, 16).tolist():
+                girth = 0.55 + 0.45 * min(1.0, (from_tail + along) / _TAPER)
+                pen.disc(x + dx * along, y + dy * along, _RADIUS * girth, colour)
+        else:
+            pen.disc(x, y, _RADIUS, colour)
+            pen.bar(x, y, dx * reach, dy * reach, _RADIUS, colour)
 
     dx, dy = DX[board.heading], DY[board.heading]
     x, y = board.snake[0] - np.array([dx, dy]) * (1 - progress)
-    pen.disc(x - 0.03 * dx, y - 0.03 * dy, 0.41, palette.HEAD)
-    pen.disc(x + 0.22 * dx, y + 0.22 * dy, 0.27, palette.HEAD)
     is_alive = board.ending in (Ending.NONE, Ending.WON)
-    for side in (-0.19, 0.19):
-        eye = x + 0.12 * dx - side * dy, y + 0.12 * dy + side * dx
-        (pen.disc if is_alive else pen.cross)(*eye, 0.09, palette.BACKGROUND)
+    pen.bar(x, y, 0.56 * dx, 0.56 * dy, 0.045, palette.TONGUE)
+    pen.disc(x, y, 0.42, palette.HEAD)
+    for side in (-0.21, 0.21):
+        eye_x, eye_y = x + 0.13 * dx - side * dy, y + 0.13 * dy + side * dx
+        pen.disc(eye_x, eye_y, 0.16, palette.EYE)
+        look = 0.05 * is_alive
+        (pen.disc if is_alive else pen.cross)(
+            eye_x + look * dx, eye_y + look * dy, 0.09, palette.BACKGROUND
+        )

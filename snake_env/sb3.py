@@ -1,4 +1,4 @@
-"""The batched engine as a Stable-Baselines3 VecEnv."""
+"""For Stable-Baselines3: the batched engine as a VecEnv, and a network for `grid`."""
 
 import time
 from collections.abc import Sequence
@@ -15,10 +15,12 @@ from snake_env.kernel import Report
 from snake_env.rules import make_rules
 
 with needs_extra("train"):
+    import torch
     from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
     from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-__all__ = ["SnakeVecEnv", "make_vec_env"]
+__all__ = ["GridCNN", "make_vec_env"]
 
 
 class SnakeVecEnv(VecEnv):
@@ -142,6 +144,33 @@ def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) ->
     if seed is not None:
         venv.seed(checks.whole_number("seed", seed, 0))
     return venv
+
+
+class GridCNN(BaseFeaturesExtractor):
+    """A features extractor for `grid` that takes any board. SB3's own needs 36x36 pictures."""
+
+    def __init__(self, space: gym.spaces.Box, features_dim: int = 128, channels: int = 16) -> None:
+        if len(space.shape) != 3 or space.shape[0] != 4:
+            raise ValueError(f"GridCNN needs obs_type='grid', not observations of {space.shape}")
+        super().__init__(space, features_dim)
+        nn = torch.nn
+        height, width = (min(side, 12) for side in space.shape[1:])  # pool larger boards to this
+        shrinks = (height, width) != space.shape[1:]
+        self.layers = nn.Sequential(
+            nn.Conv2d(4, channels, 3),
+            nn.ReLU(),
+            nn.Conv2d(channels, channels, 3, padding=1),
+            nn.ReLU(),
+            nn.AdaptiveMaxPool2d((height, width)) if shrinks else nn.Identity(),
+            nn.Flatten(),
+            nn.Linear(channels * height * width, features_dim),
+            nn.ReLU(),
+        )
+
+    def forward(self, grids: torch.Tensor) -> torch.Tensor:
+        walled = torch.nn.functional.pad(grids, (1, 1, 1, 1))
+        walled[:, 3] = torch.nn.functional.pad(grids[:, 3], (1, 1, 1, 1), value=1)
+        return self.layers(walled)
 
 
 def _infos(report: Report) -> list[dict[str, Any]]:

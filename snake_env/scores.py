@@ -48,7 +48,9 @@ class BestScore:
                     files.write_json(self._path, content, indent=1)
                 self.points = best.get(self._key, 0)
         except (OSError, ValueError) as error:
-            if (note := f"Best scores are not being saved in {self._path}: {error}") not in self.notes:
+            if (
+                note := f"Best scores are not being saved in {self._path}: {error}"
+            ) not in self.notes:
                 self.notes.append(note)
 
     def _read(self) -> dict[str, int]:
@@ -63,6 +65,8 @@ class BestScore:
             raise
         except ValueError as error:
             aside = self._path.replace(files.claim_name(self._path.with_suffix(".damaged")))
-            self.notes.append(f"{self._path} is damaged: {error}. It was set aside as {aside.name}.")
+            self.notes.append(
+                f"{self._path} is damaged: {error}. It was set aside as {aside.name}."
+            )
             return {}
         return best

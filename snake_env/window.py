@@ -116,7 +116,9 @@ class Window:
             (0.85 * screen_height - 2 * _MARGIN) / (rules.height + 1),
         )
         least = _PANEL_HEIGHT if panel else 64
-        width, height = (max(least, int(scale * (side + 1))) for side in (rules.width, rules.height))
+        width, height = (
+            max(least, int(scale * (side + 1))) for side in (rules.width, rules.height)
+        )
         pygame.display.set_caption("Snake")
         size = width + 2 * _MARGIN + beside, height + 2 * _MARGIN
         pygame.display.set_mode(size, pygame.RESIZABLE)
@@ -161,7 +163,9 @@ class Window:
             return
         headline = self._text(panel.headline, 40, palette.TEXT)
         hint = self._text(panel.hint, 23, palette.FAINT_TEXT)
-        card = pygame.Surface((max(headline.get_width(), hint.get_width()) + 48, 92), pygame.SRCALPHA)
+        card = pygame.Surface(
+            (max(headline.get_width(), hint.get_width()) + 48, 92), pygame.SRCALPHA
+        )
         pygame.draw.rect(card, (*palette.BACKGROUND, 232), card.get_rect(), border_radius=12)
         card.blit(headline, headline.get_rect(center=(card.get_width() // 2, 33)))
         card.blit(hint, hint.get_rect(center=(card.get_width() // 2, 67)))

@@ -35,7 +35,9 @@ class CyclePlayer(RoutePlayer):
             return search_route(board)
         if not (found := find_cycle(rules, snake)):
             return _way_onto_streets(rules, snake.tolist(), food.tolist()) or search_route(board)
-        route = self.route(board, *found, on_streets(rules, snake), on_streets(rules, food)).tolist()
+        route = self.route(
+            board, *found, on_streets(rules, snake), on_streets(rules, food)
+        ).tolist()
         corner = rules.open_cells - 1
         if rules.open_cells % 2 and corner in food and route[-1] == corner - rules.width - 1:
             route[-1] = corner

@@ -65,7 +65,11 @@ def _spread(
     while done < count:
         cell, done = order[done], done + 1
         for beside in neighbours[cell]:
-            if not is_food[cell] and distance[beside] < 0 and opens_at[beside] <= distance[cell] + 1:
+            if (
+                not is_food[cell]
+                and distance[beside] < 0
+                and opens_at[beside] <= distance[cell] + 1
+            ):
                 distance[beside], before[beside] = distance[cell] + 1, cell
                 order[count], count = beside, count + 1
     return order[:count], distance, before

@@ -104,7 +104,7 @@ class Episode:
     def replay(self) -> Replay:
         return Replay(self.contestant.options, {"seed": self.seed}, "".join(self._moves))
 
-    def outcome(self, keep_lost_moves: bool) -> Outcome:
+    def outcome(self, keep_moves: bool) -> Outcome:
         ending = self.board.ending.name if self.board.ending else STEP_LIMIT
         return Outcome(
             seed=self.seed,
@@ -114,7 +114,7 @@ class Episode:
             thinking_seconds=self._thinking,
             cpu_seconds=time.process_time() - self._cpu_before,
             meals=np.array(self._meals, np.int64),
-            moves="".join(self._moves) if keep_lost_moves and ending != "WON" else "",
+            moves="".join(self._moves) if keep_moves else "",
         )
 
     def _choose(self) -> Any:
@@ -136,16 +136,20 @@ class Episode:
             yield
         except (Exception, SystemExit) as error:
             where = f"at move {self.steps + 1} of the game with seed {self.seed}"
-            raise PlayerError(f"{self.contestant.name} failed {where}: {describe(error)}") from error
+            raise PlayerError(
+                f"{self.contestant.name} failed {where}: {describe(error)}"
+            ) from error
 
 
-def play_games(contestant: Contestant, seeds: range, keep_lost_moves: bool) -> Generator[Outcome, None, None]:
+def play_games(
+    contestant: Contestant, seeds: range, keep_moves: bool
+) -> Generator[Outcome, None, None]:
     dice = random.getstate(), np.random.get_state()
     try:
         for seed in seeds:
             episode = Episode(contestant, seed)
             episode.advance(None)
-            yield episode.outcome(keep_lost_moves)
+            yield episode.outcome(keep_moves)
     finally:
         random.setstate(dice[0])
         np.random.set_state(dice[1])
@@ -170,7 +174,9 @@ def _view_that_fits(model: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Work out a model's obs_type and action_type from its spaces, unless they are given."""
     rules, shape = make_rules(**options), tuple(model.observation_space.shape)
     for obs_type in [rules.obs_type] if "obs_type" in options else CHOICES["obs_type"]:
-        for action_type in [rules.action_type] if "action_type" in options else CHOICES["action_type"]:
+        for action_type in (
+            [rules.action_type] if "action_type" in options else CHOICES["action_type"]
+        ):
             view = replace(rules, obs_type=obs_type, action_type=action_type)
             offered = observer_for(view).shape
             channels_first = (offered[-1], *offered[:-1])  # as SB3 stores pictures

@@ -11,6 +11,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from snake_env import baselines, checks, files
 from snake_env.extras import needs_extra
 from snake_env.training.run import read_record
@@ -76,6 +78,7 @@ def _import(where: str, attribute: str) -> Any:
             assert spec is not None and spec.loader is not None
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
+            cloudpickle.register_pickle_by_value(module)  # workers can't import it by name
         else:
             module = importlib.import_module(where)
         found = getattr(module, attribute)

@@ -150,7 +150,9 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
             lengths = np.array(eaten) + result.options["start_length"]
             lines += axes.plot(steps, lengths.mean(axis=0))
             low, high = np.percentile(lengths, [10, 90], axis=0)
-            axes.fill_between(steps, low, high, color=lines[-1].get_color(), alpha=0.15, linewidth=0)
+            axes.fill_between(
+                steps, low, high, color=lines[-1].get_color(), alpha=0.15, linewidth=0
+            )
         axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
         axes.legend(lines, [result.player for result in evaluations])
         with files.replacing(path) as file:

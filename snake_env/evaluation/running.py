@@ -1,24 +1,16 @@
-"""Playing many games: here, in worker processes, or on Ray."""
+"""Scoring a player over many games."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 import warnings
-from collections.abc import Generator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, suppress
-from multiprocessing.connection import Connection
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 from tqdm import tqdm
 
 from snake_env import checks, files
-from snake_env.evaluation.episodes import Contestant, Outcome, PlayerError, play_games
+from snake_env.evaluation.episodes import Contestant, Outcome, play_games
+from snake_env.evaluation.jobs import Job, play_in_processes
 from snake_env.evaluation.results import Evaluation
 from snake_env.replay import Replay
 
@@ -54,22 +46,24 @@ def evaluate(
     seeds, keep = range(seed, seed + episodes), save_lost is not None
     job = Job(player, contestant, keep)
     if ray:
-        from snake_env.evaluation.cluster import play_on_ray
+        from snake_env.evaluation.on_ray import play_on_ray
 
         stream = play_on_ray(job, seeds, None if ray is True else ray)
     elif workers > 1:
-        stream = _play_in_processes(job, seeds, min(workers, episodes))
+        stream = play_in_processes(job, seeds, min(workers, episodes))
     else:
         stream = play_games(contestant, seeds, keep)
     games: list[Outcome] = []
     quiet = None if progress else True  # None: only on a terminal
-    bar = tqdm(desc=contestant.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet)
+    bar = tqdm(
+        desc=contestant.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet
+    )
     try:
         with bar, closing(stream):
             for outcome in stream:
-                games.append(outcome)
+                games.append(replace(outcome, moves=""))
                 bar.update()
-                if save_lost is not None and outcome.moves:
+                if save_lost is not None and outcome.ending != "WON":
                     replay = Replay(contestant.options, {"seed": outcome.seed}, outcome.moves)
                     replay.save(files.claim_name(Path(save_lost, f"seed-{outcome.seed}.json")))
     except KeyboardInterrupt:
@@ -82,60 +76,3 @@ def evaluate(
         games=tuple(games),
         interrupted=len(games) < episodes,
     )
-
-
-class Job:
-    """What another process needs to play its share of the games."""
-
-    def __init__(self, source: Any, contestant: Contestant, keep_lost_moves: bool) -> None:
-        self._setup = source, contestant.options, contestant.max_steps
-        self._keep = keep_lost_moves
-        self._contestant: Contestant | None = None
-
-    def play(self, seeds: range) -> list[Outcome]:
-        self._contestant = self._contestant or Contestant(*self._setup)
-        return list(play_games(self._contestant, seeds, self._keep))
-
-
-def shares(seeds: range, workers: int) -> list[range]:
-    """Small enough to keep all workers busy to the end, large enough to be worth sending."""
-    size = min(max(1, len(seeds) // (100 * workers)), 200)
-    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
-
-
-def _play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome, None, None]:
-    context = multiprocessing.get_context("spawn")
-    lifeline, held_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (cloudpickle.dumps(job), lifeline))
-    try:
-        for share in [pool.submit(_play_share, share) for share in shares(seeds, workers)]:
-            yield from share.result()
-        pool.shutdown()
-    except BrokenProcessPool:
-        raise PlayerError(
-            "a worker process died. Run with one worker to find the game that kills it; a script "
-            "that uses workers must call evaluate() under  if __name__ == '__main__':"
-        ) from None
-    finally:
-        held_end.close()
-        pool.shutdown()
-
-
-_job: Job
-
-
-def _start_worker(job: bytes, lifeline: Connection) -> None:
-    def exit_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(1)
-
-    global _job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-    sys.stdout = sys.stderr  # a player's prints must not get into the results
-    _job = cloudpickle.loads(job)
-
-
-def _play_share(seeds: range) -> list[Outcome]:
-    return _job.play(seeds)

@@ -91,7 +91,9 @@ class Turns:
     def press(self, direction: int, board: Board, lone: bool) -> None:
         """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
         last = self._queue[-1] if self._queue else board.heading
-        if direction == last ^ 2 and (len(board.snake) > 1 or board.rules.action_type == "relative"):
+        if direction == last ^ 2 and (
+            len(board.snake) > 1 or board.rules.action_type == "relative"
+        ):
             if not (lone and not self._queue and board.rules.reverse == "fatal"):
                 return
         elif direction == last:

@@ -30,7 +30,9 @@ def watch(
     """Show games with seeds counting up, or with no screen play one. Print how the last went."""
     recordings = Recordings(record)
     episode = Episode(contestant, seed)
-    episode.advance(1)  # a player that compiles, or refuses the board, does so before a screen opens
+    episode.advance(
+        1
+    )  # a player that compiles, or refuses the board, does so before a screen opens
     try:
         with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
             if screen is None:
@@ -54,7 +56,9 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
         figures["Steps"] = episode.steps
         keys_help = {"Space": "pause", **_SPEED_KEYS}
         if episode.over:
-            panel = Panel(figures, keys_help, HEADLINES[episode.board.ending], "Any key: a new game")
+            panel = Panel(
+                figures, keys_help, HEADLINES[episode.board.ending], "Any key: a new game"
+            )
             return 0 if QUIT in screen.show(episode.board, panel, None) else speed
         panel = Panel(figures, keys_help, *(("Paused", "Space: carry on") if paused else ()))
         keys = screen.show(episode.board, panel, None if paused else seconds)

@@ -49,17 +49,19 @@ class Run:
         self._bar.update(min(steps, self.total_steps) - self._bar.n)
 
     def evaluate(self, policy: BatchPolicy) -> dict[str, float]:
-        """Mean score and win rate over games that training never sees."""
+        """Mean score, win rate and length of games that training never sees."""
         envs = SnakeVectorEnv(EVALUATION_GAMES, max_episode_steps=EVALUATION_STEPS, **self.options)
         observations, info = envs.reset(seed=EVALUATION_SEED)
         playing = np.ones(EVALUATION_GAMES, np.bool_)
-        actions, scores, wins = np.zeros((3, EVALUATION_GAMES), np.int64)
+        actions, scores, wins, moves = np.zeros((4, EVALUATION_GAMES), np.int64)
         while playing.any():
             actions[playing] = policy(observations[playing], info["action_mask"][playing])
             observations, _, terminated, truncated, info = envs.step(actions)
             scores[playing], wins[playing] = info["score"][playing], info["is_success"][playing]
+            moves += playing
             playing &= ~(terminated | truncated)
-        return {"score": float(scores.mean()), "win_rate": float(wins.mean())}
+        means = {"score": scores.mean(), "win_rate": wins.mean(), "moves_a_game": moves.mean()}
+        return {name: float(mean) for name, mean in means.items()}
 
     def training_seed(self, steps: int) -> int:
         """A seed for new games after `steps`, far from any that a person would evaluate on."""
@@ -127,14 +129,20 @@ def script(name: str, **default_options: Any) -> Callable[[Callable[..., None]],
     """Make a command of `train(run, steps, ...)`, adding the flags that all scripts have."""
 
     def decorate(train: Callable[..., None]) -> click.Command:
-        @click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+        @click.command(
+            context_settings={"show_default": True, "help_option_names": ["-h", "--help"]}
+        )
         @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
         @click.option("--out", type=Path, help=f"A new folder for the run [runs/{name}-N].")
         @click.option("--resume", type=Path, help="Carry on with the run in this folder.")
         @game_flags
         @functools.wraps(train)
         def command(
-            seed: int, out: Path | None, resume: Path | None, options: dict[str, Any], **settings: Any
+            seed: int,
+            out: Path | None,
+            resume: Path | None,
+            options: dict[str, Any],
+            **settings: Any,
         ) -> None:
             if resume:
                 folder, record = resume, _reopen(resume, name)

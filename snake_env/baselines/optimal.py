@@ -1,0 +1,113 @@
+"""Perfect play on tiny boards, by dynamic programming."""
+
+import heapq
+import math
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from snake_env import positions
+from snake_env.baselines.search import SearchPlayer
+from snake_env.board import Board
+from snake_env.game import Game
+from snake_env.positions import Position
+from snake_env.rules import Rules
+
+MAX_SIDE = 4
+Snake = tuple[int, ...]  # cell numbers, head first
+
+
+class OptimalPlayer:
+    """Fills the board in the fewest expected moves of any player that never loses.
+
+    Where no sure win is left, values are infinite and it plays as `search` does.
+    The values leave starvation out.
+    """
+
+    def __init__(self) -> None:
+        self._fallback = SearchPlayer()
+
+    def reset(self) -> None:
+        self._fallback.reset()
+
+    def act(self, board: Board) -> int:
+        values = self.action_values(board)
+        return int(values.argmin()) if values.min() < math.inf else self._fallback.act(board)
+
+    def value(self, board: Board) -> float:
+        """The expected moves from here to a full board; infinite if a win is not sure."""
+        is_full = len(board.snake) == board.rules.open_cells
+        return 0.0 if is_full else float(self.action_values(board).min())
+
+    def action_values(self, board: Board) -> np.ndarray:
+        """The same for each of the four directions, that move included. Unsafe ones: infinite."""
+        rules = board.rules
+        if max(rules.width, rules.height) > MAX_SIDE or rules.num_food > 1:
+            raise ValueError(
+                f"optimal solves boards up to {MAX_SIDE}x{MAX_SIDE} with one food, not "
+                f"{rules.width}x{rules.height} with {rules.num_food}; try the planner"
+            )
+        solution = _solve(rules)
+        snake, food = (tuple(cells.tolist()) for cells in positions.board_cells(board))
+        values = np.full(4, math.inf)
+        for way in () if board.ending else board.safe_directions:
+            values[way] = 1 + solution.after(snake, rules._neighbours[snake[0], way], food[0])
+        return values
+
+
+class _Solution:
+    """Works back from the full board, a length at a time."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._game = rules, Game(replace(rules, obs_type="features"))
+        self._open = np.flatnonzero(~rules.obstacles).tolist()
+        self._to_go: dict[int, dict[Snake, float]] = {food: {} for food in self._open}
+        self._after_meal: dict[Snake, float] = {}
+        neighbours, wall = rules._neighbours.tolist(), rules.obstacles.size
+        layers: list[list[Snake]] = [[(cell,) for cell in self._open]]
+        while len(layers) < rules.open_cells:
+            grown = ((cell, *snake) for snake in layers[-1] for cell in {*neighbours[snake[0]]})
+            layers.append([new for new in grown if new[0] != wall and new[0] not in new[1:]])
+        self._after_meal.update(dict.fromkeys(layers.pop(), 0.0))
+        for layer in reversed(layers):
+            self._solve_length(layer)
+
+    def after(self, snake: Snake, cell: int, food: int) -> float:
+        if cell == food:
+            return self._after_meal[(cell, *snake)]
+        return self._to_go[food].get((cell, *snake[:-1]), math.inf)
+
+    def _solve_length(self, snakes: list[Snake]) -> None:
+        """Between meals nothing is left to chance, so each food is a shortest-path problem."""
+        came_from: dict[Snake, list[Snake]] = defaultdict(list)
+        meals: dict[int, list[tuple[float, Snake]]] = defaultdict(list)
+        for snake in snakes:
+            for cell in self._safe_cells(snake):
+                came_from[(cell, *snake[:-1])].append(snake)
+                if cell not in snake and (rest := self._after_meal[(cell, *snake)]) < math.inf:
+                    meals[cell].append((1 + rest, snake))
+        for food, frontier in meals.items():
+            to_go = self._to_go[food]
+            heapq.heapify(frontier)
+            while frontier:
+                moves, snake = heapq.heappop(frontier)
+                if snake not in to_go and food not in snake:
+                    to_go[snake] = moves
+                    for earlier in came_from[snake]:
+                        heapq.heappush(frontier, (moves + 1, earlier))
+        for snake in snakes:
+            futures = [self._to_go[f].get(snake, math.inf) for f in self._open if f not in snake]
+            self._after_meal[snake] = sum(futures) / len(futures)
+
+    def _safe_cells(self, snake: Snake) -> set[int]:
+        cells = np.array(snake, np.int32)
+        self._game.restart(position=Position(cells, 0, cells[:0]))
+        return {
+            self._rules._neighbours.item(snake[0], way)
+            for way in self._game.board(0).safe_directions
+        }
+
+
+_solve = lru_cache(maxsize=4)(_Solution)

@@ -1,0 +1,42 @@
+"""Starting Ray on this machine alone, or joining a cluster."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+from snake_env.extras import needs_extra
+
+with needs_extra("ray"):
+    import ray
+
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+
+
+@contextmanager
+def connected(address: str | None = None) -> Iterator[None]:
+    """Use the Ray that is running in this program, or the one at `address`, or else start one."""
+    if ray.is_initialized():
+        yield
+        return
+    is_here = address is None or address.startswith(("127.", "localhost:"))
+    with loopback_only() if is_here else mock.patch.dict(os.environ, _QUIET), ExitStack() as stack:
+        stack.callback(ray.shutdown)
+        local = {} if address else {"include_dashboard": False}
+        ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
+        yield
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """Ray started in this block listens on loopback, and contacts no other machine."""
+    no_cluster = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, also for Linux
+    with (
+        mock.patch.dict(os.environ, _QUIET | no_cluster),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with the dashboard and usage statistics off, this server asks three clouds'
+        # metadata services where it runs. Ray has no setting for that, and we don't need it.
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield

@@ -1,0 +1,79 @@
+"""Sharing games out, and playing them in worker processes."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Generator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cloudpickle
+
+from snake_env import baselines
+from snake_env.evaluation.episodes import Contestant, Outcome, PlayerError, play_games
+
+
+class Job:
+    """What another process needs to play its share of the games."""
+
+    def __init__(self, source: Any, contestant: Contestant, keep_moves: bool) -> None:
+        if not (isinstance(source, str) and contestant.name in baselines.NAMES):
+            source = contestant.player  # by value, since another machine may not have the file
+        self._name = contestant.name
+        self._setup = source, contestant.options, contestant.max_steps
+        self._keep = keep_moves
+        self._contestant: Contestant | None = None
+
+    def play(self, seeds: range) -> list[Outcome]:
+        self._contestant = self._contestant or Contestant(*self._setup)
+        self._contestant.name = self._name
+        return list(play_games(self._contestant, seeds, self._keep))
+
+
+def shares(seeds: range, workers: int) -> list[range]:
+    """Small enough to keep all workers busy to the end, large enough to be worth sending."""
+    size = min(max(1, len(seeds) // (100 * workers)), 200)
+    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
+
+
+def play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome, None, None]:
+    context = multiprocessing.get_context("spawn")
+    lifeline, held_end = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (cloudpickle.dumps(job), lifeline))
+    try:
+        for share in [pool.submit(_play_share, share) for share in shares(seeds, workers)]:
+            yield from share.result()
+        pool.shutdown()
+    except BrokenProcessPool:
+        raise PlayerError(
+            "a worker process died. Run with one worker to find the game that kills it; a script "
+            "that uses workers must call evaluate() under  if __name__ == '__main__':"
+        ) from None
+    finally:
+        held_end.close()
+        pool.shutdown()
+
+
+_job: Job
+
+
+def _start_worker(job: bytes, lifeline: Connection) -> None:
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    global _job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    sys.stdout = sys.stderr  # a player's prints must not get into the results
+    _job = cloudpickle.loads(job)
+
+
+def _play_share(seeds: range) -> list[Outcome]:
+    return _job.play(seeds)

@@ -1,0 +1,78 @@
+"""Helpers that several test files share."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from click.testing import CliRunner
+
+import snake_env
+from snake_env.cli import main
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+UP, RIGHT, DOWN, LEFT = range(4)
+OBS_TYPES = ["grid", "cells", "egocentric", "features", "pixels"]
+IDS = [name for name, spec in gym.registry.items() if "snake_env" in str(spec.entry_point)]
+PRESETS = ["classic", "ampersand", "arcade", "speed", "turns"]
+COMMAND = [sys.executable, "-m", "snake_env"]
+# A Hamiltonian cycle of the 4x4 board.
+TOUR = [[0, 0], [1, 0], [2, 0], [3, 0], [3, 1], [2, 1], [1, 1], [1, 2]]
+TOUR += [[2, 2], [3, 2], [3, 3], [2, 3], [1, 3], [0, 3], [0, 2], [0, 1]]
+ONE_MOVE_FROM_A_WIN = {"snake": TOUR[14::-1], "food": TOUR[15:]}  # on 4x4: move UP
+
+
+def started(seed=0, snake=None, food=None, **options):
+    env = gym.make("Snake-v0", **options).unwrapped
+    env.reset(seed=seed, options={"snake": snake, "food": food})
+    return env
+
+
+def safe_action(mask, dice):
+    return int(dice.choice(np.flatnonzero(mask))) if mask.any() else 0
+
+
+def assert_same(ours, theirs):
+    """Equal all the way down, dtypes included."""
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        for key in theirs:
+            assert_same(ours[key], theirs[key])
+    elif isinstance(theirs, tuple | list) or getattr(theirs, "dtype", 0) == np.dtype(object):
+        for left, right in zip(ours, theirs, strict=True):
+            assert_same(left, right)
+    elif isinstance(theirs, np.ndarray):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    else:
+        assert ours == theirs
+
+
+def cli(*arguments, **how):
+    """Run snake-env in this process. An exception that would show as a traceback fails the test."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **how)
+
+
+def python(code, **how):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **how)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+def recorded(player="greedy", seed=0, **options):
+    env = snake_env.RecordReplays(gym.make("Snake-v0", **options))
+    env.reset(seed=seed)
+    agent = snake_env.baselines.load(player)
+    while not any(env.step(agent.act(env.unwrapped.board))[2:4]):
+        pass
+    return env.replay()

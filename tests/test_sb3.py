@@ -1,0 +1,97 @@
+import multiprocessing
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from support import IDS, OBS_TYPES, assert_same
+
+pytest.importorskip("stable_baselines3")
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common import env_util, vec_env
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+import snake_env
+from snake_env.env import SnakeEnv
+from snake_env.sb3 import GridCNN, make_vec_env
+
+SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "max_episode_steps": 14}
+BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
+
+
+@pytest.mark.parametrize("obs_type", OBS_TYPES)
+@pytest.mark.parametrize("env_id", IDS)
+def test_sb3s_checker_passes(env_id, obs_type):
+    with warnings.catch_warnings():
+        # It advises against any observation that is neither flat nor a picture.
+        warnings.simplefilter("ignore" if obs_type in ("grid", "cells") else "error")
+        check_env(gym.make(env_id, obs_type=obs_type))
+
+
+@pytest.mark.parametrize("start_method", [None, *multiprocessing.get_all_start_methods()[:2]])
+def test_the_vec_env_equals_sb3s_own(start_method):
+    how = {"vec_env_cls": vec_env.SubprocVecEnv, "vec_env_kwargs": {"start_method": start_method}}
+    count, dice = 2 if start_method else 6, np.random.default_rng(0)
+    theirs = env_util.make_vec_env(
+        "snake_env:Snake-v0", count, 5, env_kwargs=SMALL, **(how if start_method else {})
+    )
+    ours = make_vec_env(count, seed=5, **SMALL)
+    for venv in (ours, theirs):
+        venv.set_options([{"snake": [[0, 0]]}] + [{}] * (count - 1))
+    assert_same(ours.reset(), theirs.reset())
+    for _ in range(200):
+        masks = ours.env_method("action_masks")
+        assert_same(masks, theirs.env_method("action_masks"))
+        actions = (dice.random((count, 4)) + 0.8 * np.array(masks)).argmax(axis=1)
+        outcomes = [list(venv.step(actions)) for venv in (ours, theirs)]
+        for outcome in outcomes:
+            outcome[1] = outcome[1].astype(np.float32)
+            for info in outcome[3]:
+                info.get("episode", {}).pop("t", None)
+        assert_same(*outcomes)
+        if not start_method:
+            assert_same(ours.reset_infos, theirs.reset_infos)
+    assert ours.get_attr("board", 1) == theirs.get_attr("board", 1)
+    assert_same(ours.get_images(), theirs.get_images())
+    theirs.close()
+
+
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO, DQN])
+def test_algorithms_train_as_they_are_and_log_episodes(algorithm):
+    settings = {"buffer_size": 500} if algorithm is DQN else BRIEF
+    model = algorithm("MlpPolicy", make_vec_env(4, **SMALL), **settings).learn(256)
+    assert model.ep_info_buffer
+    assert model.ep_success_buffer
+
+
+def test_masks_reach_maskable_ppo_through_gym_make():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model = MaskablePPO("MlpPolicy", gym.make("Snake-v0"), **BRIEF).learn(32)
+    assert (model.rollout_buffer.action_masks.sum(axis=-1) < 4).all()
+
+
+@pytest.mark.parametrize("side", [2, 10, 16])
+@pytest.mark.parametrize("obs_type", ["grid", "pixels"])
+def test_cnns_train_on_any_board_and_can_be_scored(side, obs_type):
+    network = {"features_extractor_class": GridCNN} if obs_type == "grid" else {}
+    venv = make_vec_env(2, width=side, height=side, obs_type=obs_type, action_type="relative")
+    model = PPO("CnnPolicy", venv, policy_kwargs=network, **BRIEF).learn(32)
+    options = snake_env.evaluate(model, 2, width=side, height=side).options
+    assert (options["obs_type"], options["action_type"]) == (obs_type, "relative")
+    with pytest.raises(ValueError, match="does not fit this 7x50 game"):
+        snake_env.evaluate(model, 2, width=7, height=50)
+
+
+@pytest.mark.filterwarnings("ignore:Evaluation environment")
+@pytest.mark.parametrize("make", [SnakeEnv, make_vec_env])
+def test_evaluating_a_circling_policy_ends(make):
+    class Circler:
+        def predict(self, observations, **_):
+            return np.full(len(observations), 2), None
+
+    env = make(action_type="relative", level="F....\n.....\n.>>@.\n.....")
+    assert evaluate_policy(Circler(), env, 2, return_episode_rewards=True)[1] == [40, 40]

@@ -1,0 +1,119 @@
+import copy
+import multiprocessing
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as wrappers
+from support import OBS_TYPES, assert_same
+
+SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "reward_closer": 0.1}
+
+
+def run_side_by_side(ours, theirs, mode=AutoresetMode.NEXT_STEP, steps=150):
+    dice, count = np.random.default_rng(0), ours.num_envs
+    assert (ours.observation_space, ours.action_space) == (
+        theirs.observation_space,
+        theirs.action_space,
+    )
+    assert_same(ours.reset(seed=3), theirs.reset(seed=3))
+    for step in range(steps):
+        actions = (dice.random((count, 4)) + 0.8 * ours.action_masks()).argmax(axis=1)
+        outcome = ours.step(actions)
+        assert_same(outcome, theirs.step(actions))
+        again = outcome[2] | outcome[3] if mode is AutoresetMode.DISABLED else np.zeros(count, bool)
+        seed = None
+        if step % 40 == 39:
+            again[:2], seed = True, [step, None, *range(count - 2)]
+        if again.any():
+            assert_same(
+                *(envs.reset(seed=seed, options={"reset_mask": again}) for envs in (ours, theirs))
+            )
+    ours.close()
+    theirs.close()
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("obs_type", "threads"), list(zip(OBS_TYPES, [1, 2, 3, 7, 20], strict=True))
+)
+def test_the_native_batch_equals_sync(mode, obs_type, threads):
+    options = SMALL | {"obs_type": obs_type, "max_episode_steps": 14}
+    ours = gym.make_vec("Snake-v0", 7, autoreset_mode=mode.value, num_threads=threads, **options)
+    theirs = gym.make_vec("Snake-v0", 7, "sync", {"autoreset_mode": mode}, **options)
+    assert ours.metadata["autoreset_mode"] is mode
+    run_side_by_side(ours, theirs, mode)
+
+
+@pytest.mark.parametrize("context", multiprocessing.get_all_start_methods())
+def test_async_workers_play_the_same_games(context):
+    theirs = gym.make_vec("snake_env:Snake-v0", 2, "async", {"context": context}, **SMALL)
+    run_side_by_side(gym.make_vec("Snake-v0", 2, **SMALL), theirs, steps=35)
+
+
+@pytest.mark.parametrize(
+    "actions", [[0, -1], [0, 4], [0.0, 1.0], [0], [[0, 1]], [[0, 1], [0, 1]], 1]
+)
+def test_bad_actions_move_no_game(actions):
+    envs = gym.make_vec("Snake-v0", 2)
+    envs.reset(seed=0)
+    boards = envs.boards
+    with pytest.raises(ValueError, match="action"):
+        envs.step(actions)
+    assert envs.boards == boards
+
+
+def test_actions_as_a_column_and_copies():
+    envs = gym.make_vec("Snake-v0", 2, num_threads=2)
+    envs.reset(seed=0)
+    envs.step([1, 1])
+    assert_same(copy.deepcopy(envs).step(np.array([[0], [2]], np.int8)), envs.step([0, 2]))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"seed": [1]}, {"seed": [1, -1]}, {"seed": 1.5}, {"options": {"reset_mask": [1, 0]}}],
+)
+def test_a_bad_reset_changes_no_game(arguments):
+    envs = gym.make_vec("Snake-v0", 2, start="random")
+    envs.reset(seed=0)
+    boards = envs.boards
+    with pytest.raises(ValueError, match=r"seed|reset_mask"):
+        envs.reset(**arguments)
+    assert envs.boards == boards
+
+
+def test_games_that_need_a_reset_say_so():
+    envs = gym.make_vec("Snake-v0", 2, autoreset_mode="Disabled", max_episode_steps=1)
+    with pytest.raises(gym.error.ResetNeeded):
+        envs.step([0, 0])
+    with pytest.raises(gym.error.ResetNeeded):
+        envs.reset(options={"reset_mask": np.array([True, False])})
+    envs.reset()
+    envs.step([0, 0])
+    with pytest.raises(gym.error.ResetNeeded, match=r"\[0, 1\] are over"):
+        envs.step([0, 0])
+
+
+def test_a_batch_too_large_for_memory_is_refused():
+    with pytest.raises(ValueError, match=r"num_envs=1,000,000 needs .* MiB"):
+        gym.make_vec("Snake-v0", 10**6, width=1024, height=1024)
+
+
+@pytest.mark.parametrize("limit", [None, -1])
+def test_episode_statistics_and_starving(limit):
+    options = {"action_type": "relative", "max_episode_steps": limit, "disable_env_checker": True}
+    envs = wrappers.RecordEpisodeStatistics(gym.make_vec("Snake-v0", 2, **options))
+    envs.reset(seed=0, options={"food": [[0, 0]]})
+    *_, truncated, info = [envs.step([2, 2]) for _ in range(200)][-1]
+    assert truncated.all()
+    assert (info["episode"]["l"].tolist(), info["ending"].tolist()) == ([200, 200], [3, 3])
+
+
+@pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
+def test_rendering_gives_each_games_frame(mode):
+    ours, theirs = (gym.make_vec("Snake-v0", 3, how, render_mode=mode) for how in (None, "sync"))
+    ours.reset(seed=0)
+    theirs.reset(seed=0)
+    assert_same(ours.render(), theirs.render())
