@@ -63,8 +63,8 @@ def fit(moves: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 @training.script("champion", start="random", start_length=1)
-@click.option("--steps", type=click.IntRange(1), default=45_000_000, help="Roughly, in all.")
-@click.option("--rounds", type=click.IntRange(1), default=6)
+@click.option("--steps", type=click.IntRange(1), default=30_000_000, help="Roughly, in all.")
+@click.option("--rounds", type=click.IntRange(1), default=4)
 def train(run: training.Run, steps: int, rounds: int) -> None:
     """Train a champion: for 10x10, 20x20 and 30x30, or else for the one board that you give."""
     is_given = run.options.keys() & {"width", "preset", "level"}

@@ -16,12 +16,19 @@ with needs_extra("train"):
 
 @training.script("dqn", obs_type="features", action_type="relative")
 @click.option("--steps", type=click.IntRange(1), default=2_000_000)
-@click.option("--games", type=click.IntRange(1), default=64, help="Games played at once.")
-@click.option("--gamma", type=click.FloatRange(0, 1), default=0.9)
+@click.option("--games", type=click.IntRange(1), default=256, help="Games played at once.")
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.97)
+@click.option("--look-ahead", type=click.IntRange(1), default=10, help="Real rewards in a target.")
 @click.option("--learning-rate", type=click.FloatRange(0), default=1e-3, help="Falls to 0.")
 @click.option("--checkpoints", type=click.IntRange(1), default=10)
 def train(
-    run: training.Run, steps: int, games: int, gamma: float, learning_rate: float, checkpoints: int
+    run: training.Run,
+    steps: int,
+    games: int,
+    gamma: float,
+    look_ahead: int,
+    learning_rate: float,
+    checkpoints: int,
 ) -> None:
     """Train a player with DQN. It sees one cell ahead, so sooner or later it traps itself."""
     torch.set_num_threads(1)
@@ -30,10 +37,11 @@ def train(
         snake_env.sb3.make_vec_env(games, **run.options),
         learning_rate=LinearSchedule(learning_rate, 0, end_fraction=1),
         buffer_size=200_000,
-        batch_size=256,
+        batch_size=512,
         gamma=gamma,
+        n_steps=look_ahead,  # many positions look alike, so one-step targets mislead
         train_freq=1,
-        target_update_interval=5_000,
+        target_update_interval=20_000,
         exploration_fraction=0.3,
         exploration_final_eps=0.01,
         policy_kwargs={"net_arch": [64, 64]},

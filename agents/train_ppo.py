@@ -113,7 +113,8 @@ def train(
         seed=run.seed,
         device="auto" if cnn else "cpu",
     )
-    model.policy.features_extractor.use_bfloat16 = bfloat16
+    if isinstance(model.policy.features_extractor, SharedLayers):
+        model.policy.features_extractor.use_bfloat16 = bfloat16
 
     def explore_less(done: float) -> None:
         model.ent_coef = entropy * (1 - done)

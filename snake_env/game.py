@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,7 @@ class Games:
         self.observer = observer_for(rules)
         _refuse_if_too_large(self.count, self.bytes_per_game + 4 * self.observation_bytes)
         self.start = positions.default_position(rules)
-        self.batch = _allocate(rules, self.count, self.max_steps, self.start)
+        self.batch = _allocate(rules, self.count, self.max_steps)
         self.all = np.arange(self.count)
         self.started = False
         self._pools: dict[int, ThreadPoolExecutor] = {}
@@ -88,8 +88,8 @@ class Games:
             self.batch.games["seed"][seeded] = np.array(
                 [_seed_bits(seed) for seed in seeds if seed is not None], np.uint64
             )
-            kernel.reset(self.batch, seeded, *position, True)
-        kernel.reset(self.batch, which, *position, False)
+            kernel.reset(self.batch, seeded, position, True)
+        kernel.reset(self.batch, which, position, False)
         self.started = True
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, Report]:
@@ -99,13 +99,10 @@ class Games:
         observations, report = self._blank_observations(self.count), self._blank_report(self.count)
         rewards = np.empty(self.count)
 
-        def play(part: slice) -> None:
-            which = self.all[part]
-            kernel.step(self.batch, which, actions[part], rewards[part])
-            kernel.report(self.batch, which, Report(*[column[part] for column in report]))
-            self.observer.fill(self.batch, which, observations[part])
-
-        self._share_out(play)
+        if self.num_threads == 1:
+            self._play(self.all, actions, observations, rewards, *report)
+        else:
+            self._share_out(self.all, actions, observations, rewards, *report)
         return observations, rewards, report
 
     def observe(self, which: np.ndarray) -> np.ndarray:
@@ -164,16 +161,19 @@ class Games:
             action_mask=np.empty((count, self.actions), np.int8),
         )
 
-    def _share_out(self, work: Callable[[slice], None]) -> None:
-        if self.num_threads == 1:
-            work(slice(None))
-            return
+    def _play(self, *columns: np.ndarray) -> None:
+        which, actions, observations, rewards, *report = columns
+        kernel.step(self.batch, which, actions, self.start, rewards, Report(*report))
+        self.observer.fill(self.batch, which, observations)
+
+    def _share_out(self, *columns: np.ndarray) -> None:
         if os.getpid() not in self._pools:  # threads don't survive a fork
             self._pools = {os.getpid(): ThreadPoolExecutor(self.num_threads - 1)}
-        share = -(-self.count // self.num_threads)
-        first, *rest = [slice(start, start + share) for start in range(0, self.count, share)]
-        others = [self._pools[os.getpid()].submit(work, part) for part in rest]
-        work(first)
+        size = -(-self.count // self.num_threads)
+        starts = range(0, self.count, size)
+        first, *rest = [[column[at : at + size] for column in columns] for at in starts]
+        others = [self._pools[os.getpid()].submit(self._play, *share) for share in rest]
+        self._play(*first)
         for other in others:
             other.result()
 
@@ -195,17 +195,16 @@ class Game(Games):
     def _bind(self) -> None:
         batch, mask = self.batch, np.empty(self.actions, np.int8)
         self._move = without_dispatch(kernel.step_alone, batch, 0, mask)
-        self._fill = without_dispatch(
-            self.observer.fill, batch, self.all, self._blank_observations(1)
-        )
-        self._reset = without_dispatch(kernel.reset, batch, self.all, *self.start, False)
+        self._shape, self._dtype = self.observer.shape, np.dtype(self.observer.dtype)
+        observation = np.empty(self._shape, self._dtype)
+        self._fill = without_dispatch(self.observer.fill, batch, self.all, observation)
+        self._reset = without_dispatch(kernel.reset, batch, self.all, self.start, False)
         self._trace = without_dispatch(kernel.trace, batch, 0, np.empty((1, 2), np.int64))
-        self._shape, self._dtype = (1, *self.observer.shape), np.dtype(self.observer.dtype)
 
     def restart(self, seed: int | None = None, position: Position | None = None) -> None:
         if seed is not None:
             self.batch.games["seed"] = _seed_bits(seed)
-        self._reset(self.batch, self.all, *(position or self.start), seed is not None)
+        self._reset(self.batch, self.all, position or self.start, seed is not None)
         self.started = True
 
     def move(self, action: Any) -> tuple[float, dict[str, Any]]:
@@ -227,9 +226,9 @@ class Game(Games):
         }
 
     def observation(self) -> np.ndarray:
-        observations = np.empty(self._shape, self._dtype)
-        self._fill(self.batch, self.all, observations)
-        return observations[0]
+        observation = np.empty(self._shape, self._dtype)
+        self._fill(self.batch, self.all, observation)
+        return observation
 
 
 def _seed_bits(seed: Any) -> int:
@@ -239,7 +238,7 @@ def _seed_bits(seed: Any) -> int:
     return int.from_bytes(hashlib.sha256(hex(seed).encode()).digest()[:8], "little")
 
 
-def _allocate(rules: Rules, count: int, max_steps: int, start: Position) -> Batch:
+def _allocate(rules: Rules, count: int, max_steps: int) -> Batch:
     wall = rules.width * rules.height
     values = {
         "food": rules.reward_food,
@@ -253,7 +252,6 @@ def _allocate(rules: Rules, count: int, max_steps: int, start: Position) -> Batc
         "height": rules.height,
         "wall": wall,
         "start_length": rules.start_length,
-        "start_heading": start.heading,
         "wrap": rules.wrap,
         "narrow": rules.wrap and min(rules.width, rules.height) == 2,
         "solid_tail": rules.solid_tail,
@@ -269,8 +267,6 @@ def _allocate(rules: Rules, count: int, max_steps: int, start: Position) -> Batc
         rules=np.array([tuple(values[name] for name in kernel.RULES.names or ())], kernel.RULES),
         neighbours=rules._neighbours,
         open_cells=np.flatnonzero(~rules.obstacles).astype(np.int32),
-        start_snake=start.snake,
-        start_food=start.food,
         games=games,
         cells=cells,
         food=np.zeros((count, rules.num_food), np.int32),

@@ -12,11 +12,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 # Files with no compiled code of their own that still shape the machine code.
-_CONSTANTS = ("geometry.py", "jit.py", "rules.py")
+_CONSTANTS = ("geometry.py", "jit.py", "positions.py", "rules.py")
 
 # With numba's runtime off, passing an array to a helper counts no references, which would
 # cost more than the move itself. The price: compiled code can't allocate, so callers do.
-_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_FLAGS = _FLAGS | {"no_cpython_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -41,13 +42,12 @@ def _cached(function: Function, flags: dict[str, Any]) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(Function, numba.njit(**_HELPER_FLAGS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A helper on a hot path, pasted into its callers."""
-    flags = _FLAGS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**flags)(function))
+    return cast(Function, numba.njit(forceinline=True, **_HELPER_FLAGS)(function))
 
 
 def without_dispatch(function: Function, *examples: Any) -> Function:

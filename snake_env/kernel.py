@@ -11,14 +11,16 @@ import numpy as np
 
 from snake_env.geometry import TURNS
 from snake_env.jit import compiled, helper, inlined
+from snake_env.positions import Position
 from snake_env.rules import Ending
 
 Record = Any  # one element of a structured array
+unsigned: Any = np.uint64  # an index of this type spares numba its check for a negative one
 
 RULES = np.dtype(
     [(name, np.float64) for name in ("food", "death", "win", "step", "closer")]
     + [(name, np.int64) for name in ("starve_after", "max_steps")]
-    + [(name, np.int64) for name in ("width", "height", "wall", "start_length", "start_heading")]
+    + [(name, np.int64) for name in ("width", "height", "wall", "start_length")]
     + [(name, np.bool_) for name in ("wrap", "narrow", "solid_tail", "fatal_reverse", "relative")],
     align=True,
 )
@@ -31,6 +33,7 @@ GAME = np.dtype(
 
 # What a cell holds in place of a stamp. The food in slot `n` is FOOD - n.
 EMPTY, OBSTACLE, FOOD, WALL = 0, -1, -2, 2**31 - 1
+_TURNS = np.array(TURNS)
 CLOCK_LIMIT = 2**28  # a stamp is the time * 4 + a direction, and must fit an int32
 
 
@@ -38,8 +41,6 @@ class Batch(NamedTuple):
     rules: np.ndarray  # RULES (1,). `narrow`: wrapped with a side of 2, so two ways reach one cell
     neighbours: np.ndarray  # int32 (cells + 1, 4)
     open_cells: np.ndarray  # int32: every cell that is no obstacle
-    start_snake: np.ndarray  # int32, head first; empty for a random start
-    start_food: np.ndarray  # int32
     games: np.ndarray  # GAME (N,)
     cells: np.ndarray  # int32 (N, cells + 1): stamps
     food: np.ndarray  # int32 (N, num_food): the first `foods` slots are in use
@@ -87,11 +88,15 @@ def moves_until_free(game: Record, stamp: int) -> int:
 
 
 @inlined
-def is_safe(batch: Batch, i: int, direction: int) -> bool:
-    game = batch.games[i]
-    tail_gives_way = game.length > 2 and not batch.rules[0].solid_tail  # at 2 it is the neck
-    stamp = batch.cells[i, batch.neighbours[game.head, direction]]
-    return moves_until_free(game, stamp) <= tail_gives_way
+def safe_directions(batch: Batch, i: int) -> int:
+    """A bit for each direction that does not kill at once."""
+    game, cells = batch.games[i], batch.cells[i]
+    tail_gives_way = (game.length > 2) & (not batch.rules[0].solid_tail)  # at 2 it is the neck
+    beside, safe = batch.neighbours[unsigned(game.head)], 0
+    for direction in range(4):
+        wait = moves_until_free(game, cells[unsigned(beside[direction])])
+        safe |= (wait <= tail_gives_way) << direction
+    return safe
 
 
 @helper
@@ -118,7 +123,7 @@ def nearest_food(rules: Record, food: np.ndarray, origin: int) -> tuple[int, int
 
 @inlined
 def _direction(rules: Record, game: Record, action: int) -> int:
-    return (game.heading + TURNS[action]) & 3 if rules.relative else action
+    return (game.heading + _TURNS[action]) & 3 if rules.relative else action
 
 
 @inlined
@@ -148,10 +153,9 @@ def _rewind_clock(game: Record, cells: np.ndarray) -> None:
 
 @inlined
 def _extend_head(game: Record, cells: np.ndarray, cell: int, direction: int) -> None:
-    cells[game.head] = 4 * game.clock + direction
-    game.clock += 1
-    game.head = cell
-    cells[cell] = 4 * game.clock
+    clock = game.clock
+    cells[unsigned(game.head)], cells[unsigned(cell)] = 4 * clock + direction, 4 * clock + 4
+    game.head, game.clock = cell, clock + 1
 
 
 @inlined
@@ -189,11 +193,13 @@ def _move(batch: Batch, i: int, action: int) -> float:
     rules, game, cells = batch.rules[0], batch.games[i], batch.cells[i]
     game.steps += 1
     direction = _direction(rules, game, action)
-    neck = batch.neighbours[game.head, game.heading ^ 2]
-    reverses = (game.length > 1) & (batch.neighbours[game.head, direction] == neck)
-    direction = game.heading if reverses & (not rules.fatal_reverse) else direction
-    target = batch.neighbours[game.head, direction]
-    bites = moves_until_free(game, cells[target]) > (not rules.solid_tail)
+    beside = batch.neighbours[unsigned(game.head)]
+    reverses = (game.length > 1) & (beside[direction & 3] == beside[(game.heading ^ 2) & 3])
+    # Arithmetic in place of an `if`, which the processor would often guess wrongly.
+    direction += (reverses & (not rules.fatal_reverse)) * (game.heading - direction)
+    target = beside[direction & 3]
+    stamp = cells[unsigned(target)]
+    bites = moves_until_free(game, stamp) > (not rules.solid_tail)
     if bites | (reverses & rules.fatal_reverse):
         game.ending = Ending.WALL.value if target == rules.wall else Ending.SELF.value
         return rules.step + rules.death
@@ -209,8 +215,9 @@ def _move(batch: Batch, i: int, action: int) -> float:
     if rules.narrow:  # one spelling for each position
         direction = _direction_to(batch.neighbours, game.head, target)
 
-    if cells[target] > FOOD:
-        game.tail = batch.neighbours[game.tail, cells[game.tail] & 3] if game.length > 1 else target
+    if stamp > FOOD:
+        tail = unsigned(game.tail)
+        game.tail = batch.neighbours[tail, cells[tail] & 3] if game.length > 1 else target
         _extend_head(game, cells, target, direction)
         game.hunger += 1
         if game.hunger >= rules.starve_after:
@@ -250,10 +257,11 @@ def _lay_random_snake(
     game.length = length
 
 
-@helper
-def _begin(batch: Batch, i: int, snake: np.ndarray, heading: int, first_food: np.ndarray) -> None:
+@inlined
+def _begin(batch: Batch, i: int, position: Position) -> None:
     """Start the game that `game.seed` stands for."""
     game, cells, food = batch.games[i], batch.cells[i], batch.food[i]
+    snake, heading, first_food = position
     game.random = _scramble(game.seed)
     game.steps = game.hunger = game.score = game.length = 0
     game.ending = Ending.NONE.value
@@ -281,23 +289,37 @@ def _begin(batch: Batch, i: int, snake: np.ndarray, heading: int, first_food: np
 
 @inlined
 def _mark_safe_actions(batch: Batch, i: int, mask: np.ndarray) -> None:
-    for action in range(len(mask)):
-        mask[action] = is_safe(batch, i, _direction(batch.rules[0], batch.games[i], action))
+    rules, game, safe = batch.rules[0], batch.games[i], safe_directions(batch, i)
+    if rules.relative:
+        for action in range(3):
+            mask[action] = safe >> _direction(rules, game, action) & 1
+    else:
+        for action in range(4):
+            mask[action] = safe >> action & 1
+
+
+@inlined
+def _report(batch: Batch, i: int, out: Report, k: int) -> None:
+    game = batch.games[i]
+    ending, out_of_steps = game.ending, game.steps >= batch.rules[0].max_steps
+    out.score[k], out.length[k], out.ending[k] = game.score, game.length, ending
+    out.terminated[k] = (ending != Ending.NONE.value) & (ending != Ending.STARVED.value)
+    out.truncated[k] = (ending == Ending.STARVED.value) | out_of_steps
+    out.is_success[k] = ending == Ending.WON.value
+    _mark_safe_actions(batch, i, out.action_mask[k])
 
 
 # What Python calls. `which` lists games; row k of every other array belongs to game which[k].
 
 
 @compiled
-def reset(
-    batch: Batch, which: np.ndarray, snake: np.ndarray, heading: int, food: np.ndarray, seeded: bool
-) -> None:
+def reset(batch: Batch, which: np.ndarray, position: Position, seeded: bool) -> None:
     """Start new games. Unless just `seeded`, each draws its seed from the game before it."""
     for k in range(len(which)):
-        game = batch.games[which[k]]
+        i = unsigned(which[k])
         if not seeded:
-            game.seed = _draw(game)
-        _begin(batch, which[k], snake, heading, food)
+            batch.games[i].seed = _draw(batch.games[i])
+        _begin(batch, i, position)
 
 
 @compiled
@@ -306,43 +328,44 @@ def reseed(batch: Batch, i: int, seed: np.uint64) -> None:
 
 
 @compiled
-def step(batch: Batch, which: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> None:
-    """Move in each game; one that is over starts anew instead."""
-    rules = batch.rules[0]
+def step(
+    batch: Batch,
+    which: np.ndarray,
+    actions: np.ndarray,
+    start: Position,
+    rewards: np.ndarray,
+    out: Report,
+) -> None:
+    """Move in each game, and report. One that is over starts anew instead."""
     for k in range(len(which)):
-        game = batch.games[which[k]]
-        if _is_over(rules, game):
-            game.seed = _draw(game)
-            _begin(batch, which[k], batch.start_snake, rules.start_heading, batch.start_food)
-            rewards[k] = 0.0
+        i = unsigned(which[k])
+        game = batch.games[i]
+        if _is_over(batch.rules[0], game):
+            game.seed, rewards[k] = _draw(game), 0.0
+            _begin(batch, i, start)
         else:
-            rewards[k] = _move(batch, which[k], actions[k])
+            rewards[k] = _move(batch, i, actions[k])
+        _report(batch, i, out, k)
 
 
 @compiled
 def report(batch: Batch, which: np.ndarray, out: Report) -> None:
     for k in range(len(which)):
-        game = batch.games[which[k]]
-        starved = game.ending == Ending.STARVED.value
-        out.terminated[k] = (game.ending != Ending.NONE.value) & (not starved)
-        out.truncated[k] = starved | (game.steps >= batch.rules[0].max_steps)
-        out.score[k], out.length[k], out.ending[k] = game.score, game.length, game.ending
-        out.is_success[k] = game.ending == Ending.WON.value
-        _mark_safe_actions(batch, which[k], out.action_mask[k])
+        _report(batch, unsigned(which[k]), out, k)
 
 
 @compiled
 def step_alone(batch: Batch, action: int, mask: np.ndarray) -> tuple[float, int, int, int]:
-    """`step` and `report` for a batch of one, in one call. Action -1 only reports."""
-    game = batch.games[0]
-    reward = _move(batch, 0, action) if action >= 0 and game.ending == Ending.NONE.value else 0.0
-    _mark_safe_actions(batch, 0, mask)
+    """`step` for a batch of one, in one call. Action -1 only reports."""
+    game, i = batch.games[0], unsigned(0)
+    reward = _move(batch, i, action) if action >= 0 and game.ending == Ending.NONE.value else 0.0
+    _mark_safe_actions(batch, i, mask)
     return reward, game.score, game.length, game.ending
 
 
 @compiled
 def trace(batch: Batch, i: int, out: np.ndarray) -> int:
-    """Write the (x, y) of the snake, head first, then of the food. Return a bit a safe direction."""
+    """Write the (x, y) of the snake, head first, then of the food. Return `safe_directions`."""
     game, width = batch.games[i], np.uint32(batch.rules[0].width)
     cell = game.tail
     for index in range(game.length - 1, -1, -1):
@@ -351,7 +374,4 @@ def trace(batch: Batch, i: int, out: np.ndarray) -> int:
     for slot in range(game.foods):
         row = game.length + slot
         out[row, 1], out[row, 0] = divmod(np.uint32(batch.food[i, slot]), width)
-    safe = 0
-    for direction in range(4):
-        safe |= is_safe(batch, i, direction) << direction
-    return safe
+    return safe_directions(batch, unsigned(i))

@@ -1,4 +1,4 @@
-"""What an agent sees. Each observer fills row k of `out` from game `which[k]`."""
+"""What an agent sees. Each observer fills the k-th part of `out` from game `which[k]`."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,10 +12,11 @@ from snake_env.kernel import (
     OBSTACLE,
     Batch,
     Record,
-    is_safe,
     moves_until_free,
     nearest_food,
     offset,
+    safe_directions,
+    unsigned,
 )
 from snake_env.rules import Rules
 
@@ -74,24 +75,25 @@ def _grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 def _cells(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rows = out.reshape((len(which), batch.rules[0].wall))
     for k in range(len(which)):
-        game, cells, codes = batch.games[which[k]], batch.cells[which[k]], rows[k]
+        i = unsigned(which[k])
+        game, cells, codes = batch.games[i], batch.cells[i], rows[k]
         tail_stamp = np.int32(4 * (game.clock - game.length + 1))
         for cell in range(len(codes)):
             stamp = cells[cell]
-            floor = OBSTACLE_CODE if stamp == OBSTACLE else EMPTY_CODE
-            codes[cell] = BODY_CODE + (stamp & 3) if stamp >= tail_stamp else floor
-        codes[game.head] = HEAD_CODE + game.heading
-        for slot in range(game.foods):
-            codes[batch.food[which[k], slot]] = FOOD_CODE
+            floor = np.uint8(OBSTACLE_CODE if stamp == OBSTACLE else EMPTY_CODE)
+            floor = np.uint8(FOOD_CODE) if stamp <= FOOD else floor
+            codes[cell] = np.uint8(BODY_CODE + (stamp & 3)) if stamp >= tail_stamp else floor
+        codes[unsigned(game.head)] = HEAD_CODE + game.heading
 
 
 @compiled
 def _features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    rows = out.reshape((len(which), 11))
     for k in range(len(which)):
-        i, row = which[k], out[k]
-        game = batch.games[i]
+        i, row = unsigned(which[k]), rows[k]
+        game, safe = batch.games[i], safe_directions(batch, i)
         for index, turn in enumerate((0, 1, 3)):
-            row[index] = not is_safe(batch, i, (game.heading + turn) & 3)
+            row[index] = ~safe >> ((game.heading + turn) & 3) & 1
         for index, direction in enumerate((LEFT, RIGHT, UP, DOWN)):
             row[3 + index] = game.heading == direction
         dx, dy, _ = nearest_food(batch.rules[0], batch.food[i, : game.foods], game.head)
@@ -101,9 +103,10 @@ def _features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 @compiled
 def _egocentric(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rules = batch.rules[0]
-    area = (out.shape[1] - EGOCENTRIC_EXTRAS) // 2
+    rows = out.reshape((len(which), out.shape[-1]))
+    area = (out.shape[-1] - EGOCENTRIC_EXTRAS) // 2
     for k in range(len(which)):
-        i, row = which[k], out[k]
+        i, row = which[k], rows[k]
         game, extras = batch.games[i], row[2 * area :]
         _fill_window(rules, game, batch.cells[i], row[:area], row[area : 2 * area])
         dx, dy, _ = nearest_food(rules, batch.food[i, : game.foods], game.head)
@@ -140,7 +143,7 @@ def _fill_window(
     for dy in range(top, bottom + 1):
         row, x = cells[((head_y + dy) % height if rules.wrap else head_y + dy) * width :], first_x
         for dx in range(left, right + 1):
-            stamp, at = row[np.uint64(x)], np.uint64(len(waits) // 2 + dy * per_y + dx * per_x)
+            stamp, at = row[unsigned(x)], unsigned(len(waits) // 2 + dy * per_y + dx * per_x)
             wait = length if stamp == OBSTACLE else max((stamp >> 2) - past, 0)
             contents[at] = np.int32(wait > 0) - np.int32(stamp <= FOOD)
             waits[at] = np.float32(wait) / np.float32(length)
@@ -155,32 +158,28 @@ def _fill_bearing(rules: Record, heading: int, dx: int, dy: int, out: np.ndarray
     out[0], out[1], out[2], out[3] = ahead / side, right / side, np.sign(ahead), np.sign(right)
 
 
-@helper
-def _colour(game: Record, stamp: int) -> tuple[int, int, int]:
-    wait = moves_until_free(game, stamp)
-    if wait == game.length:
-        return _HEAD_RGB
-    if wait > 0:
-        return 0, 64 + 160 * wait // game.length, 255
-    if stamp == OBSTACLE:
-        return _OBSTACLE_RGB
-    return _FOOD_RGB if stamp <= FOOD else (0, 0, 0)
-
-
 @compiled
 def _pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     width, height = batch.rules[0].width, batch.rules[0].height
-    scale = out.shape[1] // height
-    lines = out.reshape((len(which), height * scale, 3 * width * scale))
+    scale = out.shape[-3] // height
+    rows = out.reshape((len(which), 3 * width * height * scale * scale))
     for k in range(len(which)):
-        game, cells = batch.games[which[k]], batch.cells[which[k]]
-        for y in range(height):
-            line = lines[k, y * scale]
-            for x in range(width):
-                colour = _colour(game, cells[y * width + x])
-                for at in range(3 * x * scale, 3 * (x + 1) * scale, 3):
-                    line[at], line[at + 1], line[at + 2] = colour
-            for repeat in range(1, scale):
-                copy = lines[k, y * scale + repeat]
-                for at in range(len(line)):
-                    copy[at] = line[at]
+        game, cells, picture = batch.games[which[k]], batch.cells[which[k]], rows[k]
+        for at in range(len(picture)):
+            picture[at] = 0
+        for cell in range(width * height):
+            stamp = cells[unsigned(cell)]
+            wait = moves_until_free(game, stamp)
+            if wait > 0:
+                colour = (
+                    _HEAD_RGB if wait == game.length else (0, 64 + 160 * wait // game.length, 255)
+                )
+            elif stamp < 0:
+                colour = _OBSTACLE_RGB if stamp == OBSTACLE else _FOOD_RGB
+            else:
+                continue
+            y, x = divmod(cell, width)
+            for line in range(y * scale, (y + 1) * scale):
+                for pixel in range((line * width + x) * scale, (line * width + x + 1) * scale):
+                    for channel in range(3):
+                        picture[unsigned(3 * pixel + channel)] = colour[channel]

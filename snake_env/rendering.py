@@ -1,6 +1,7 @@
 """A board as a picture. Needs no display."""
 
 import io
+import itertools
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import IO
@@ -109,7 +110,10 @@ def _empty_field(rules: Rules, cell: int) -> Image.Image:
 
 def _flat_field(board: Board, cell: int) -> Image.Image:
     pixels = np.array(_empty_field(board.rules, 1))
-    pixels[board.food[:, 1], board.food[:, 0]] = palette.FOOD
+    blot = range(-2, 3) if cell == 1 else range(1)  # nobody could find a food of one pixel
+    for shift in itertools.product(blot, blot):
+        x, y = np.clip(board.food + shift, 0, (board.rules.width - 1, board.rules.height - 1)).T
+        pixels[y, x] = palette.FOOD
     colours = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
     colours[0] = palette.EYE
     pixels[board.snake[:, 1], board.snake[:, 0]] = colours

@@ -41,7 +41,7 @@ class SnakeVecEnv(VecEnv):
         self._games = Games(self.rules, n_envs, max_episode_steps, num_threads)
         self.render_mode = render_mode
         super().__init__(self._games.count, *self._games.spaces())
-        self.metadata = self._display.metadata
+        self.metadata: dict[str, Any] = self._display.metadata
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)

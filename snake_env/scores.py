@@ -14,7 +14,7 @@ from snake_env.rules import Rules
 VERSION = 1
 _MAX_BYTES = 2**24
 _LOCK_SECONDS = 10
-# Part of the file format. An option added later may join the key only when it is not at its default.
+# Part of the file format. A new option may join the key only when it is not at its default.
 _KEY_OPTIONS = (
     *("preset", "width", "height", "level", "start", "start_length"),
     *("num_food", "wrap", "solid_tail", "reverse"),

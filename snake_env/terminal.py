@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from unittest import mock
 
 import blessed
 from blessed.keyboard import Keystroke
@@ -37,12 +38,10 @@ def has_terminal() -> bool:
 @contextmanager
 def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
     """Take over the terminal, and give it back as it was however the block ends."""
-    no_colour = os.environ.pop("NO_COLOR", None)  # blessed would give up moving the cursor too
-    try:
+    # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
+    # Apple's, and stalls for ten seconds on one that does not answer.
+    with mock.patch.dict(os.environ, NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
-    finally:
-        if no_colour is not None:
-            os.environ["NO_COLOR"] = no_colour
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

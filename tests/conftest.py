@@ -34,7 +34,8 @@ def hidden_window(monkeypatch):
 def x_server():
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("the window tests need Xvfb and xdotool")
-    command = "Xvfb -displayfd 1 -screen 0 1024x768x24 -nolisten tcp -noreset".split()
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x768x24"]
+    command += ["-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         yield f":{server.stdout.readline().decode().strip()}"
         server.terminate()

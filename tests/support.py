@@ -61,7 +61,7 @@ def python(code, **how):
     return done.stdout
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=45):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -150,7 +150,9 @@ def test_the_hot_loop_counts_no_references():
 
     fresh = numba.jit(**kernel.step.targetoptions)(kernel.step.py_func)  # a cached one has no IR
     game = started()._game
-    fresh(game.batch, game.all, np.ones(1, np.int64), np.empty(1))
+    fresh(
+        game.batch, game.all, np.ones(1, np.int64), game.start, np.empty(1), game.report(game.all)
+    )
     assert game.board(0).snake[0].tolist() == [6, 5]
     assert "NRT_incref" not in fresh.inspect_llvm(fresh.signatures[0])
 

@@ -116,7 +116,7 @@ def any_options(draw):
         "starve_after": draw(st.sampled_from(["auto", None, 6])),
         "action_type": draw(st.sampled_from(["absolute", "relative"])),
         "obs_type": draw(st.sampled_from(["grid", "cells", "egocentric"])),
-        **dict(reward_food=3, reward_death=-7, reward_win=20, reward_step=-0.25),
+        **{"reward_food": 3, "reward_death": -7, "reward_win": 20, "reward_step": -0.25},
         "reward_closer": draw(st.sampled_from([0, 0.5])),
     }
 

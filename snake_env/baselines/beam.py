@@ -56,7 +56,7 @@ def find_routes(
     time_meals(streets, snake[0], wait, face_wait, solid_tail, scratch, meal)
     soonest = NEVER
     for cell in food:
-        soonest = min(soonest, meal[cell])
+        soonest = min(soonest, int(meal[cell]))
 
     rest = np.empty(cells, np.int32)
     scene = _Scene(streets, neighbours, wait, dues, rest, len(snake), solid_tail, soonest)

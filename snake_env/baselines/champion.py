@@ -50,7 +50,7 @@ def stage_shares(fill: float) -> np.ndarray:
 
 
 def features(board: Board) -> np.ndarray:
-    """(STAGES, MEASURES) for a snake that has just eaten. Times the prices, they sum to its cost."""
+    """(STAGES, MEASURES) for a snake that has just eaten. Weighed by prices: its cost."""
     rules, snake = board.rules, positions.board_cells(board)[0]
     found = find_cycle(rules, snake) if len(snake) > 1 else None
     if found is None:

@@ -10,7 +10,7 @@ class RandomPlayer:
     """Any of the four directions, as `action_space.sample()` would pick."""
 
     def __init__(self) -> None:
-        self.reset()
+        self._random = random.Random()
 
     def reset(self) -> None:
         self._random = random.Random(random.getrandbits(64))  # `evaluate` seeds the module

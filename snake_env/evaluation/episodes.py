@@ -21,6 +21,7 @@ from snake_env.rules import CHOICES, MAX_STEPS, action_count, direction_of, make
 
 VIEW_OPTIONS = ("obs_type", "action_type", "view_radius")
 _BOARD_OPTIONS = ("preset", "width", "height", "level")
+_BOARD_VIEW: dict[str, Any] = {"obs_type": "features", "action_type": "absolute"}  # the cheapest
 STEP_LIMIT = "STEP_LIMIT"
 
 
@@ -60,7 +61,7 @@ class Contestant:
         elif self.rules.starve_after is None:
             max_steps = 2 * self.rules.open_cells**2  # what the default starvation limit allows
         self.max_steps = max_steps
-        view = {"obs_type": "features", "action_type": "absolute"} if self.sees_board else {}
+        view = _BOARD_VIEW if self.sees_board else {}
         self.env = gym.make("snake_env/Snake-v0", **self.options | view)
         predict = getattr(self.player, "predict", None)
         self.predict_takes = set(inspect.signature(predict).parameters) if predict else set()
@@ -87,14 +88,16 @@ class Episode:
     def advance(self, moves: int | None) -> None:
         """Play that many moves, or with None to the end."""
         env, limit = self.contestant.env, self.contestant.max_steps
+        choices = action_count(self.board.rules)
         stop = None if moves is None else self.steps + moves
         with self._blaming_the_player():
             while not self.over and self.steps != stop:
                 board, began = self.board, time.perf_counter()
                 action = self._choose()
                 self._thinking += time.perf_counter() - began
+                if type(action) is not int or not 0 <= action < choices:
+                    action = int(checks.actions(action, 1, choices)[0])
                 self._observation, _, terminated, truncated, self._info = env.step(action)
-                action = action if type(action) is int else int(np.ravel(action)[0])
                 self._moves.append(LETTERS[direction_of(board.rules, board.heading, action)])
                 self.board, self.steps = self._env.board, self.steps + 1
                 self.over = terminated or truncated or self.steps == limit
@@ -185,5 +188,5 @@ def _view_that_fits(model: Any, options: dict[str, Any]) -> dict[str, Any]:
                 return {"obs_type": obs_type, "action_type": action_type}
     raise ValueError(
         f"the model takes observations of shape {shape} and has {model.action_space.n} actions, "
-        f"which does not fit this {rules.width}x{rules.height} game; give the options it trained with"
+        f"which does not fit this {rules.width}x{rules.height} game; give its own options"
     )

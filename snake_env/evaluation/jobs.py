@@ -14,7 +14,6 @@ from typing import Any
 
 import cloudpickle
 
-from snake_env import baselines
 from snake_env.evaluation.episodes import Contestant, Outcome, PlayerError, play_games
 
 
@@ -22,8 +21,6 @@ class Job:
     """What another process needs to play its share of the games."""
 
     def __init__(self, source: Any, contestant: Contestant, keep_moves: bool) -> None:
-        if not (isinstance(source, str) and contestant.name in baselines.NAMES):
-            source = contestant.player  # by value, since another machine may not have the file
         self._name = contestant.name
         self._setup = source, contestant.options, contestant.max_steps
         self._keep = keep_moves

@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from snake_env import checks, files
+from snake_env import baselines, checks, files
 from snake_env.evaluation.episodes import Contestant, Outcome, play_games
 from snake_env.evaluation.jobs import Job, play_in_processes
 from snake_env.evaluation.results import Evaluation
@@ -44,13 +44,14 @@ def evaluate(
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 
     seeds, keep = range(seed, seed + episodes), save_lost is not None
-    job = Job(player, contestant, keep)
     if ray:
         from snake_env.evaluation.on_ray import play_on_ray
 
+        # Any but a baseline goes by value, since other machines may not have its file.
+        job = Job(player if player in baselines.NAMES else contestant.player, contestant, keep)
         stream = play_on_ray(job, seeds, None if ray is True else ray)
     elif workers > 1:
-        stream = play_in_processes(job, seeds, min(workers, episodes))
+        stream = play_in_processes(Job(player, contestant, keep), seeds, min(workers, episodes))
     else:
         stream = play_games(contestant, seeds, keep)
     games: list[Outcome] = []

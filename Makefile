@@ -1,0 +1,40 @@
+# Each target sets up what it needs in a virtual environment beside this file.
+PYTHON ?= python3
+
+.PHONY: run play test lint test-ray test-install
+
+run: .venv/core.stamp
+	.venv/bin/snake-env watch $(ARGS)
+
+play: .venv/core.stamp
+	.venv/bin/snake-env play $(ARGS)
+
+test: .venv/dev.stamp
+	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+lint: .venv/dev.stamp
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# Also runs the environment's own tests, under the Gymnasium that RLlib pins.
+test-ray: .venv-ray/stamp
+	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,rules options observations env vector rendering ray)
+
+test-install: .venv/dev.stamp
+	PYTHON=$(PYTHON) .ci/test-install
+
+.venv/core.stamp: pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml requirements-dev.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement requirements-dev.txt
+	touch $@ .venv/core.stamp
+
+.venv-ray/stamp: pyproject.toml requirements-ray.txt
+	test -d .venv-ray || $(PYTHON) -m venv .venv-ray
+	.venv-ray/bin/pip install --quiet --requirement requirements-ray.txt
+	touch $@

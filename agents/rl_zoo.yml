@@ -1,0 +1,16 @@
+# python -m rl_zoo3.train --algo ppo --env Snake-v0 --gym-packages snake_env --conf-file agents/rl_zoo.yml
+Snake-v0:
+  env_kwargs:
+    obs_type: egocentric
+    action_type: relative
+  policy: MlpPolicy
+  policy_kwargs: "dict(net_arch=[128, 128], activation_fn=nn.ReLU)"
+  n_timesteps: !!float 1e6
+  n_envs: 32
+  n_steps: 64
+  batch_size: 512
+  n_epochs: 3
+  gamma: 0.97
+  gae_lambda: 0.9
+  ent_coef: 0.01
+  learning_rate: lin_1e-3

@@ -1,0 +1,126 @@
+"""Measure the players, and write the scoreboard in docs/scoreboard.md from the raw results."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+import snake_env
+from snake_env import files
+
+RESULTS = Path(__file__).with_name("results")
+PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
+SEED = 0  # no player was trained or tuned on seeds below 1,000,000
+
+HELP = {
+    "random": "none",
+    "greedy": "scripted",
+    "dqn": "learned; no help",
+    "search": "scripted",
+    "ppo": "learned; the mask of fatal moves",
+    "cycle": "scripted; can't lose",
+    "planner": "scripted; can't lose",
+    "champion": "learned prices inside the planner's search; can't lose",
+}
+
+
+def benchmark(side: int, solid_tail: bool) -> dict[str, Any]:
+    start = {"start": "random", "start_length": 1}
+    return {"width": side, "height": side, "solid_tail": solid_tail, **start}
+
+
+# Each game's options, and how many episodes each player gets.
+GAMES: dict[str, tuple[dict[str, Any], dict[str, int]]] = {
+    "default": ({}, dict.fromkeys(HELP, 2000)),
+    "alphasnake": (
+        {"start": "random", "start_length": 2, "solid_tail": True, "max_episode_steps": 1200},
+        {"ppo": 1000, "planner": 1000},
+    ),
+    "solid-10": (benchmark(10, True), {"cycle": 1000, "planner": 10_000}),
+    "solid-20": (benchmark(20, True), {"cycle": 100, "planner": 500}),
+    "solid-30": (benchmark(30, True), {"cycle": 30, "planner": 200}),
+    "safe-10": (benchmark(10, False), {"planner": 2000, "champion": 4000}),
+    "safe-20": (benchmark(20, False), {"planner": 200, "champion": 200}),
+    "safe-30": (benchmark(30, False), {"planner": 50, "champion": 80}),
+}
+# name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.
+PUBLISHED = [
+    ("fixed Hamiltonian cycle", "solid", "2,524", "40,063", "202,487"),
+    ("cycle with shortcuts (Tapsell)", "solid", "1,627", "21,345", "103,693"),
+    ("cycle repair (Haidet); stalls in 1–3% of games", "solid", "1,247", "14,062", "60,211"),
+    ("Samsam-code/Snake; can't lose", "not stated", "", "", "57,240"),
+    ("cell tree (twanvl); no loss seen, no proof", "solid", "1,034", "11,232", "47,918"),
+    ("handwritten-snake-net v7; no loss seen, no proof", "safe", "967", "", ""),
+]
+
+
+def result(game: str, player: str) -> dict[str, Any]:
+    return json.loads((RESULTS / f"{game}-{player}.json").read_text(encoding="utf-8"))
+
+
+def spread(estimate: dict[str, float] | None, digits: int = 0) -> str:
+    if not estimate:
+        return ""
+    return (
+        f"{estimate['mean']:,.{digits}f} ± {(estimate['high'] or 0) - estimate['mean']:,.{digits}f}"
+    )
+
+
+def markdown(*rows: tuple[str, ...]) -> str:
+    lines = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def win_table(game: str, *published: tuple[str, ...]) -> str:
+    rows = []
+    for player in GAMES[game][1]:
+        found = result(game, player)
+        wins = "{mean:.1%} ({low:.1%}–{high:.1%})".format(**found["win_rate"])
+        figures = spread(found["score"], 1), spread(found["steps_to_win"])
+        rows.append((f"`{player}`", HELP[player], wins, *figures))
+    return markdown(("player", "help it gets", "wins", "score", "steps to win"), *published, *rows)
+
+
+def record_tables() -> tuple[str, str]:
+    steps, costs = [], []
+    for tail in ("solid", "safe"):
+        for player in GAMES[f"{tail}-10"][1]:
+            found = [result(f"{tail}-{side}", player) for side in (10, 20, 30)]
+            steps.append((f"**`{player}`**", tail, *(spread(f["steps_to_win"]) for f in found)))
+            cost = "{endings[WON]:,} of {episodes:,}; {cpu_seconds_per_game:.2g} s"
+            costs.append((f"`{player}`", tail, *(cost.format(**f) for f in found)))
+    header = "player", "tail", "10×10", "20×20", "30×30"
+    return markdown(header, *PUBLISHED, *steps), markdown(header, *costs)
+
+
+def filled_in(page: str) -> str:
+    """Replace what stands between each pair of markers."""
+    alphasnake = "AlphaSnake, as reported", "learned; tree search", "94.4%", "", ""
+    tables = {"default": win_table("default"), "alphasnake": win_table("alphasnake", alphasnake)}
+    tables["records"], tables["costs"] = record_tables()
+    pattern = r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
+    return re.sub(pattern, lambda at: f"{at[1]}{tables[at[2]]}\n{at[3]}", page, flags=re.S)
+
+
+@click.command()
+@click.argument("players", nargs=-1, type=click.Choice(list(HELP)))
+@click.option("--workers", type=click.IntRange(1), default=1)
+def main(players: tuple[str, ...], workers: int) -> None:
+    """Measure PLAYERS anew, if any are named. Then rewrite the tables."""
+    for game, (options, episodes) in GAMES.items():
+        for player in (name for name in episodes if name in players):
+            found = snake_env.evaluate(player, episodes[player], SEED, workers=workers, **options)
+            if found.interrupted:
+                raise click.Abort
+            print(game, found, sep="\n", flush=True)
+            files.write_json(RESULTS / f"{game}-{player}.json", found.to_dict())
+    for page in (PAGE, PAGE.parents[1] / "README.md"):
+        text = filled_in(page.read_text(encoding="utf-8"))
+        with files.replacing(page) as file:
+            file.write(text.encode())
+
+
+if __name__ == "__main__":
+    main()

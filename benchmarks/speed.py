@@ -1,0 +1,183 @@
+"""Steps a second, as ratios measured in one run. Prints the tables of docs/speed.md.
+
+Actions are random, and resets and fresh observations are included. Contenders take turns over
+several rounds and each keeps its median, so that a busy moment hurts them alike.
+"""
+
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import gymnasium as gym
+import numpy as np
+
+from snake_env.game import Games
+from snake_env.rules import make_rules
+
+BATCH, LARGE_BATCH, ROUNDS, SECONDS = 1024, 65_536, 7, 0.25
+OBS_TYPES = ("cells", "features", "grid", "egocentric", "pixels")
+Work = Callable[[], int]  # does a little, and returns how many steps that was
+
+
+def rate(work: Work, seconds: float = SECONDS) -> float:
+    began, steps = time.perf_counter(), 0
+    while (spent := time.perf_counter() - began) < seconds:
+        steps += work()
+    return steps / spent
+
+
+def race(contenders: dict[str, Work]) -> dict[str, float]:
+    for work in contenders.values():
+        work()
+    rounds = [{name: rate(work) for name, work in contenders.items()} for _ in range(ROUNDS)]
+    return {name: statistics.median(each[name] for each in rounds) for name in contenders}
+
+
+def single(env_id: str, **options: Any) -> Work:
+    env: Any = gym.make(env_id, **options)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=5000).tolist()
+
+    def work() -> int:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(actions)
+
+    return work
+
+
+def batch(env_id: str, count: int = BATCH, **options: Any) -> Work:
+    envs: Any = gym.make_vec(env_id, count, **options)
+    envs.reset(seed=0)
+    shape = max(8, 2**18 // count), count  # too many for the CPU to learn the branches by heart
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=shape)
+
+    def work() -> int:
+        for row in actions[:1024]:
+            envs.step(row)
+        return actions[:1024].size
+
+    return work
+
+
+def copying() -> Work:
+    observations = gym.make_vec("Snake-v0", BATCH).reset(seed=0)[0]
+    return lambda: len(observations.copy())
+
+
+def cruising(side: int, length: int) -> Work:
+    """One snake on a wrapped board that fills each row in turn, and so never dies."""
+    options: dict[str, Any] = {"width": side, "height": side, "wrap": True, "starve_after": None}
+    env = gym.make("Snake-v0", obs_type="egocentric", **options)
+    index = np.arange(length)
+    body = np.stack([(index - index // side) % side, index // side], axis=1)
+    lap = np.roll([1] * (side - 1) + [2], 1 - length).tolist() * (1000 // side)
+    env.reset(seed=0, options={"snake": body[::-1]})
+
+    def work() -> int:
+        for steps, action in enumerate(lap, 1):
+            if env.step(action)[2]:  # a small board fills up
+                env.reset(options={"snake": body[::-1]})
+                return steps
+        return len(lap)
+
+    return work
+
+
+def run_half(barrier: Any, rates: Any) -> None:
+    work = batch("Snake-v0", LARGE_BATCH // 2, obs_type="cells")
+    work()
+    for _ in range(ROUNDS):
+        barrier.wait()
+        rates.put(rate(work, 2 * SECONDS))
+
+
+def threads_against_processes() -> dict[str, float]:
+    context = multiprocessing.get_context("spawn")
+    barrier, rates = context.Barrier(3), context.Queue()
+    for _ in range(2):
+        context.Process(target=run_half, args=(barrier, rates)).start()
+    one, two = (batch("Snake-v0", LARGE_BATCH, obs_type="cells", num_threads=n) for n in (1, 2))
+    rounds = []
+    for _ in range(ROUNDS):
+        barrier.wait()
+        rounds.append([rates.get() + rates.get(), rate(two, 2 * SECONDS), rate(one)])
+    return dict(
+        zip(("2 processes", "2 threads", "1 thread"), np.median(rounds, axis=0), strict=True)
+    )
+
+
+def bytes_per_game(side: int) -> float:
+    def held(count: int) -> int:
+        tracemalloc.start()
+        games = Games(make_rules(width=side, height=side, obs_type="egocentric"), count)
+        size = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        games.close()
+        return size
+
+    return (held(192) - held(64)) / 128
+
+
+def start_up_seconds() -> list[float]:
+    code = (
+        "import time; began = time.perf_counter(); import gymnasium as gym, snake_env;"
+        "env = gym.make('Snake-v0'); env.reset(); env.step(0); print(time.perf_counter() - began)"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        run = partial(subprocess.check_output, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        first, *later = (float(run([sys.executable, "-c", code])) for _ in range(6))
+    return [first, statistics.median(later)]
+
+
+def table(title: str, rates: dict[str, float], yardstick: str) -> None:
+    print(f"| {title} | steps a second | ratio |\n|---|--:|--:|")
+    for name, value in rates.items():
+        print(f"| {name} | {value / 1e6:.3g}M | {value / rates[yardstick]:.2f} |")
+    print(flush=True)
+
+
+@click.command()
+@click.option("--rivals", metavar="PYTHON", help="A Python with jumanji or gymnasium-snake-game.")
+def main(rivals: str | None) -> None:
+    others = [rivals or sys.executable, str(Path(__file__).with_name("rivals.py"))]
+    rival_rates = json.loads(subprocess.check_output(others).splitlines()[-1])
+
+    contenders = {f"`{name}`": batch("Snake-v0", obs_type=name) for name in OBS_TYPES}
+    rates = race({"CartPole-v1": batch("CartPole-v1"), **contenders})
+    table("1,024 games", rates | rival_rates["batch"], "CartPole-v1")
+    rates = race({"copying the observations": copying(), "`grid`": contenders["`grid`"]})
+    table("1,024 games", rates, "copying the observations")
+    rates = race({"CartPole-v1": single("CartPole-v1"), "Snake-v0": single("Snake-v0")})
+    table("one env, through `gym.make`", rates | rival_rates["single"], "CartPole-v1")
+    table("65,536 games, `cells`", threads_against_processes(), "2 processes")
+
+    sides = {
+        f"{side}×{side}, {bytes_per_game(side):,.0f} bytes a game": side for side in (10, 100, 1000)
+    }
+    view = partial(batch, "Snake-v0", 256, obs_type="egocentric")
+    rates = race({name: view(width=side, height=side) for name, side in sides.items()})
+    table("256 games, `egocentric`", rates, next(iter(sides)))
+    cases = [(10, 3), (100, 3), (1000, 3), (1000, 1000), (1000, 500_000)]
+    rates = race({f"{side}×{side}, from length {n:,}": cruising(side, n) for side, n in cases})
+    table("one env, `egocentric`", rates, next(iter(rates)))
+    print(
+        "Import to first step: {:.1f} s the first time, {:.2f} s later.".format(*start_up_seconds())
+    )
+
+
+if __name__ == "__main__":
+    main()

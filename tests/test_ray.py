@@ -1,0 +1,76 @@
+"""On a real Ray, started on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from support import COMMAND, ROOT
+
+import snake_env
+from snake_env.evaluation import PlayerError
+
+ray = pytest.importorskip("ray")
+
+
+@pytest.fixture(scope="class")
+def address():
+    from snake_env import cluster
+
+    with cluster.connected():
+        yield ray.get_runtime_context().gcs_address
+
+
+def games(result):
+    return result.to_dict()["games"]
+
+
+class TestCluster:
+    def test_it_listens_on_loopback_only_and_runs_no_dashboard(self, address):
+        processes = psutil.Process().children(recursive=True)
+        listening = {
+            c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"
+        }
+        assert listening
+        assert listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+        assert not any(word.endswith("dashboard.py") for p in processes for word in p.cmdline())
+
+    def test_results_survive_a_killed_worker(self, address, tmp_path):
+        marker, here = tmp_path / "killed", os.getpid()
+
+        class Doomed:
+            greedy = snake_env.baselines.load("greedy")
+
+            def act(self, board):
+                if board.score == 25 and os.getpid() != here and not marker.exists():
+                    marker.touch()
+                    os.kill(os.getpid(), 9)
+                return self.greedy.act(board)
+
+        assert games(snake_env.evaluate(Doomed(), 60, ray=True)) == games(
+            snake_env.evaluate(Doomed(), 60)
+        )
+        assert marker.exists()
+
+    def test_a_players_error_names_the_seed(self, address):
+        with pytest.raises(PlayerError, match=r"seed 5: .*not 9"):
+            snake_env.evaluate(lambda observation: 9, 4, seed=5, ray=True)
+
+    def test_joining_by_address(self, address):
+        player = f"{ROOT}/agents/my_agent.py:MyAgent"
+        done = subprocess.run(
+            [*COMMAND, "eval", player, "--json", "--ray", address], capture_output=True
+        )
+        assert json.loads(done.stdout)[0]["games"] == games(snake_env.evaluate(player))
+
+
+def test_rllib_learns_with_its_stock_model():
+    flags = ["--steps", "40000", "--checkpoints", "1", "--obs-type", "features", "--out", "run"]
+    subprocess.run([sys.executable, ROOT / "agents" / "train_rllib.py", *flags], check=True)
+    reported = json.loads(Path("run/run.json").read_text())["curve"][-1]["score"]
+    exported = snake_env.evaluate("run", 200, seed=10**9).score.mean
+    assert exported == pytest.approx(reported, rel=0.05)
+    assert exported > 5
