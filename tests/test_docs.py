@@ -1,0 +1,106 @@
+"""The docs and notebooks do what they say."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- (.*) -->\n)?```(\w+)\n((?s:.*?))```")
+# A window that is closed at once, so that examples for a person can run to their end.
+SCREEN = """
+import os; os.environ["SDL_VIDEODRIVER"] = "dummy"
+import pygame; pygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)]
+"""
+
+
+def blocks(page, language):
+    found = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [(note, code) for note, kind, code in found if kind == language]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page):
+    code = "".join(SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python"))
+    for module in re.findall(r"from (sb3_contrib|stable_baselines3)|import (minari)", code):
+        pytest.importorskip("".join(module))
+    if "minari" in code:  # the dataset that the page has just made
+        run_commands(page)
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def run_commands(page):
+    """Set-up lines are left to CI, which runs them. Long jobs are marked; their flags are parsed."""
+    for folder in ("agents", "benchmarks"):
+        Path(folder).symlink_to(ROOT / folder)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for note, code in blocks(page, "sh"):
+        for line in code.splitlines():
+            command = line.partition("  #")[0]
+            if note == "set-up" or (note == "needs Ray" and "train_rllib" in command):
+                continue
+            extra = {"SDL_VIDEODRIVER": "dummy"} if command.startswith("snake-env play") else {}
+            if extra:
+                Path("sitecustomize.py").write_text(SCREEN)
+                extra["PYTHONPATH"] = "."
+            suffix = " --help" if note in ("long", "needs Ray") else ""
+            done = subprocess.run(command + suffix, shell=True, env=env | extra, capture_output=True)
+            assert done.returncode == 0 or b"terminal was asked" in done.stderr, (line, done.stderr)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda p: p.name)
+def test_commands_run(page):
+    pytest.importorskip("minari")
+    run_commands(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_scoreboard_matches_the_raw_results(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "agents")
+    import scoreboard
+
+    for page in (ROOT / "README.md", scoreboard.PAGE):
+        text = page.read_text(encoding="utf-8")
+        assert "<!-- table:" in text
+        assert scoreboard.filled_in(text) == text
+    for player in scoreboard.HELP:
+        again = scoreboard.snake_env.evaluate(player, 3, scoreboard.SEED).to_dict()["games"]
+        assert again["steps"] == scoreboard.result("default", player)["games"]["steps"][:3]
+
+
+def test_modules_import_only_from_the_rows_above():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?) \|", page.partition("## ")[0], re.M)
+    rank = {name: n for n, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
+    upward = set()
+    for path in (ROOT / "snake_env").rglob("*.py"):
+        own = path.relative_to(ROOT / "snake_env").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("snake_env") and own[0] != "_":
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                upward |= {(own, name) for name in names if rank[name] > rank[own]}
+    assert upward == {("board", "rendering")}  # for notebooks, and loaded only there
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name)
+def test_notebooks_run_and_show_pictures(path, monkeypatch):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    monkeypatch.setenv("SNAKE_STEPS", "10000")
+    notebook = nbclient.execute(nbformat.read(path, 4))
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in data or "image/gif" in data.get("text/html", "") for data in shown) >= 2
