@@ -15,10 +15,10 @@ with needs_extra("train"):
 
 
 @training.script("dqn", obs_type="features", action_type="relative")
-@click.option("--steps", type=click.IntRange(1), default=2_000_000)
+@click.option("--steps", type=click.IntRange(1), default=3_000_000)
 @click.option("--games", type=click.IntRange(1), default=256, help="Games played at once.")
-@click.option("--gamma", type=click.FloatRange(0, 1), default=0.97)
-@click.option("--look-ahead", type=click.IntRange(1), default=10, help="Real rewards in a target.")
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.99)
+@click.option("--look-ahead", type=click.IntRange(1), default=40, help="Real rewards in a target.")
 @click.option("--learning-rate", type=click.FloatRange(0), default=1e-3, help="Falls to 0.")
 @click.option("--checkpoints", type=click.IntRange(1), default=10)
 def train(

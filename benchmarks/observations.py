@@ -1,0 +1,62 @@
+"""What Stable-Baselines3's PPO, as it comes, learns from each observation type in a fixed budget."""
+
+import time
+from typing import Any
+
+import click
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+
+import snake_env
+from snake_env.sb3 import GridCNN, make_vec_env
+
+SETUPS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "`features`": ("features", "MlpPolicy", {}),
+    "`egocentric`": ("egocentric", "MlpPolicy", {}),
+    "`cells`": ("cells", "MlpPolicy", {}),
+    "`grid`": ("grid", "MlpPolicy", {}),
+    "`grid`, with `GridCNN`": ("grid", "CnnPolicy", {"features_extractor_class": GridCNN}),
+    "`pixels`": ("pixels", "CnnPolicy", {}),
+}
+
+
+class Timed(BaseCallback):
+    """Adds up the time inside the env's step."""
+
+    seconds = 0.0
+
+    def _on_training_start(self) -> None:
+        venv = self.training_env.unwrapped
+        step_wait = venv.step_wait
+
+        def timed() -> Any:
+            began = time.process_time()
+            outcome = step_wait()
+            self.seconds += time.process_time() - began
+            return outcome
+
+        venv.step_wait = timed  # type: ignore[method-assign]
+
+    def _on_step(self) -> bool:
+        return True
+
+
+@click.command()
+@click.option("--steps", type=click.IntRange(1), default=100_000, show_default=True)
+def main(steps: int) -> None:
+    torch.set_num_threads(1)
+    print("| observation | mean score | CPU seconds | of which the env |\n|---|--:|--:|--:|")
+    for name, (obs_type, policy, network) in SETUPS.items():
+        venv = make_vec_env(16, obs_type=obs_type, action_type="relative")
+        model = PPO(policy, venv, n_steps=128, policy_kwargs=network, seed=10**6, device="cpu")
+        timer, began = Timed(), time.process_time()
+        model.learn(steps, timer)
+        seconds = time.process_time() - began
+        mean, _, high = snake_env.evaluate(model, episodes=100, progress=False).score
+        score = f"{mean:.1f} ± {(high or mean) - mean:.1f}"
+        print(f"| {name} | {score} | {seconds:.0f} | {timer.seconds / seconds:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
