@@ -15,7 +15,6 @@ FOOD = (245, 160, 20)
 LEAF = (250, 226, 130)
 TEXT = (226, 232, 240)
 FAINT_TEXT = (148, 160, 178)
-DETAILS = (HEAD, EYE, TONGUE, FOOD, LEAF, BACKGROUND)  # too small to win a place in a GIF by area
 
 
 def body_colour(share: float) -> Colour:

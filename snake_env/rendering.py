@@ -2,12 +2,11 @@
 
 import io
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import IO
 
 import numpy as np
-from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
+from PIL import Image, ImageDraw
 
 from snake_env import palette
 from snake_env.board import Board
@@ -59,37 +58,6 @@ def png(board: Board) -> bytes:
     file = io.BytesIO()
     draw(board, 320).save(file, "png")
     return file.getvalue()
-
-
-def write_gif(
-    file: IO[bytes], frames: Iterable[tuple[Board, int]], last: Board, size: int | None
-) -> None:
-    """Write (board, milliseconds) pairs one at a time; Pillow's `save` would hold them all."""
-    size = size or DEFAULT_SIZE
-
-    def picture(board: Board) -> Image.Image:
-        image = draw(board, size)
-        image.thumbnail((size, size))
-        return image
-
-    swatches = [*(palette.body_colour(step / 31) for step in range(32)), *palette.DETAILS]
-    sampler = picture(last)
-    for index, colour in enumerate(swatches):
-        sampler.paste(colour, (8 * index, 0, 8 * index + 8, 24))
-    colours = sampler.quantize(128, Image.Quantize.MAXCOVERAGE)
-    shown = None
-    for board, milliseconds in frames:
-        image = picture(board)
-        box = ImageChops.difference(image, shown).getbbox() if shown else (0, 0, *image.size)
-        box = box or (0, 0, 1, 1)
-        change = image.crop(box).quantize(palette=colours, dither=Image.Dither.NONE)
-        if shown is None:
-            file.writelines(
-                GifImagePlugin.getheader(change, info={"loop": 0, "optimize": False})[0]
-            )
-        file.writelines(GifImagePlugin.getdata(change, box[:2], duration=milliseconds))
-        shown = image
-    file.write(b";")
 
 
 def _floor(rules: Rules) -> np.ndarray:

@@ -123,17 +123,16 @@ class Replay:
                 )
 
     def _write_gif(self, file: IO[bytes], size: int) -> None:
-        from snake_env import rendering
+        from snake_env.gif import write_gif
 
         steps = range(0, len(self.moves), max(1, -(-len(self.moves) // (_GIF_FRAMES - 1))))
         tick = min(preset_of(self.rules).tick_ms or 200, _GIF_MILLISECONDS // max(1, len(steps)))
-        last = self[-1]
 
         def frames() -> Iterable[tuple[Board, int]]:
             yield from ((self[step], tick) for step in steps)
-            yield last, 1500
+            yield self[-1], 1500
 
-        rendering.write_gif(file, frames(), last, size)
+        write_gif(file, frames(), size)
 
 
 def _checksum(content: dict[str, Any]) -> int:

@@ -24,9 +24,13 @@ def blocks(page, language):
     return [(note, code) for note, kind, code in found if kind == language]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name
+)
 def test_python_examples_run(page):
-    code = "".join(SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python"))
+    code = "".join(
+        SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python")
+    )
     for module in re.findall(r"from (sb3_contrib|stable_baselines3)|import (minari)", code):
         pytest.importorskip("".join(module))
     if "minari" in code:  # the dataset that the page has just made
@@ -49,11 +53,15 @@ def run_commands(page):
                 Path("sitecustomize.py").write_text(SCREEN)
                 extra["PYTHONPATH"] = "."
             suffix = " --help" if note in ("long", "needs Ray") else ""
-            done = subprocess.run(command + suffix, shell=True, env=env | extra, capture_output=True)
+            done = subprocess.run(
+                command + suffix, shell=True, env=env | extra, capture_output=True
+            )
             assert done.returncode == 0 or b"terminal was asked" in done.stderr, (line, done.stderr)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda p: p.name
+)
 def test_commands_run(page):
     pytest.importorskip("minari")
     run_commands(page)
@@ -91,7 +99,11 @@ def test_modules_import_only_from_the_rows_above():
     for path in (ROOT / "snake_env").rglob("*.py"):
         own = path.relative_to(ROOT / "snake_env").parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("snake_env") and own[0] != "_":
+            if (
+                isinstance(node, ast.ImportFrom)
+                and node.module.startswith("snake_env")
+                and own[0] != "_"
+            ):
                 names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward |= {(own, name) for name in names if rank[name] > rank[own]}
     assert upward == {("board", "rendering")}  # for notebooks, and loaded only there
@@ -102,5 +114,9 @@ def test_notebooks_run_and_show_pictures(path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("SNAKE_STEPS", "10000")
     notebook = nbclient.execute(nbformat.read(path, 4))
-    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in data or "image/gif" in data.get("text/html", "") for data in shown) >= 2
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert (
+        sum("image/png" in data or "image/gif" in data.get("text/html", "") for data in shown) >= 2
+    )

@@ -1,5 +1,7 @@
 """Stable-Baselines3 in a run: checkpoints, evaluation, and plain weights."""
 
+import json
+import zipfile
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +32,8 @@ def learn(
     saved = run.folder / "model.zip"
     if saved.exists():
         model.set_parameters(str(saved))
-        model.num_timesteps = type(model).load(saved).num_timesteps
+        with zipfile.ZipFile(saved) as archive:
+            model.num_timesteps = json.loads(archive.read("data"))["num_timesteps"]
     assert model.env is not None
     model.env.seed(run.training_seed(model.num_timesteps))
     model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
