@@ -42,7 +42,7 @@ REWARDS = {"reward_step": -1, "reward_death": -100, "reward_food": 0, "reward_wi
 @click.option("--explore", type=click.FloatRange(0, 1), default=0.1, help="Share of random moves.")
 def train(run: training.Run, steps: int, learning_rate: float, explore: float) -> None:
     """Learn a table of action values. 3x3 takes seconds; for 4x4, give it 100 million steps."""
-    envs: Any = gym.make_vec("Snake-v0", GAMES, **run.options)
+    envs: Any = gym.make_vec("snake_env/Snake-v0", GAMES, **run.options)
     table, done = Table(envs.single_action_space.n), 0
     if saved := run.saved_player():
         rows = table.find(saved.arrays["observations"])

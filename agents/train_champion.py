@@ -22,7 +22,7 @@ ROUNDS_REMEMBERED = 4
 
 def play(weights: Weights, options: dict[str, Any], games: int, seed: int) -> tuple[Any, Any]:
     """Return (games, meals): the moves that each meal took, and the features right after it."""
-    envs: Any = gym.make_vec("Snake-v0", games, **options)
+    envs: Any = gym.make_vec("snake_env/Snake-v0", games, **options)
     players = [champion.Champion(weights) for _ in range(games)]
     meals: list[list[tuple[int, np.ndarray]]] = [[] for _ in range(games)]
     envs.reset(seed=seed)
@@ -38,8 +38,6 @@ def play(weights: Weights, options: dict[str, Any], games: int, seed: int) -> tu
                 actions[i] = players[i].act(boards[i])
         envs.step(actions)
         step += 1
-    if len({len(game) for game in meals}) > 1:
-        raise ValueError("games were lost; the champion needs the default starvation limit or none")
     moves = np.diff([[step for step, _ in game] for game in meals], prepend=0)
     return moves, np.array([[features for _, features in game] for game in meals])
 

@@ -39,7 +39,7 @@ def configure(run: training.Run, runners: int, games: int) -> Any:
             use_kl_loss=False,
             clip_param=0.2,
         )
-        .rl_module(model_config=DefaultModelConfig(fcnet_activation="relu"))
+        .rl_module(model_config=DefaultModelConfig(fcnet_activation="relu", vf_share_layers=True))
         .debugging(seed=run.seed + 2**30)  # each runner adds its number, and seeds its games so
     )
 
@@ -54,7 +54,7 @@ def checkpoint(run: training.Run, algorithm: Any, steps: int) -> None:
         shutil.rmtree(folder)
 
     module = algorithm.get_module()
-    parts = [*module.encoder.actor_encoder.modules(), *module.pi.modules()]
+    parts = [*module.encoder.modules(), *module.pi.modules()]
     layers = [part for part in parts if isinstance(part, torch.nn.Linear)]
     arrays = {
         f"{name}{index}": getattr(layer, name).detach().numpy()
@@ -71,7 +71,7 @@ def checkpoint(run: training.Run, algorithm: Any, steps: int) -> None:
 
 
 @training.script("rllib", obs_type="egocentric", action_type="relative")
-@click.option("--steps", type=click.IntRange(1), default=500_000)
+@click.option("--steps", type=click.IntRange(1), default=300_000)
 @click.option("--runners", type=click.IntRange(1), default=1, help="Remote env runners.")
 @click.option("--games", type=click.IntRange(1), default=64, help="Games in each runner's batch.")
 @click.option("--address", help="A Ray cluster to join. Without it, Ray starts here.")

@@ -1,4 +1,4 @@
-"""What Stable-Baselines3's PPO, as it comes, learns from each observation type in a fixed budget."""
+"""What Stable-Baselines3's stock PPO learns from each observation type in a fixed budget."""
 
 import time
 from typing import Any

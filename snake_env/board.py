@@ -12,7 +12,10 @@ from snake_env.rules import Ending, Rules, preset_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Board:
-    """A read-only snapshot of a game. It has no random state, so it can't give away future food."""
+    """A read-only snapshot of a game. It has no random state, so it can't give away future food.
+
+    Envs make boards; its constructor is not public.
+    """
 
     rules: Rules
     snake: np.ndarray  # int (length, 2): x and y, head first

@@ -14,11 +14,11 @@ import numpy as np
 from tqdm import tqdm
 
 from snake_env import checks
-from snake_env.evaluation.episodes import VIEW_OPTIONS, Contestant, play_games
+from snake_env.evaluation.episodes import Contestant, play_games
 from snake_env.extras import needs_extra
 from snake_env.recording import unwrap
 from snake_env.replay import LETTERS, Replay
-from snake_env.rules import action_toward
+from snake_env.rules import VIEW_OPTIONS, action_toward
 
 with needs_extra("data"):
     import h5py  # noqa: F401
@@ -59,7 +59,7 @@ def write_dataset(
             seed or 0,
         )
         games = play_games(contestant, range(seed, seed + episodes), keep_moves=True)
-        recordings = (({"seed": game.seed}, game.moves) for game in games)
+        recordings = (({"seed": game.seed}, game._moves) for game in games)
     else:
         raise ValueError("give one player, or any number of replays whose names end in .json")
 
@@ -111,7 +111,7 @@ def _from_replays(
 
 def _buffer(env: gym.Env[Any, Any], start: dict[str, Any], moves: str) -> Any:
     seed = checks.whole_number("a Minari seed", start["seed"], 0, 2**64 - 1)
-    position = {key: start[key] for key in ("snake", "food") if start.get(key)} or None
+    position = {key: cells for key, cells in start.items() if key != "seed"} or None
     observation, info = env.reset(seed=seed, options=position)
     actions, steps = [], []
     for letter in moves:

@@ -85,7 +85,7 @@ class SnakeEnv(gym.Env[np.ndarray, Any]):
 
     def set_state(self, state: State, seed: int | None = None) -> None:
         """Go back to a saved state. With a `seed`, future food is drawn anew."""
-        self._game.set_state(0, state, seed)
+        self._game.set_state(state, seed)
         self._over = state.board.ending != Ending.NONE
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:

@@ -1,5 +1,6 @@
 """A batch of games: the arrays that the kernel plays on, and the only door to it."""
 
+import copy
 import hashlib
 import math
 import os
@@ -59,6 +60,8 @@ class Games:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"observer": observer_for(state["rules"])}
+        # Ray, for one, hands arrays over read-only.
+        self.batch, self.start, self.all = copy.deepcopy((self.batch, self.start, self.all))
 
     @property
     def bytes_per_game(self) -> int:
@@ -129,16 +132,6 @@ class Games:
         game = self.batch.games[i]
         return State(self.board(i), int(game["seed"]), int(game["random"]))
 
-    def set_state(self, i: int, state: State, seed: int | None = None) -> None:
-        position = positions.saved_position(self.rules, state)
-        bits = None if seed is None else np.uint64(_seed_bits(seed))
-        self.reset(self.all[i : i + 1], position=position)
-        game, board = self.batch.games[i], state.board
-        game["seed"], game["random"] = state.seed, state.random
-        game["score"], game["hunger"], game["ending"] = board.score, board.hunger, board.ending
-        if bits is not None:
-            kernel.reseed(self.batch, i, bits)
-
     def require_start(self) -> None:
         if not self.started:
             raise ResetNeeded("there is no game yet: call reset() first")
@@ -206,6 +199,16 @@ class Game(Games):
             self.batch.games["seed"] = _seed_bits(seed)
         self._reset(self.batch, self.all, position or self.start, seed is not None)
         self.started = True
+
+    def set_state(self, state: State, seed: int | None = None) -> None:
+        position = positions.saved_position(self.rules, state)
+        bits = None if seed is None else np.uint64(_seed_bits(seed))
+        self.restart(position=position)
+        game, board = self.batch.games[0], state.board
+        game["seed"], game["random"] = state.seed, state.random
+        game["score"], game["hunger"], game["ending"] = board.score, board.hunger, board.ending
+        if bits is not None:
+            kernel.reseed(self.batch, 0, bits)
 
     def move(self, action: Any) -> tuple[float, dict[str, Any]]:
         """Play an action, or only look if it is LOOK. Return the reward and the info."""

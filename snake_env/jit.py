@@ -17,7 +17,7 @@ _CONSTANTS = ("geometry.py", "jit.py", "positions.py", "rules.py")
 # With numba's runtime off, passing an array to a helper counts no references, which would
 # cost more than the move itself. The price: compiled code can't allocate, so callers do.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_HELPER_FLAGS = _FLAGS | {"no_cpython_wrapper": True}
+_HELPER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -52,9 +52,7 @@ def inlined(function: Function) -> Function:
 
 def without_dispatch(function: Function, *examples: Any) -> Function:
     """Skip numba's look at the argument types. Every call must then match the examples' types."""
-    if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT
-        return function
-    return cast(Function, function.compile(tuple(map(numba.typeof, examples))))
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, examples))))
 
 
 @cache

@@ -37,6 +37,10 @@ def read_level(level: object, wrap: bool) -> Level:
     if re.fullmatch(r"[A-Za-z][\w-]*", level):
         name = checks.choice("level", level.lower(), level_names())
         level = (_SHIPPED / f"{name}.txt").read_text(encoding="utf-8")
+    elif re.fullmatch(r"[^\r\n]*\.(txt|map|level)", level):
+        raise ValueError(
+            f"level takes a map's text, not the name {checks.show(level)}: read the file"
+        )
     return _Map(level).level(wrap)
 
 

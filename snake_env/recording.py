@@ -15,7 +15,7 @@ from snake_env.replay import LETTERS, Replay
 from snake_env.rules import direction_of
 
 
-class RecordReplays(gym.Wrapper[Any, Any, Any, Any]):
+class RecordReplays(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Gives the current episode as `replay()`, and saves finished ones in `folder` if given one.
 
     `episode_trigger(n)` picks the episodes to save, counting from 0. No file is overwritten.
@@ -28,7 +28,10 @@ class RecordReplays(gym.Wrapper[Any, Any, Any, Any]):
         folder: files.PathLike | None = None,
         episode_trigger: Callable[[int], bool] | None = None,
     ) -> None:
-        super().__init__(env)
+        gym.utils.RecordConstructorArgs.__init__(
+            self, folder=folder, episode_trigger=episode_trigger
+        )
+        gym.Wrapper.__init__(self, env)
         self._snake_env = unwrap(env)
         self._folder = None if folder is None else Path(folder)
         if self._folder:

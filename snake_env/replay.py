@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -69,7 +70,7 @@ class Replay:
         step = range(len(self))[step]
         nearest = step - step % self._stride
         if not nearest <= self._at <= step:
-            self._game.set_state(0, self._states[step // self._stride])
+            self._game.set_state(self._states[step // self._stride])
             self._at = nearest
         self._play_to(step)
         return replace(self._game.board(0), rules=self.rules)
@@ -84,9 +85,10 @@ class Replay:
         return f'<img alt="A game of Snake" src="data:image/gif;base64,{data}">'
 
     def save(self, path: files.PathLike) -> None:
-        parts = {name: getattr(self, name) for name in ("options", "start", "result", "moves")}
-        content = files.header("replay", VERSION) | parts
-        files.write_json(path, content | {"checksum": _checksum(content)})
+        start = self.start | {"seed": str(self.start["seed"])}  # many JSON tools round big numbers
+        game = {"options": self.options, "start": start, "result": self.result, "moves": self.moves}
+        checksum = self._checksum(self.options)
+        files.write_json(path, files.header("replay", VERSION) | game | {"checksum": checksum})
 
     def save_gif(self, path: files.PathLike, size: int = 360) -> None:
         """At most 1,000 frames and about 40 seconds: a long game speeds up and skips moves."""
@@ -102,15 +104,23 @@ class Replay:
             for key in ("options", "start", "moves", "result", "checksum"):
                 if key not in stored:
                     raise ValueError(f"it has no {key!r}")
-            replay = cls(stored["options"], stored["start"], stored["moves"])
+            start = stored["start"]
+            if isinstance(start, dict) and re.fullmatch(r"[0-9]{1,999}", str(start.get("seed"))):
+                start["seed"] = int(start["seed"])
+            replay = cls(stored["options"], start, stored["moves"])
             if stored["result"] != replay.result:
                 raise ValueError(
                     f"it has been changed: its moves give {replay.result}, "
                     f"but it states {checks.show(stored['result'])}"
                 )
-            if stored["checksum"] != _checksum(stored):
+            if stored["checksum"] != replay._checksum(stored["options"]):
                 raise ValueError("it has been changed: its checksum does not match")
             return replay
+
+    def _checksum(self, names: Iterable[str]) -> int:
+        """Of the checked values, so that 1.0 may be saved again as 1."""
+        game = [{name: self.options[name] for name in names}, self.start, self.moves]
+        return zlib.crc32(json.dumps(game, sort_keys=True).encode())
 
     def _play_to(self, step: int) -> None:
         for letter in self.moves[self._at : step]:
@@ -133,8 +143,3 @@ class Replay:
             yield self[-1], 1500
 
         write_gif(file, frames(), size)
-
-
-def _checksum(content: dict[str, Any]) -> int:
-    game = [content[key] for key in ("options", "start", "moves")]
-    return zlib.crc32(json.dumps(game, sort_keys=True).encode())

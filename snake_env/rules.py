@@ -52,6 +52,7 @@ _DEFAULTS: dict[str, Any] = {
     "reward_closer": 0.0,
 }
 OPTIONS = tuple(_DEFAULTS)
+VIEW_OPTIONS = ("obs_type", "action_type", "view_radius")  # these change no game
 
 
 @dataclass(frozen=True)

@@ -122,11 +122,9 @@ class SnakeVecEnv(VecEnv):
         chosen = self._chosen(indices)
         if method_name == "action_masks":
             return list(self._games.report(chosen).action_mask)
-        if method_name in ("get_state", "set_state"):
-            return [getattr(self._games, method_name)(i, *args, **kwargs) for i in chosen.tolist()]
-        raise AttributeError(
-            f"no env method {method_name!r}; there are action_masks, get_state and set_state"
-        )
+        if method_name == "get_state":
+            return [self._games.get_state(i) for i in chosen.tolist()]
+        raise AttributeError(f"no env method {method_name!r}; there are action_masks and get_state")
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None

@@ -38,7 +38,7 @@ def test_a_players_games(flags):
 
 def test_recorded_games_even_late_in_a_run_or_from_a_position():
     env = snake_env.RecordReplays(gym.make("Snake-v0"), "games")
-    for position in (None, None, None, {"snake": [[0, 2], [0, 3]]}):
+    for position in (None, None, None, {"snake": [[0, 2], [0, 3]], "food": []}):
         env.reset(options=position)
         while not env.step(0)[2]:
             pass

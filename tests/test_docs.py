@@ -39,7 +39,7 @@ def test_python_examples_run(page):
 
 
 def run_commands(page):
-    """Set-up lines are left to CI, which runs them. Long jobs are marked; their flags are parsed."""
+    """Set-up lines are left to CI. Long jobs are marked, and only their flags are checked."""
     for folder in ("agents", "benchmarks"):
         Path(folder).symlink_to(ROOT / folder)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -95,7 +95,13 @@ def test_info_has_the_same_keys_and_types_throughout():
         assert outcome[-1]["action_mask"].dtype == np.int8
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def through_read_only_buffers(env):
+    buffers = []
+    pickled = pickle.dumps(env, 5, buffer_callback=buffers.append)
+    return pickle.loads(pickled, buffers=[bytes(buffer) for buffer in buffers])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, through_read_only_buffers])
 @pytest.mark.parametrize("mode", ["rgb_array", "human"])
 def test_copies_keep_the_game(clone, mode, hidden_window):
     env = gym.make("Snake-v0", width=4, height=4, render_mode=mode, render_size=64)

@@ -49,6 +49,7 @@ LEVEL = "#....\n.>>@.\n..F.#"
         ({"level": "@..\n.>."}, "line 2, column 2: this body cell does not lead"),
         ({"level": ">@<\n..."}, "line 1, column 3: two body cells"),
         ({"level": "@>v\n.^<"}, "does not lead to a head"),
+        ({"level": "maps/mine.txt"}, "takes a map's text"),
         ({"level": "...."}, "level is 4x1"),
         ({"level": " \n"}, "level is empty"),
         ({"level": "." * 2_000_001}, "the limit is 2,000,000"),

@@ -2,6 +2,7 @@ import itertools
 import math
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from support import PRESETS, started
@@ -175,6 +176,8 @@ def test_optimal_plays_as_well_as_its_values_say():
     ("name", "options", "reason"),
     [
         ("optimal", {}, "up to 4x4"),
+        ("optimal", {"width": 4, "height": 4, "wrap": True}, "up to 12 cells"),
+        ("champion", {"starve_after": 20}, "only where it can't lose"),
         ("ppo", {"width": 12}, "trained on a 10x10 walled board and does not support a 12x10"),
         ("champion", {"level": "maze"}, "only where it can't lose"),
         ("champion", {"width": 5, "height": 5, "solid_tail": True}, "only where it can't lose"),
@@ -195,3 +198,20 @@ def test_the_shipped_players_reach_their_scores():
             "steps",
             "cpu_seconds",
         }
+
+
+@pytest.mark.parametrize("name", SURE_WINNERS)
+def test_one_player_wins_a_whole_batch_even_if_asked_twice(name):
+    envs, player = gym.make_vec("Snake-v0", 10, width=8, height=8), baselines.load(name)
+    envs.reset(seed=0)
+    endings = []
+    while len(endings) < 10:
+        actions = [player.act(board) for board in envs.boards]
+        assert actions == [player.act(board) for board in envs.boards]
+        ending = envs.step(actions)[4]["ending"]
+        endings += ending[ending > 0].tolist()
+    assert set(endings) == {Ending.WON}
+
+
+def test_a_shipped_player_plays_the_same_game_by_name_or_as_an_object():
+    assert evaluate("champion", 2).games == evaluate(baselines.load("champion"), 2).games

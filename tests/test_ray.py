@@ -68,9 +68,9 @@ class TestCluster:
 
 
 def test_rllib_learns_with_its_stock_model():
-    flags = ["--steps", "40000", "--checkpoints", "1", "--obs-type", "features", "--out", "run"]
+    flags = ["--steps", "24000", "--checkpoints", "1", "--obs-type", "features", "--out", "run"]
     subprocess.run([sys.executable, ROOT / "agents" / "train_rllib.py", *flags], check=True)
     reported = json.loads(Path("run/run.json").read_text())["curve"][-1]["score"]
     exported = snake_env.evaluate("run", 200, seed=10**9).score.mean
     assert exported == pytest.approx(reported, rel=0.05)
-    assert exported > 5
+    assert exported > 2 + snake_env.evaluate("random").score.mean

@@ -34,6 +34,7 @@ def test_every_episode_of_a_run_replays_exactly(options):
         while not over:
             over = any(env.step([safe_action(env.unwrapped.action_masks(), dice)])[2:4])
             games[-1].append(env.unwrapped.board)
+    assert type(gym.make(env.spec)) is RecordReplays
     for episode, boards in enumerate(games):
         assert list(Replay.load(f"saved/episode-{episode}.json")) == boards
 
@@ -97,7 +98,7 @@ def test_a_bad_file_is_named_with_its_cause(content, cause):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_again_by_an_editor_reads_the_same(encoding):
-    text = json.dumps(json.loads(SAMPLE), indent=2, sort_keys=True)
+    text = json.dumps(json.loads(SAMPLE), indent=2, sort_keys=True).replace(".0,", ",")
     Path("again.json").write_text(text, encoding, newline="\r\n")
     assert Replay.load("again.json").result == json.loads(SAMPLE)["result"]
 

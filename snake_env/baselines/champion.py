@@ -1,5 +1,7 @@
 """The planner's search, with a learned judgement of positions."""
 
+import math
+
 import numpy as np
 
 from snake_env import positions
@@ -31,10 +33,12 @@ class Champion(Planner):
     def plan(self, board: Board) -> list[int]:
         rules = board.rules
         has_obstacles = rules.open_cells < rules.width * rules.height
-        if has_obstacles or (rules.open_cells % 2 and rules.solid_tail):
+        may_starve = (rules.starve_after or math.inf) < 2 * rules.open_cells
+        if has_obstacles or may_starve or (rules.open_cells % 2 and rules.solid_tail):
             raise ValueError(
                 "the champion plays only where it can't lose: on a board without obstacles, "
-                "with an even side or a safe tail; try the planner"
+                "with an even side or a safe tail, and no less than the default starve_after; "
+                "try the planner"
             )
         return super().plan(board)
 

@@ -53,6 +53,8 @@ def on_streets(rules: Rules, cells: np.ndarray) -> np.ndarray:
 
 
 def find_cycle(rules: Rules, snake: np.ndarray) -> tuple[Streets, np.ndarray] | None:
+    if rules.open_cells < rules.width * rules.height:
+        return None
     cells = on_streets(rules, snake)
     if rules.open_cells % 2 and (cells == rules.open_cells - rules.width - 2).sum() > 1:
         return None  # on both twins

@@ -16,6 +16,7 @@ from snake_env.positions import Position
 from snake_env.rules import Rules
 
 MAX_SIDE = 4
+MAX_WRAPPED_CELLS = 12  # a wrapped 4x4 has 50 times the positions of a walled one
 Snake = tuple[int, ...]  # cell numbers, head first
 
 
@@ -49,6 +50,8 @@ class OptimalPlayer:
                 f"optimal solves boards up to {MAX_SIDE}x{MAX_SIDE} with one food, not "
                 f"{rules.width}x{rules.height} with {rules.num_food}; try the planner"
             )
+        if rules.wrap and rules.open_cells > MAX_WRAPPED_CELLS:
+            raise ValueError(f"optimal solves wrapped boards of up to {MAX_WRAPPED_CELLS} cells")
         solution = _solve(rules)
         snake, food = (tuple(cells.tolist()) for cells in positions.board_cells(board))
         values = np.full(4, math.inf)

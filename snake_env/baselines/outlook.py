@@ -6,7 +6,8 @@ from snake_env.baselines.streets import Streets
 from snake_env.baselines.timing import time_body, time_meals
 from snake_env.jit import allocating, helper
 
-# Saved champions have a weight for each, in this order. "Lasting" measures count each body cell
+# Saved champions have a weight for each, in this order, so add only at the end.
+# "Lasting" measures count each body cell
 # by the share of the snake's length for which it will stay.
 MEASURES = 12
 (

@@ -39,7 +39,7 @@ class Planner(CyclePlayer):
         measures = outlook.measure(*position, routes, lengths, rules.solid_tail)
         for k in np.argsort(lengths + self.future_cost(board, measures), kind="stable"):
             route = routes[k, : lengths[k]]
-            # The guarantee rests on this check alone, and not on the search being right.
+            # The beam makes only legal moves, but merely estimates which routes end on a cycle.
             if len(cycle_through(streets, np.concatenate([route[::-1], snake])[: len(snake) + 1])):
                 return route
         return super().route(board, streets, cycle, snake, food)

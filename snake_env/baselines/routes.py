@@ -1,17 +1,27 @@
 """Following a planned route from one move to the next."""
 
+from collections import OrderedDict
+
+import numpy as np
+
 from snake_env.board import Board
+from snake_env.rules import Rules
+
+_REMEMBERED = 2**16  # positions
 
 
 class RoutePlayer:
-    """Plans some moves ahead, and plans anew when they run out or the board is not as expected."""
+    """Plans some moves ahead, and plans anew at any position that no route of its own led to.
+
+    Halfway along a route there may be no other safe plan. So routes are kept by position, and
+    one player can serve a whole batch, or be asked about a board twice.
+    """
 
     def __init__(self) -> None:
-        self.reset()
+        self._ahead: OrderedDict[int, tuple[Rules, list[int], int]] = OrderedDict()
 
     def reset(self) -> None:
-        self._route: list[int] = []  # last cell first
-        self._expected: tuple[object, ...] = ()
+        self._ahead.clear()
 
     def plan(self, board: Board) -> list[int]:
         """The numbers of the cells to visit, ending at the first food if not before."""
@@ -19,14 +29,17 @@ class RoutePlayer:
 
     def act(self, board: Board) -> int:
         rules, snake, food = board.rules, board.snake.tobytes(), board.food.tobytes()
-        if not self._route or (rules, snake, food) != self._expected:
-            self._route = [] if board.ending else self.plan(board)[::-1]
-        if not self._route:
+        planned_for, route, done = self._ahead.get(hash((snake, food)), (None, [], 0))
+        if planned_for is not rules and planned_for != rules:
+            route, done = [] if board.ending else self.plan(board), 0
+        if not route:
             return board.heading
-        cell = self._route.pop()
-        y, x = divmod(cell, rules.width)
-        head = board.snake[:1].copy()
-        beside = rules._neighbours[head.item(1) * rules.width + head.item(0)].tolist()
-        head[0, 0], head[0, 1] = x, y
-        self._expected = rules, head.tobytes() + snake[: -head.nbytes], food
-        return beside.index(cell)
+        if done + 1 < len(route):
+            head = np.array(divmod(route[done], rules.width)[::-1], board.snake.dtype).tobytes()
+            after = hash((head + snake[: -len(head)], food))
+            self._ahead[after] = rules, route, done + 1
+            self._ahead.move_to_end(after)
+            if len(self._ahead) > _REMEMBERED:
+                self._ahead.popitem(last=False)
+        beside = rules._neighbours[board.snake.item(1) * rules.width + board.snake.item(0)]
+        return beside.tolist().index(route[done])

@@ -10,7 +10,7 @@ from snake_env.baselines.weights import Weights
 from snake_env.board import Board, State
 from snake_env.game import LOOK, Game
 from snake_env.observations import observer_for
-from snake_env.rules import Rules, action_count, direction_of, make_rules
+from snake_env.rules import VIEW_OPTIONS, Rules, action_count, direction_of, make_rules
 
 
 def load(path: files.PathLike) -> Player:
@@ -45,7 +45,7 @@ class _Observing:
     def act(self, board: Board) -> int:
         if board.rules is not self._rules:
             self._game, self._rules = self._game_for(board.rules), board.rules
-        self._game.set_state(0, State(board, 0, 0))
+        self._game.set_state(State(board, 0, 0))
         scores = self.action_scores(self._game.observation())
         if self._masked:
             scores = np.where(self._game.move(LOOK)[1]["action_mask"], scores, -np.inf)
@@ -59,7 +59,7 @@ class _Observing:
                 f"this player was trained on {_describe(home)} and does not support "
                 f"{_describe(rules)}; the scripts in agents/ train one for any board"
             )
-        view = {name: getattr(home, name) for name in ("obs_type", "action_type", "view_radius")}
+        view = {name: getattr(home, name) for name in VIEW_OPTIONS}
         return Game(replace(rules, starve_after=home.starve_after, **view))
 
 

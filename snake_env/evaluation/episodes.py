@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gymnasium as gym
@@ -17,9 +17,8 @@ from snake_env.evaluation.loading import describe, load_player
 from snake_env.observations import observer_for
 from snake_env.recording import unwrap
 from snake_env.replay import LETTERS, Replay
-from snake_env.rules import CHOICES, MAX_STEPS, action_count, direction_of, make_rules
+from snake_env.rules import CHOICES, MAX_STEPS, VIEW_OPTIONS, action_count, direction_of, make_rules
 
-VIEW_OPTIONS = ("obs_type", "action_type", "view_radius")
 _BOARD_OPTIONS = ("preset", "width", "height", "level")
 _BOARD_VIEW: dict[str, Any] = {"obs_type": "features", "action_type": "absolute"}  # the cheapest
 STEP_LIMIT = "STEP_LIMIT"
@@ -29,16 +28,16 @@ class PlayerError(ValueError):
     """A player raised, or returned a bad action. The message has the seed that reproduces it."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Outcome:
     seed: int
     score: int
     steps: int
     ending: str  # an Ending's name, or STEP_LIMIT
-    thinking_seconds: float
-    cpu_seconds: float  # the player's and the env's
-    meals: np.ndarray  # the step of each food eaten
-    moves: str  # kept only where a replay is wanted
+    _thinking_seconds: float = field(repr=False, compare=False)
+    _cpu_seconds: float = field(repr=False, compare=False)  # the player's and the env's
+    _meals: np.ndarray = field(repr=False, compare=False)  # the step of each food eaten
+    _moves: str = field(repr=False, compare=False)  # kept only where they are wanted
 
 
 class Contestant:
@@ -114,10 +113,10 @@ class Episode:
             score=self.board.score,
             steps=self.steps,
             ending=ending,
-            thinking_seconds=self._thinking,
-            cpu_seconds=time.process_time() - self._cpu_before,
-            meals=np.array(self._meals, np.int64),
-            moves="".join(self._moves) if keep_moves else "",
+            _thinking_seconds=self._thinking,
+            _cpu_seconds=time.process_time() - self._cpu_before,
+            _meals=np.array(self._meals, np.int64),
+            _moves="".join(self._moves) if keep_moves else "",
         )
 
     def _choose(self) -> Any:

@@ -14,15 +14,16 @@ from typing import Any
 import cloudpickle
 
 from snake_env import baselines, checks, files
+from snake_env.baselines.weights import Weights
 from snake_env.extras import needs_extra
 from snake_env.training.run import read_record
 
 
 def load_player(source: Any) -> tuple[str, Any, dict[str, Any]]:
-    """Return a name, the player or policy, and the options that it was trained with."""
+    """Return a name, the player or policy, and for a saved run the options it trained with."""
     if not isinstance(source, str | os.PathLike):
         player = source() if inspect.isclass(source) else source
-        return getattr(source, "__name__", type(source).__name__), player, _home(player)
+        return getattr(source, "__name__", type(source).__name__), player, {}
     name, path = str(source), Path(source)
     home: dict[str, Any] = {}
     if name.lower() in baselines.NAMES:
@@ -34,7 +35,7 @@ def load_player(source: Any) -> tuple[str, Any, dict[str, Any]]:
             raise ValueError(f"{path} has no checkpoint yet")
         path = saved[0]
     if path.suffix.lower() == ".npz":
-        player = baselines.load(path)
+        player, home = baselines.load(path), Weights.load(path).options
     elif path.suffix.lower() == ".zip":
         player = _load_sb3(path)
     elif path.suffix == ".py":
@@ -47,7 +48,7 @@ def load_player(source: Any) -> tuple[str, Any, dict[str, Any]]:
         except ValueError as error:
             others = "file.py:Name, module:Name, a run's folder, or a .npz or SB3 .zip file"
             raise ValueError(f"{error}; or give {others}") from None
-    return name, player, home or _home(player)
+    return name, player, home
 
 
 def describe(error: BaseException) -> str:
@@ -59,10 +60,6 @@ def describe(error: BaseException) -> str:
         return str(error)
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"
-
-
-def _home(player: Any) -> dict[str, Any]:
-    return dict(getattr(getattr(player, "weights", None), "options", {}))
 
 
 def _import(where: str, attribute: str) -> Any:

@@ -59,7 +59,7 @@ class Evaluation:
     @property
     def seconds_per_move(self) -> float:
         """The player's own time in the median game, so that compiling in the first is left out."""
-        return statistics.median(game.thinking_seconds / game.steps for game in self.games)
+        return statistics.median(game._thinking_seconds / game.steps for game in self.games)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -75,7 +75,7 @@ class Evaluation:
             "steps_to_win": steps_to_win and steps_to_win._asdict(),
             "endings": self.endings,
             "seconds_per_move": self.seconds_per_move,
-            "cpu_seconds_per_game": statistics.fmean(game.cpu_seconds for game in self.games),
+            "cpu_seconds_per_game": statistics.fmean(game._cpu_seconds for game in self.games),
             "games": {
                 key: [getattr(game, key) for game in self.games]
                 for key in ("score", "steps", "ending")
@@ -146,7 +146,7 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         axes = figure.subplots()
         lines = []
         for result in evaluations:
-            eaten = [np.searchsorted(game.meals, steps, "right") for game in result.games]
+            eaten = [np.searchsorted(game._meals, steps, "right") for game in result.games]
             lengths = np.array(eaten) + result.options["start_length"]
             lines += axes.plot(steps, lengths.mean(axis=0))
             low, high = np.percentile(lengths, [10, 90], axis=0)

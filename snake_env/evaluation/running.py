@@ -62,11 +62,10 @@ def evaluate(
     try:
         with bar, closing(stream):
             for outcome in stream:
-                games.append(replace(outcome, moves=""))
+                games.append(replace(outcome, _moves=""))
                 bar.update()
                 if save_lost is not None and outcome.ending != "WON":
-                    replay = Replay(contestant.options, {"seed": outcome.seed}, outcome.moves)
-                    replay.save(files.claim_name(Path(save_lost, f"seed-{outcome.seed}.json")))
+                    _save_replay(contestant, outcome, Path(save_lost))
     except KeyboardInterrupt:
         if not games:
             raise
@@ -77,3 +76,11 @@ def evaluate(
         games=tuple(games),
         interrupted=len(games) < episodes,
     )
+
+
+def _save_replay(contestant: Contestant, game: Outcome, folder: Path) -> None:
+    try:
+        replay = Replay(contestant.options, {"seed": game.seed}, game._moves)
+        replay.save(files.claim_name(folder / f"seed-{game.seed}.json"))
+    except (OSError, ValueError) as error:  # not worth losing the results for
+        warnings.warn(f"the game with seed {game.seed} was not saved: {error}", stacklevel=3)

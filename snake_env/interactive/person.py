@@ -40,7 +40,7 @@ def play(
 
     The snake does not starve meanwhile. `record` names a file for the replay.
     """
-    env = gym.make("Snake-v0") if env is None else env
+    env = gym.make("snake_env/Snake-v0") if env is None else env
     snake_env = unwrap(env)
     with _never_starving(snake_env):
         session = _Session(RecordReplays(env), seed, Recordings(record))

@@ -28,6 +28,10 @@ EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
 
+_TYPED = ParameterSource.COMMANDLINE
+_FIELDS = {"script": str, "command": str, "seed": int, "cpu_seconds": float}
+_FIELDS |= {"options": dict, "settings": dict, "curve": list}
+
 BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # observations, masks -> actions
 
 
@@ -206,9 +210,10 @@ def _reopen(folder: Path, name: str) -> dict[str, Any]:
     return record
 
 
-_TYPED = ParameterSource.COMMANDLINE
-
-
 def read_record(folder: Path) -> dict[str, Any]:
     with files.naming(folder / "run.json"):
-        return files.parse_versioned(files.read_text(folder / "run.json", 2**24), "run", VERSION)
+        record = files.parse_versioned(files.read_text(folder / "run.json", 2**24), "run", VERSION)
+        for key, kind in _FIELDS.items():
+            if not isinstance(record.get(key), kind):
+                raise ValueError(f"its {key!r} is missing or damaged")
+        return record
