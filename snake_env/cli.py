@@ -1,8 +1,9 @@
-"""The `snake-env` command. Each command loads what it needs, so that `--help` is quick."""
+"""The `snake-env` command. Each command loads only what it needs."""
 
 import json
 import re
 import secrets
+import shutil
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -32,6 +33,10 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
+    if sys.stderr.isatty():
+        from snake_env import jit
+
+        jit.announce_compiling()
 
 
 @main.command()
@@ -88,8 +93,10 @@ def replay(file: Path, gif: Path | None, gif_size: int, **viewing: Any) -> None:
     if gif is None:
         spectator.show_replay(saved, **viewing)
         return
-    if gif.resolve() == file.resolve():
-        raise ValueError(f"--gif would overwrite the replay {file}")
+    if gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve():
+        raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
+    if any(viewing.values()):
+        raise ValueError("--speed and --terminal are for watching; a GIF sets its own pace")
     saved.save_gif(gif, gif_size)
     click.echo(printable(f"Saved {gif}"))
 
@@ -140,7 +147,8 @@ def score(
     if as_json:
         click.echo(json.dumps([result.to_dict() for result in found]))
     elif found:
-        click.echo(printable(results.table(found)))
+        columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        click.echo(printable(results.table(found, columns)))
     if plot and found:
         results.plot(found, plot)
     sys.exit(status)

@@ -45,6 +45,7 @@ def write_dataset(
     folder = get_dataset_path(dataset_id)
     if folder.exists() and not overwrite:
         raise ValueError(f"{dataset_id} exists in {folder}; raise its version, or use --overwrite")
+    sources = [name for source in sources for name in _expand(source)]
     if all(source.lower().endswith(".json") for source in sources):
         if (episodes, seed, max_episode_steps) != (None, None, None):
             raise ValueError("--episodes, --seed and --max-episode-steps are for a player")
@@ -89,11 +90,17 @@ def write_dataset(
     return episodes, int(steps), folder
 
 
+def _expand(source: str) -> list[str]:
+    """A folder of replays stands for them; a training run's folder is a player."""
+    is_run = Path(source, "run.json").exists()
+    return [source] if is_run else sorted(map(str, Path(source).glob("*.json"))) or [source]
+
+
 def _from_replays(
     paths: Sequence[str], options: dict[str, Any]
 ) -> tuple[dict[str, Any], Iterator[Recording]]:
     for name in options:
-        if name not in VIEW_OPTIONS and not name.startswith("reward_"):
+        if name not in (*VIEW_OPTIONS, "starve_after") and not name.startswith("reward_"):
             raise ValueError(f"replays fix the game, so {name} can't be set; views and rewards can")
     first = Replay.load(paths[0]).options | options
 
@@ -101,7 +108,8 @@ def _from_replays(
         for path in paths:
             replay = Replay.load(path)
             if differing := [k for k, v in (replay.options | options).items() if first[k] != v]:
-                raise ValueError(f"{path} differs from {paths[0]} in {', '.join(differing)}")
+                hint = "; add --starve-after never" * (differing == ["starve_after"])
+                raise ValueError(f"{path} differs from {paths[0]} in {', '.join(differing)}{hint}")
             if not replay.moves:
                 raise ValueError(f"{path} has no moves")
             yield replay.start, replay.moves
@@ -113,8 +121,11 @@ def _buffer(env: gym.Env[Any, Any], start: dict[str, Any], moves: str) -> Any:
     seed = checks.whole_number("a Minari seed", start["seed"], 0, 2**64 - 1)
     position = {key: cells for key, cells in start.items() if key != "seed"} or None
     observation, info = env.reset(seed=seed, options=position)
-    actions, steps = [], []
+    actions: list[int] = []
+    steps: list[Any] = []
     for letter in moves:
+        if steps and any(steps[-1][2:4]):
+            raise ValueError(f"under these options, the game with seed {seed} ends too early")
         board, direction = unwrap(env).board, LETTERS.index(letter)
         actions.append(action_toward(board.rules, board.heading, direction))
         turns_back = direction == board.heading ^ 2 and board.rules.action_type == "relative"

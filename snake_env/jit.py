@@ -1,12 +1,14 @@
 """How this package calls numba: flags, and a disk cache that can't go stale."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,3 +65,20 @@ def _sources_digest(folder: Path) -> str:
         if path.name in _CONSTANTS or b"snake_env.jit" in source:
             digest.update(source)
     return digest.hexdigest()[:12]
+
+
+def announce_compiling() -> None:
+    """Say so, once, if numba has to compile: it would otherwise look like a hang."""
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, event: Any) -> None:
+            if not self.said:
+                self.said = True
+                print("Compiling. This takes up to half a minute, the first time.", file=sys.stderr)
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

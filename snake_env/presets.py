@@ -27,7 +27,7 @@ class Preset:
     tick_ms: int | None = 100  # None: one move a key
 
 
-NO_PRESET = Preset()
+NO_PRESET = Preset(tick_ms=140)  # its board is small, so walls come up fast
 _CLASSIC = {"width": 28, "height": 18, "reverse": "fatal"}
 PRESETS = {
     "classic": Preset(_CLASSIC, head=(14, 9), length=5, glyphs=Glyphs(body="*")),

@@ -78,13 +78,18 @@ def _empty_field(rules: Rules, cell: int) -> Image.Image:
 
 def _flat_field(board: Board, cell: int) -> Image.Image:
     pixels = np.array(_empty_field(board.rules, 1))
-    blot = range(-2, 3) if cell == 1 else range(1)  # nobody could find a food of one pixel
-    for shift in itertools.product(blot, blot):
-        x, y = np.clip(board.food + shift, 0, (board.rules.width - 1, board.rules.height - 1)).T
-        pixels[y, x] = palette.FOOD
-    colours = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
-    colours[0] = palette.EYE
-    pixels[board.snake[:, 1], board.snake[:, 0]] = colours
+    height, width, _ = pixels.shape
+
+    def blot(cells: np.ndarray, colour: Colour) -> None:
+        reach = max(width, height) // 200  # on a huge board, nobody could find a single cell
+        for shift in itertools.product(range(-reach, reach + 1), repeat=2):
+            x, y = np.clip(cells + shift, 0, (width - 1, height - 1)).T
+            pixels[y, x] = colour
+
+    blot(board.food, palette.FOOD)
+    shades = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
+    pixels[board.snake[:, 1], board.snake[:, 0]] = shades
+    blot(board.snake[:1], palette.EYE)
     return _enlarge(pixels, cell)
 
 

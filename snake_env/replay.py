@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import operator
 import re
 import zlib
 from collections.abc import Iterable
@@ -67,7 +68,9 @@ class Replay:
         return len(self.moves) + 1
 
     def __getitem__(self, step: int) -> Board:
-        step = range(len(self))[step]
+        if not -len(self) <= operator.index(step) < len(self):
+            raise IndexError(f"there is no step {step}: this replay has 0 to {len(self.moves)}")
+        step %= len(self)
         nearest = step - step % self._stride
         if not nearest <= self._at <= step:
             self._game.set_state(self._states[step // self._stride])

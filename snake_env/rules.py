@@ -135,6 +135,8 @@ def direction_of(rules: Rules, heading: int, action: int) -> int:
 
 def make_rules(**given: Any) -> Rules:
     """Check the options, fill in the rest, and raise ValueError if no game can be played."""
+    if "size" in given:
+        raise ValueError("unknown option 'size'. Did you mean 'width' and 'height'?")
     for name in given:
         checks.choice("option", name, OPTIONS)
     preset = NO_PRESET

@@ -1,10 +1,8 @@
 """The full-screen terminal."""
 
 import os
-import signal
 import sys
 import textwrap
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -43,9 +41,6 @@ def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
     with mock.patch.dict(os.environ, NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
     with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, previous)
         stack.enter_context(term.cbreak())
         if full_screen:
             stack.enter_context(term.fullscreen())
@@ -104,6 +99,8 @@ class Terminal:
             lines = self._field(board, glyphs) + below
         else:
             need = f"{columns + _PANEL_COLUMNS + 1}x{max(rows, len(beside))}"
+            if columns < width:
+                need += f" or {width}x{rows + len(below)}"
             message = f"The terminal is too small: {width}x{height}. Make it {need}, or press Esc."
             lines = textwrap.wrap(message, max(1, width - 1))[:height]
         lines += [""] * (len(self._lines) - len(lines))
@@ -125,6 +122,10 @@ class Terminal:
 
     def _field(self, board: Board, glyphs: Glyphs) -> list[str]:
         rows = glyph_rows(board, glyphs)
+        if board.rules.wrap:  # the border is no wall
+            for y, row in enumerate(rows):
+                for x in range(len(row)) if y in (0, len(rows) - 1) else (0, -1):
+                    row[x] = ":".ljust(len(row[x]))
         snake = (board.snake + 1).tolist()
         if glyphs is _BLOCKS:
             for (x, y), text in zip(snake, _joined_body(board), strict=True):

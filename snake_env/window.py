@@ -58,6 +58,7 @@ class Window:
         self._size = size or _DEFAULT_SIZE
         self._board: Board | None = None
         self._last_render = 0.0
+        self._zoom = 1.0  # of text, which shrinks with a small window
         self._fonts: dict[int, pygame.font.Font] = {}
         self._dismissed = not has_display()
         if self._dismissed:
@@ -130,7 +131,10 @@ class Window:
         assert surface is not None
         surface.fill(palette.BACKGROUND)
         area = surface.get_rect().inflate(-2 * _MARGIN, -2 * _MARGIN)
-        area.width -= min(_PANEL_WIDTH, area.width // 2) if panel else 0
+        self._zoom = max(
+            0.2, min(1, area.width / (2.5 * _PANEL_WIDTH), area.height / _PANEL_HEIGHT)
+        )
+        area.width -= round(_PANEL_WIDTH * self._zoom) if panel else 0
         columns, rows = board.rules.width + 1, board.rules.height + 1
         size = max(1, int(min(area.width / columns, area.height / rows) * max(columns, rows)))
         picture = rendering.draw(board, size, before, progress)
@@ -138,41 +142,43 @@ class Window:
         if not 0.75 * size <= max(picture.size) <= size:  # cells of a pixel or two fit badly
             fitted = image.get_rect().fit(area)
             image = pygame.transform.smoothscale(image, (max(1, fitted.w), max(1, fitted.h)))
-        surface.blit(image, image.get_rect(center=area.center))
+        field = surface.blit(image, image.get_rect(center=area.center))
         if panel:
-            self._paint_panel(surface, panel, area.right + 2 * _MARGIN)
-            self._paint_banner(surface, panel, area, board.snake[0, 1] < board.rules.height / 2)
+            self._paint_panel(surface, panel, area.right + _MARGIN)
+            self._paint_banner(surface, panel, field, board)
         pygame.display.flip()
 
     def _paint_panel(self, surface: pygame.Surface, panel: Panel, left: int) -> None:
-        right, y = surface.get_width() - 2 * _MARGIN, 2 * _MARGIN
+        right, y = surface.get_width() - _MARGIN, 3.0 * _MARGIN
         for entries, size in ((panel.figures, 30), (panel.keys, 21)):
             for name, value in entries.items():
                 label = self._text(name, 21, palette.FAINT_TEXT)
                 text = self._text(str(value), size, palette.TEXT)
-                surface.blit(label, label.get_rect(midleft=(left, y + size // 2)))
-                surface.blit(text, text.get_rect(midright=(right, y + size // 2)))
-                y += size + 6
-            y += 2 * _MARGIN
+                surface.blit(label, label.get_rect(midleft=(left, y)))
+                surface.blit(text, text.get_rect(midright=(right, y)))
+                y += (size + 6) * self._zoom
+            y += 2 * _MARGIN * self._zoom
 
     def _paint_banner(
-        self, surface: pygame.Surface, panel: Panel, area: pygame.Rect, low: bool
+        self, surface: pygame.Surface, panel: Panel, field: pygame.Rect, board: Board
     ) -> None:
-        """Keep clear of the head, which is what the player wants to see."""
         if not panel.headline:
             return
         headline = self._text(panel.headline, 40, palette.TEXT)
         hint = self._text(panel.hint, 23, palette.FAINT_TEXT)
-        card = pygame.Surface(
-            (max(headline.get_width(), hint.get_width()) + 48, 92), pygame.SRCALPHA
-        )
+        width = max(headline.get_width(), hint.get_width()) + round(48 * self._zoom)
+        card = pygame.Surface((width, height := round(92 * self._zoom)), pygame.SRCALPHA)
         pygame.draw.rect(card, (*palette.BACKGROUND, 232), card.get_rect(), border_radius=12)
-        card.blit(headline, headline.get_rect(center=(card.get_width() // 2, 33)))
-        card.blit(hint, hint.get_rect(center=(card.get_width() // 2, 67)))
-        y = area.top + area.height * (3 if low else 1) // 4
-        surface.blit(card, card.get_rect(center=(area.centerx, y)).clamp(surface.get_rect()))
+        card.blit(headline, headline.get_rect(center=(width / 2, 0.36 * height)))
+        card.blit(hint, hint.get_rect(center=(width / 2, 0.73 * height)))
+        # Keep clear of the head and the food, which are what the player wants to see.
+        taken = [(y + 0.5) / board.rules.height for _, y in [board.snake[0], *board.food[:2]]]
+        place = max((0.15, 0.3, 0.5, 0.7, 0.85), key=lambda y: min(abs(y - t) for t in taken))
+        centre = field.centerx, field.top + place * field.height
+        surface.blit(card, card.get_rect(center=centre).clamp(surface.get_rect()))
 
     def _text(self, text: str, size: int, colour: Colour) -> pygame.Surface:
+        size = round(size * self._zoom)
         if size not in self._fonts:
             self._fonts[size] = pygame.font.Font(None, size)
         return self._fonts[size].render(text, True, colour)

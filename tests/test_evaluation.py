@@ -161,7 +161,7 @@ def test_a_plot_and_replays_of_lost_games():
     [
         ("eval plannr", "Did you mean 'planner'"),
         ("eval mine.py", "mine.py:MyAgent"),
-        ("eval mine.py:Nobody", "no attribute 'Nobody'"),
+        ("eval mine.py:Nobody", "unknown name 'Nobody'. Choose from: Noisy"),
         ("eval gone.py:X", "there is no file gone.py"),
         ("eval math:pi", "is no player"),
         ("eval gone.npz", "gone.npz: No such file"),
@@ -174,6 +174,8 @@ def test_a_plot_and_replays_of_lost_games():
         ("watch --starve-after soon", "a number, auto or never"),
         ("watch greedy --record nowhere/g.json", "there is no folder"),
         ("watch greedy --terminal", "input or output is not one"),
+        ("watch game.json", "snake-env replay game.json"),
+        ("eval optimal", "optimal does not play here"),
         ("replay gone.json", "gone.json: No such file"),
     ],
 )

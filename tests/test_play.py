@@ -79,11 +79,11 @@ def test_waiting_pausing_dying_and_starting_clean(typing):
     ]
     assert frames == [
         ("Ready", 0, None),
-        ("", 10, 0.1),
+        ("", 10, 0.14),
         ("Paused", 10, None),
         ("Paused", 10, None),
-        ("", 20, 0.1),
-        ("", 20, 0.1),
+        ("", 20, 0.14),
+        ("", 20, 0.14),
         ("", 20, 0.4),
         ("You hit a wall.", 20, None),
         ("Ready", 0, None),
@@ -100,9 +100,9 @@ def test_a_win_says_so(typing):
 @pytest.mark.parametrize(
     ("preset", "keys", "tick", "points"),
     [
-        (None, "f3", 0.07, 12),
-        (None, "+ + +", 0.07, 12),
-        (None, "f4 - - - - -", 0.22, 2),
+        (None, "f3", 0.11, 12),
+        ("classic", "+ + +", 0.07, 12),
+        (None, "f4 - - - - -", 0.26, 2),
         ("speed", "+ + + + + +", 0.08, 18),
         ("speed", "f3 f4", 0.2, 10),
     ],
@@ -127,10 +127,11 @@ def test_a_person_never_starves_and_the_env_keeps_its_limit(typing):
     assert [env.step(1)[3] for _ in range(2)] == [False, True]
 
 
-def test_later_games_are_recorded_beside_the_first(typing):
+def test_recordings_never_overwrite(typing):
+    Path("g-2.json").write_text("precious")
     typing("up", "", "", "x", "down", "", "")
     snake_env.play(gym.make("Snake-v0", level=CORRIDOR), record="g.json")
-    assert [snake_env.Replay.load(name).moves for name in ("g.json", "g-2.json")] == ["UU", "DD"]
+    assert [snake_env.Replay.load(name).moves for name in ("g.json", "g-3.json")] == ["UU", "DD"]
 
 
 def test_browsing_a_replay(typing):
@@ -138,7 +139,7 @@ def test_browsing_a_replay(typing):
     spectator.show_replay(snake_env.Replay({}, {"seed": 0}, "RRUUL"))
     steps = [panel.figures["Step"] for _, panel, _ in screen.shown]
     assert steps == [f"{step}/5" for step in (0, 1, 1, 3, 2, 5, 0, 1, 0)]
-    assert [seconds for *_, seconds in screen.shown][-3:] == [0.1, 0.05, None]
+    assert [seconds for *_, seconds in screen.shown][-3:] == pytest.approx([0.14, 0.07, None])
 
 
 def test_watching_pauses_speeds_up_and_goes_on_to_the_next_seed(typing):

@@ -155,13 +155,14 @@ def test_a_terminal_that_is_too_small_says_so_and_waits():
     assert game.finish() == 0
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_the_terminal_is_restored_after_a_signal(stop):
-    game = Terminal([*COMMAND, "watch", "greedy", "--speed", "2"])
+    game = Terminal([*COMMAND, "watch", "greedy", "--speed", "2", "--record", "g.json"])
     game.wait_for("Steps")
     game.child.kill(stop)
     assert game.finish() != 0
     assert b"Traceback" not in game.raw
+    assert snake_env.Replay.load("g.json").moves
 
 
 def test_the_terminal_is_restored_after_a_crash():

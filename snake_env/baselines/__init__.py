@@ -29,6 +29,10 @@ class Player(Protocol):
         """Return 0 for up, 1 right, 2 down or 3 left."""
 
 
+class UnsupportedBoardError(ValueError):
+    """A player says why it does not play this board."""
+
+
 def load(name: files.PathLike) -> Player:
     """Return the player with one of NAMES, or the one in a player.npz from a training script."""
     if not str(name).lower().endswith(".npz"):

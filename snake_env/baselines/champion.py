@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from snake_env import positions
-from snake_env.baselines import outlook
+from snake_env.baselines import UnsupportedBoardError, outlook
 from snake_env.baselines.beam import Effort
 from snake_env.baselines.cycle import find_cycle, on_streets
 from snake_env.baselines.planner import Planner
@@ -35,7 +35,7 @@ class Champion(Planner):
         has_obstacles = rules.open_cells < rules.width * rules.height
         may_starve = (rules.starve_after or math.inf) < 2 * rules.open_cells
         if has_obstacles or may_starve or (rules.open_cells % 2 and rules.solid_tail):
-            raise ValueError(
+            raise UnsupportedBoardError(
                 "the champion plays only where it can't lose: on a board without obstacles, "
                 "with an even side or a safe tail, and no less than the default starve_after; "
                 "try the planner"

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from snake_env import positions
+from snake_env.baselines import UnsupportedBoardError
 from snake_env.baselines.search import SearchPlayer
 from snake_env.board import Board
 from snake_env.game import Game
@@ -46,12 +47,14 @@ class OptimalPlayer:
         """The same for each of the four directions, that move included. Unsafe ones: infinite."""
         rules = board.rules
         if max(rules.width, rules.height) > MAX_SIDE or rules.num_food > 1:
-            raise ValueError(
+            raise UnsupportedBoardError(
                 f"optimal solves boards up to {MAX_SIDE}x{MAX_SIDE} with one food, not "
                 f"{rules.width}x{rules.height} with {rules.num_food}; try the planner"
             )
         if rules.wrap and rules.open_cells > MAX_WRAPPED_CELLS:
-            raise ValueError(f"optimal solves wrapped boards of up to {MAX_WRAPPED_CELLS} cells")
+            raise UnsupportedBoardError(
+                f"optimal solves wrapped boards of up to {MAX_WRAPPED_CELLS} cells"
+            )
         solution = _solve(rules)
         snake, food = (tuple(cells.tolist()) for cells in positions.board_cells(board))
         values = np.full(4, math.inf)

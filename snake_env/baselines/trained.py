@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from snake_env import files
-from snake_env.baselines import Player
+from snake_env.baselines import Player, UnsupportedBoardError
 from snake_env.baselines.weights import Weights
 from snake_env.board import Board, State
 from snake_env.game import LOOK, Game
@@ -55,7 +55,7 @@ class _Observing:
         home = self._home
         # Only `features` says nothing of the board's size, so only it carries over to any board.
         if home.obs_type != "features" and _terrain(rules) != _terrain(home):
-            raise ValueError(
+            raise UnsupportedBoardError(
                 f"this player was trained on {_describe(home)} and does not support "
                 f"{_describe(rules)}; the scripts in agents/ train one for any board"
             )

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from snake_env import checks
+from snake_env.baselines import UnsupportedBoardError
 from snake_env.evaluation.loading import describe, load_player
 from snake_env.observations import observer_for
 from snake_env.recording import unwrap
@@ -136,6 +137,8 @@ class Episode:
     def _blaming_the_player(self) -> Iterator[None]:
         try:
             yield
+        except UnsupportedBoardError as reason:
+            raise PlayerError(f"{self.contestant.name} does not play here: {reason}") from None
         except (Exception, SystemExit) as error:
             where = f"at move {self.steps + 1} of the game with seed {self.seed}"
             raise PlayerError(

@@ -40,6 +40,8 @@ def load_player(source: Any) -> tuple[str, Any, dict[str, Any]]:
         player = _load_sb3(path)
     elif path.suffix == ".py":
         raise ValueError(f"say which player in the file to use, as in {name}:MyAgent")
+    elif path.suffix.lower() == ".json":
+        raise ValueError(f"{name} is no player. To see a saved game: snake-env replay {name}")
     elif ":" in name:
         player = _import(*name.rsplit(":", 1))
     else:
@@ -78,6 +80,11 @@ def _import(where: str, attribute: str) -> Any:
             cloudpickle.register_pickle_by_value(module)  # workers can't import it by name
         else:
             module = importlib.import_module(where)
+        own = [
+            k for k, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
+        ]
+        if not hasattr(module, attribute):
+            checks.choice("name", attribute, own)
         found = getattr(module, attribute)
         return found() if inspect.isclass(found) else found
     except (Exception, SystemExit) as error:

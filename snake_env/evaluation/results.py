@@ -1,5 +1,6 @@
 """What an evaluation found: figures with 95% intervals, as a table, JSON or a plot."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from snake_env.extras import needs_extra
 VERSION = 1
 ENDINGS = ("WON", "WALL", "SELF", "STARVED", STEP_LIMIT)
 _Z = 1.959964
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
 
 
 class Estimate(NamedTuple):
@@ -97,7 +99,9 @@ def _mean(values: Sequence[float]) -> Estimate:
     return Estimate(mean, mean - reach, mean + reach)
 
 
-def table(evaluations: Sequence[Evaluation]) -> str:
+def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
+    """A row for each player; or a block each, if rows would not fit in `columns`."""
+
     def spread(estimate: Estimate | None) -> str:
         if estimate is None:
             return "-"
@@ -120,6 +124,9 @@ def table(evaluations: Sequence[Evaluation]) -> str:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if columns and max(map(len, lines)) > columns:
+        labelled = (zip(rows[0], row, strict=True) for row in rows[1:])
+        lines = ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
     interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
     return "\n".join([*lines, f"Ranges are 95% intervals.{interrupted}"])
 
@@ -139,21 +146,21 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    longest = max(game.steps for result in evaluations for game in result.games)
-    steps = np.linspace(0, longest, 300)
-    with style.context(["tableau-colorblind10", {"text.parse_math": False}]):
+    options = evaluations[0].options
+    with style.context({"text.parse_math": False}):
         figure = Figure(figsize=(7, 4), layout="constrained")
         axes = figure.subplots()
         lines = []
-        for result in evaluations:
+        for result, colour in zip(evaluations, itertools.cycle(_COLOURS)):
+            steps = np.linspace(0, max(game.steps for game in result.games), 300)
             eaten = [np.searchsorted(game._meals, steps, "right") for game in result.games]
             lengths = np.array(eaten) + result.options["start_length"]
-            lines += axes.plot(steps, lengths.mean(axis=0))
+            lines += axes.plot(steps, lengths.mean(axis=0), "-o", color=colour, markevery=[-1])
             low, high = np.percentile(lengths, [10, 90], axis=0)
-            axes.fill_between(
-                steps, low, high, color=lines[-1].get_color(), alpha=0.15, linewidth=0
-            )
+            axes.fill_between(steps, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
+        games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
+        axes.set_title(f"{games}. A game that is over keeps its last length.", fontsize=10)
         axes.legend(lines, [result.player for result in evaluations])
         with files.replacing(path) as file:
             figure.savefig(file, format=picture_format, dpi=120)

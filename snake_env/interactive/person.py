@@ -14,7 +14,14 @@ from snake_env.board import Board
 from snake_env.env import SnakeEnv
 from snake_env.game import Game
 from snake_env.geometry import DOWN, LEFT, RIGHT, UP
-from snake_env.interactive.stage import FASTER_KEYS, HEADLINES, SLOWER_KEYS, Recordings, open_screen
+from snake_env.interactive.stage import (
+    FASTER_KEYS,
+    HEADLINES,
+    SLOWER_KEYS,
+    Recordings,
+    open_screen,
+    stopping_gently,
+)
 from snake_env.recording import RecordReplays, unwrap
 from snake_env.rules import Ending, action_toward, preset_of
 from snake_env.scores import BestScore
@@ -42,7 +49,7 @@ def play(
     """
     env = gym.make("snake_env/Snake-v0") if env is None else env
     snake_env = unwrap(env)
-    with _never_starving(snake_env):
+    with stopping_gently(), _never_starving(snake_env):
         session = _Session(RecordReplays(env), seed, Recordings(record))
         try:
             if preset_of(session.board.rules).tick_ms is None:

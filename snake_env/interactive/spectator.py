@@ -10,6 +10,7 @@ from snake_env.interactive.stage import (
     adjusted,
     frame_pace,
     open_screen,
+    stopping_gently,
     summary,
 )
 from snake_env.replay import Replay
@@ -19,6 +20,7 @@ from snake_env.screen import QUIT, Panel, Screen
 _SPEED_KEYS = {"+ and -": "speed", "Esc": "quit"}
 
 
+@stopping_gently()
 def watch(
     contestant: Contestant,
     *,
@@ -30,9 +32,7 @@ def watch(
     """Show games with seeds counting up, or with no screen play one. Print how the last went."""
     recordings = Recordings(record)
     episode = Episode(contestant, seed)
-    episode.advance(
-        1
-    )  # a player that compiles, or refuses the board, does so before a screen opens
+    episode.advance(1)  # so that a player compiles, or refuses, before a screen opens
     try:
         with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
             if screen is None:
@@ -69,6 +69,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
             episode.advance(moves)
 
 
+@stopping_gently()
 def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = False) -> None:
     """Show a replay if there is a screen. Print how it ended."""
     with open_screen(Display(replay.rules, None, None), terminal) as screen:

@@ -1,7 +1,9 @@
 """What playing, watching and replaying share: choosing a screen, endings, and recording."""
 
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from snake_env import files
@@ -45,6 +47,17 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         display.mode = mode
 
 
+@contextmanager
+def stopping_gently() -> Iterator[None]:
+    """Treat a kill or a closed terminal as Ctrl-C, so that scores and replays are saved."""
+    with ExitStack() as stack:
+        for name in ("SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and threading.current_thread() is threading.main_thread():
+                previous = signal.signal(getattr(signal, name), signal.default_int_handler)
+                stack.callback(signal.signal, getattr(signal, name), previous)
+        yield
+
+
 def _has_display() -> bool:
     try:
         from snake_env.window import has_display
@@ -60,7 +73,7 @@ def summary(board: Board, steps: int) -> str:
 
 
 class Recordings:
-    """The first game goes to the file that was named, and later ones beside it, numbered."""
+    """Each game goes to the file that was named or, if that is taken, beside it, numbered."""
 
     def __init__(self, path: files.PathLike | None) -> None:
         if path is not None:
@@ -71,7 +84,7 @@ class Recordings:
     def add(self, make_replay: Callable[[], Replay]) -> None:
         if self._path is None or not (replay := make_replay()).moves:
             return
-        path = files.claim_name(self._path) if self.notes else self._path
+        path = files.claim_name(self._path)
         replay.save(path)
         self.notes.append(f"Saved {path}")
 
