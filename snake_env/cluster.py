@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
+from snake_env import checks
 from snake_env.extras import needs_extra
 
 with needs_extra("ray"):
@@ -20,6 +21,8 @@ def connected(address: str | None = None) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
+    if address not in (None, "auto") and ":" not in str(address):
+        raise ValueError(f"a Ray address is HOST:PORT or auto, not {checks.show(address)}")
     is_here = address is None or address.startswith(("127.", "localhost:"))
     with loopback_only() if is_here else mock.patch.dict(os.environ, _QUIET), ExitStack() as stack:
         stack.callback(ray.shutdown)

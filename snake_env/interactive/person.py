@@ -98,14 +98,11 @@ class Turns:
     def press(self, direction: int, board: Board, lone: bool) -> None:
         """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
         last = self._queue[-1] if self._queue else board.heading
-        if direction == last ^ 2 and (
-            len(board.snake) > 1 or board.rules.action_type == "relative"
-        ):
-            if not (lone and not self._queue and board.rules.reverse == "fatal"):
-                return
-        elif direction == last:
-            return
-        self._queue.append(direction)
+        cannot_turn_back = len(board.snake) > 1 or board.rules.action_type == "relative"
+        means_it = lone and not self._queue and board.rules.reverse == "fatal"
+        is_slip = direction == last ^ 2 and cannot_turn_back and not means_it
+        if direction != last and not is_slip:
+            self._queue.append(direction)
 
     def next(self, board: Board) -> int:
         return self._queue.popleft() if self._queue else board.heading
@@ -137,9 +134,8 @@ class _Session:
             for key in keys:
                 if key in _DIRECTIONS:
                     self._step(_DIRECTIONS[key])
-                if self.over:
-                    break
-                if key in _DIRECTIONS:
+                    if self.over:
+                        break
                     print(self.board, end="", flush=True)
         if self.board.ending == Ending.WON:
             print(self.board, end="")
