@@ -3,9 +3,8 @@
 import click
 
 from snake_env import training
-from snake_env.extras import needs_extra
 
-with needs_extra("train"):
+with training.importing("train"):
     import torch
     from stable_baselines3 import DQN
     from stable_baselines3.common.utils import LinearSchedule

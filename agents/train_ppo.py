@@ -6,9 +6,8 @@ import click
 import numpy as np
 
 from snake_env import training
-from snake_env.extras import needs_extra
 
-with needs_extra("train"):
+with training.importing("train"):
     import torch
     from gymnasium import spaces
     from sb3_contrib import MaskablePPO

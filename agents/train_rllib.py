@@ -7,9 +7,8 @@ import click
 import numpy as np
 
 from snake_env import training
-from snake_env.extras import needs_extra
 
-with needs_extra("ray"):
+with training.importing("ray"):
     import torch
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig

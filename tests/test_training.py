@@ -150,3 +150,11 @@ def test_rl_zoo_trains_from_our_hyperparameters():
     zoo = [sys.executable, "-m", "rl_zoo3.train", *flags.split(), ROOT / "agents" / "rl_zoo.yml"]
     subprocess.run(zoo, check=True, capture_output=True)
     assert evaluate("logs/ppo/Snake-v0_1/Snake-v0.zip", 2).options["obs_type"] == "egocentric"
+
+
+def test_a_script_without_its_extra_says_how_to_install_it():
+    script = ROOT / "agents" / "train_ppo.py"
+    code = f"import sys, runpy; sys.modules['torch'] = None; runpy.run_path({str(script)!r})"
+    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert errors.startswith("Error: torch is not installed")
+    assert 'pip install ".[train]"' in errors

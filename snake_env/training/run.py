@@ -6,7 +6,8 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +128,16 @@ class Run:
         for name, value in results.items():
             self._log.add_scalar(f"eval/{name}", value, steps)
         self._log.flush()
+
+
+@contextmanager
+def importing(extra: str) -> Iterator[None]:
+    """Wrap a script's imports, so that it says how to install them and shows no traceback."""
+    try:
+        with needs_extra(extra):
+            yield
+    except ModuleNotFoundError as error:
+        sys.exit(f"Error: {error}")
 
 
 def script(name: str, **default_options: Any) -> Callable[[Callable[..., None]], click.Command]:
