@@ -19,7 +19,8 @@ lint: .venv/dev.stamp
 
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
-	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,rules options observations env vector rendering ray)
+	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,rules options observations env vector rendering ray) \
+		tests/test_players.py::test_the_shipped_players_reach_their_scores
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) .ci/test-install

@@ -27,9 +27,9 @@ class Window:
         self.process = subprocess.Popen(
             [*COMMAND, *arguments], env=self.env, stdout=subprocess.PIPE
         )
+        wait_for(lambda: len(self.where(palette.FOOD)))  # SDL tries out other windows first
         self.id = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--class", "."))
         self.xdotool("windowfocus", "--sync", self.id)
-        wait_for(lambda: len(self.where(palette.FOOD)))
 
     def xdotool(self, *arguments):
         done = subprocess.run(["xdotool", *arguments], env=self.env, capture_output=True, text=True)
@@ -53,6 +53,7 @@ def window(x_server):
     for each in opened:
         each.process.kill()
         each.process.communicate()
+        wait_for(lambda each=each: not len(each.where(palette.FOOD)))
 
 
 def test_keys_steer_in_the_window(window):
