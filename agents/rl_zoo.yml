@@ -1,8 +1,5 @@
-# python -m rl_zoo3.train --algo ppo --env Snake-v0 --gym-packages snake_env --conf-file agents/rl_zoo.yml
+# RL Zoo's evaluation env ignores env_kwargs in this file, so docs/training.md gives them as a flag.
 Snake-v0:
-  env_kwargs:
-    obs_type: egocentric
-    action_type: relative
   policy: MlpPolicy
   policy_kwargs: "dict(net_arch=[128, 128], activation_fn=nn.ReLU)"
   n_timesteps: !!float 1e6

@@ -12,8 +12,6 @@ from snake_env.display import METADATA, Display
 from snake_env.game import LOOK, Game
 from snake_env.rules import Ending, make_rules
 
-_STARVED = int(Ending.STARVED)
-
 
 class SnakeEnv(gym.Env[np.ndarray, Any]):
     """Steer a snake to food until it fills the board. docs/environment.md lists the options.
@@ -59,25 +57,24 @@ class SnakeEnv(gym.Env[np.ndarray, Any]):
         game.restart(seed, position)
         self._over = False
         self._display.show_if_human(game)
-        return game.observation(), game.move(LOOK)[1]
+        observation, _, _, _, info = game.play(LOOK)
+        return observation, info
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        game = self._game
-        reward, info = game.move(action)
+        outcome = self._game.play(action)
         if self._display.mode == "human":
             self.render()
-        if not info["ending"]:
-            return game.observation(), reward, False, False, info
-        if self._over and not self._warned:
-            self._warned = True
-            warnings.warn("step() after the game ended changes nothing; call reset()", stacklevel=2)
-        self._over = True
-        starved = info["ending"] == _STARVED
-        return game.observation(), reward, not starved, starved, info
+        if outcome[2] or outcome[3]:
+            if self._over and not self._warned:
+                self._warned = True
+                message = "step() after the game ended changes nothing; call reset()"
+                warnings.warn(message, stacklevel=2)
+            self._over = True
+        return outcome
 
     def action_masks(self) -> np.ndarray:
         """Int8: 1 for each action that does not kill at once. A reversal is never marked."""
-        return self._game.move(LOOK)[1]["action_mask"]
+        return self._game.action_mask()
 
     def get_state(self) -> State:
         """Everything that decides the rest of the game, future food included."""

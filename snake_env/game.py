@@ -7,6 +7,7 @@ import os
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,12 @@ from snake_env.rules import MAX_STEPS, Ending, Rules, action_count
 
 LOOK = object()  # in place of an action: report, and don't move
 
+_SHARE = 4096  # games played at a time: few enough to be in the cache still when they are observed
 _ENDINGS = tuple(Ending)
 _DIRECTION_SETS = [tuple(way for way in range(4) if bits >> way & 1) for bits in range(16)]
 _PLAIN_INTEGERS = (int, np.int64)
-_INT8 = np.dtype(np.int8)
-_WON = int(Ending.WON)
+_WON, _STARVED = int(Ending.WON), int(Ending.STARVED)
+_TERMINAL = frozenset(map(int, (Ending.WALL, Ending.SELF, Ending.WON)))
 
 
 class Games:
@@ -51,17 +53,27 @@ class Games:
         _refuse_if_too_large(self.count, self.bytes_per_game + 4 * self.observation_bytes)
         self.start = positions.default_position(rules)
         self.batch = _allocate(rules, self.count, self.max_steps)
-        self.all = np.arange(self.count)
+        self.all = np.arange(self.count, dtype=np.int64)
         self.started = False
         self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._bind()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_pools": {}, "observer": None}
+        data = {name: value for name, value in self.__dict__.items() if not callable(value)}
+        return data | {"_pools": {}, "observer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"observer": observer_for(state["rules"])}
         # Ray, for one, hands arrays over read-only.
         self.batch, self.start, self.all = copy.deepcopy((self.batch, self.start, self.all))
+        self._bind()
+
+    def _bind(self) -> None:
+        """Look up the compiled code once, and not on every step."""
+        outputs = self.start, np.empty(1), self._blank_report(1)
+        self._step = without_dispatch(kernel.step, self.batch, self.all, self.all, *outputs)
+        blank = self._blank_observations(0)
+        self._fill = without_dispatch(self.observer.fill, self.batch, self.all, blank)
 
     @property
     def bytes_per_game(self) -> int:
@@ -102,7 +114,7 @@ class Games:
         observations, report = self._blank_observations(self.count), self._blank_report(self.count)
         rewards = np.empty(self.count)
 
-        if self.num_threads == 1:
+        if self.num_threads == 1 and self.count <= _SHARE:
             self._play(self.all, actions, observations, rewards, *report)
         else:
             self._share_out(self.all, actions, observations, rewards, *report)
@@ -156,17 +168,22 @@ class Games:
 
     def _play(self, *columns: np.ndarray) -> None:
         which, actions, observations, rewards, *report = columns
-        kernel.step(self.batch, which, actions, self.start, rewards, Report(*report))
-        self.observer.fill(self.batch, which, observations)
+        self._step(self.batch, which, actions, self.start, rewards, Report(*report))
+        self._fill(self.batch, which, observations)
 
     def _share_out(self, *columns: np.ndarray) -> None:
+        """Threads take shares as they come free, so that a slow core holds up no other."""
+        size = min(_SHARE, -(-self.count // self.num_threads))
+        starts = iter(range(0, self.count, size))
+
+        def work() -> None:
+            for at in starts:
+                self._play(*[column[at : at + size] for column in columns])
+
         if os.getpid() not in self._pools:  # threads don't survive a fork
-            self._pools = {os.getpid(): ThreadPoolExecutor(self.num_threads - 1)}
-        size = -(-self.count // self.num_threads)
-        starts = range(0, self.count, size)
-        first, *rest = [[column[at : at + size] for column in columns] for at in starts]
-        others = [self._pools[os.getpid()].submit(self._play, *share) for share in rest]
-        self._play(*first)
+            self._pools = {os.getpid(): ThreadPoolExecutor(self.num_threads)}
+        others = [self._pools[os.getpid()].submit(work) for _ in range(self.num_threads - 1)]
+        work()
         for other in others:
             other.result()
 
@@ -176,21 +193,13 @@ class Game(Games):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules, 1)
-        self._bind()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | dict.fromkeys(("_move", "_fill", "_reset", "_trace"))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._bind()
 
     def _bind(self) -> None:
-        batch, mask = self.batch, np.empty(self.actions, np.int8)
-        self._move = without_dispatch(kernel.step_alone, batch, 0, mask)
-        self._shape, self._dtype = self.observer.shape, np.dtype(self.observer.dtype)
-        observation = np.empty(self._shape, self._dtype)
-        self._fill = without_dispatch(self.observer.fill, batch, self.all, observation)
+        batch = self.batch
+        self._blank = partial(np.empty, self.observer.shape, np.dtype(self.observer.dtype))
+        self._blank_mask = partial(np.empty, self.actions, np.dtype(np.int8))
+        self._move = without_dispatch(kernel.step_alone, batch, 0, self._blank_mask())
+        self._fill = without_dispatch(self.observer.fill, batch, self.all, self._blank())
         self._reset = without_dispatch(kernel.reset, batch, self.all, self.start, False)
         self._trace = without_dispatch(kernel.trace, batch, 0, np.empty((1, 2), np.int64))
 
@@ -210,28 +219,29 @@ class Game(Games):
         if bits is not None:
             kernel.reseed(self.batch, 0, bits)
 
-    def move(self, action: Any) -> tuple[float, dict[str, Any]]:
-        """Play an action, or only look if it is LOOK. Return the reward and the info."""
+    def play(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Return what `Env.step` does. Every Python call here would cost a tenth of the step."""
         if not self.started:
             self.require_start()
-        if action is LOOK:
-            action = -1
-        elif not (type(action) in _PLAIN_INTEGERS and 0 <= action < self.actions):
-            action = checks.actions(action, 1, self.actions)[0]
-        mask = np.empty(self.actions, _INT8)
+        if not (type(action) in _PLAIN_INTEGERS and 0 <= action < self.actions):
+            action = -1 if action is LOOK else checks.actions(action, 1, self.actions)[0]
+        observation, mask = self._blank(), self._blank_mask()
         reward, score, length, ending = self._move(self.batch, action, mask)
-        return reward, {
+        self._fill(self.batch, self.all, observation)
+        info = {
             "score": score,
             "length": length,
             "ending": ending,
             "is_success": ending == _WON,
             "action_mask": mask,
         }
+        return observation, reward, ending in _TERMINAL, ending == _STARVED, info
 
-    def observation(self) -> np.ndarray:
-        observation = np.empty(self._shape, self._dtype)
-        self._fill(self.batch, self.all, observation)
-        return observation
+    def action_mask(self) -> np.ndarray:
+        self.require_start()
+        mask = self._blank_mask()
+        self._move(self.batch, -1, mask)
+        return mask
 
 
 def _seed_bits(seed: Any) -> int:

@@ -50,25 +50,31 @@ def observer_for(rules: Rules) -> Observer:
 
 @compiled
 def _grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
-    rules = batch.rules[0]
-    planes = out.reshape((len(which), 4, rules.wall))  # flat rows let loops use vector instructions
+    rules, area = batch.rules[0], batch.rules[0].wall
+    rows = out.reshape((len(which), 4 * area))  # flat rows let loops use vector instructions
     for k in range(len(which)):
-        game, cells = batch.games[which[k]], batch.cells[which[k]]
-        body, head, food, obstacles = planes[k, 0], planes[k, 1], planes[k, 2], planes[k, 3]
+        i, row = unsigned(which[k]), rows[k]
+        game, cells = batch.games[i], batch.cells[i]
+        for at in range(len(row)):
+            row[at] = 0
         body_hides_heading = game.length == 1 or rules.narrow
         peak = np.float32((game.heading + 1) / 4 if body_hides_heading else 1)
         rise, past = peak / np.float32(game.length), np.int32(game.clock - game.length)
-        for cell in range(len(body)):
-            body[cell] = np.float32(max(np.int32((cells[cell] >> 2) - past), np.int32(0))) * rise
-        for cell in range(len(body)):
-            obstacles[cell] = cells[cell] == OBSTACLE
-        for cell in range(len(body)):
-            head[cell] = 0
-        for cell in range(len(body)):
-            food[cell] = 0
-        body[game.head], head[game.head] = peak, 1
+        if 16 * game.length < area:  # walking a short snake beats sweeping the board
+            part = unsigned(game.tail)
+            for wait in range(1, game.length):
+                row[part] = np.float32(wait) * rise
+                part = unsigned(batch.neighbours[part, cells[part] & 3])
+        else:
+            for cell in range(area):
+                row[cell] = np.float32(max(np.int32((cells[cell] >> 2) - past), np.int32(0))) * rise
+        row[unsigned(game.head)], row[unsigned(area + game.head)] = peak, 1
         for slot in range(game.foods):
-            food[batch.food[which[k], slot]] = 1
+            row[unsigned(2 * area + batch.food[i, slot])] = 1
+        if len(batch.open_cells) < area:
+            obstacles = row[3 * area :]
+            for cell in range(area):
+                obstacles[cell] = cells[cell] == OBSTACLE
 
 
 @compiled

@@ -127,7 +127,7 @@ class Replay:
 
     def _play_to(self, step: int) -> None:
         for letter in self.moves[self._at : step]:
-            ending = self._game.move(LETTERS.index(letter))[1]["ending"]
+            ending = self._game.play(LETTERS.index(letter))[4]["ending"]
             self._at += 1
             if ending and self._at < len(self.moves):
                 raise ValueError(

@@ -146,8 +146,11 @@ def test_damaged_weights_are_named(content):
 
 def test_rl_zoo_trains_from_our_hyperparameters():
     pytest.importorskip("rl_zoo3")
-    flags = "--algo ppo --env Snake-v0 --gym-packages snake_env -n 2048 --eval-freq -1 --conf-file"
+    flags = (
+        "--algo ppo --env Snake-v0 --gym-packages snake_env -n 2048 --eval-freq 1024 --conf-file"
+    )
     zoo = [sys.executable, "-m", "rl_zoo3.train", *flags.split(), ROOT / "agents" / "rl_zoo.yml"]
+    zoo += ["--env-kwargs", "obs_type:'egocentric'", "action_type:'relative'"]
     subprocess.run(zoo, check=True, capture_output=True)
     assert evaluate("logs/ppo/Snake-v0_1/Snake-v0.zip", 2).options["obs_type"] == "egocentric"
 

@@ -117,3 +117,15 @@ def test_rendering_gives_each_games_frame(mode):
     ours.reset(seed=0)
     theirs.reset(seed=0)
     assert_same(ours.render(), theirs.render())
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_large_batch_plays_its_last_games_like_a_small_one(threads):
+    large = gym.make_vec("Snake-v0", 9000, num_threads=threads, **SMALL)
+    small = gym.make_vec("Snake-v0", 1000, **SMALL)
+    large.reset(seed=0)
+    small.reset(seed=8000)
+    for actions in np.random.default_rng(0).integers(4, size=(10, 9000)):
+        assert_same(
+            [part[8000:] for part in large.step(actions)[:4]], small.step(actions[8000:])[:4]
+        )

@@ -46,9 +46,10 @@ class _Observing:
         if board.rules is not self._rules:
             self._game, self._rules = self._game_for(board.rules), board.rules
         self._game.set_state(State(board, 0, 0))
-        scores = self.action_scores(self._game.observation())
+        observation, _, _, _, info = self._game.play(LOOK)
+        scores = self.action_scores(observation)
         if self._masked:
-            scores = np.where(self._game.move(LOOK)[1]["action_mask"], scores, -np.inf)
+            scores = np.where(info["action_mask"], scores, -np.inf)
         return direction_of(self._home, board.heading, int(scores.argmax()))
 
     def _game_for(self, rules: Rules) -> Game:

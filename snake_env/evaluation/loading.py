@@ -1,5 +1,6 @@
 """From what a user names to something that plays."""
 
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -91,6 +92,11 @@ def _import(where: str, attribute: str) -> Any:
         raise ValueError(f"can't load {where}:{attribute}: {describe(error)}") from error
 
 
+@functools.cache
+def _caution_once(path: Path) -> None:
+    print(f"Note: loading {path} runs any code in it. Load only zips you trust.", file=sys.stderr)
+
+
 def _load_sb3(path: Path) -> Any:
     with files.naming(path):
         try:
@@ -109,7 +115,7 @@ def _load_sb3(path: Path) -> Any:
         "dqn": stable_baselines3.DQN,
         "common": stable_baselines3.PPO,  # A2C's and TRPO's policies load as PPO's do
     }
-    print(f"Note: loading {path} runs any code in it. Load only zips you trust.", file=sys.stderr)
+    _caution_once(path.resolve())
     for word, algorithm in algorithms.items():
         if word in module.split("."):
             try:
