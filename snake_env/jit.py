@@ -3,12 +3,14 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,10 +38,21 @@ def _cached(function: Function, flags: dict[str, Any]) -> Function:
     # numba checks only the function's own file, and would keep running a stale helper from
     # another. It names cache files after the function, so the name carries every source.
     function.__qualname__ += "_" + _sources_digest(Path(function.__code__.co_filename).parent)
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **flags)(function))
-    except RuntimeError:  # nowhere to write a cache
-        return cast(Function, numba.njit(nogil=True, **flags)(function))
+    dispatcher = numba.njit(nogil=True, **flags)(function)
+    with suppress(RuntimeError):  # nowhere to write a cache
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
+
+
+class _QuickCache(caching.FunctionCache):
+    """Loads machine code without importing numba's whole compiler, which would double start-up."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh = lambda: rtsys.initialize(target_context)
+        try:
+            return super().load_overload(sig, target_context)
+        finally:
+            del target_context.refresh
 
 
 def helper(function: Function) -> Function:
