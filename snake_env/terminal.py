@@ -1,11 +1,13 @@
 """The full-screen terminal."""
 
 import os
+import shutil
 import sys
+import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from unittest import mock
 
@@ -40,17 +42,31 @@ def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
     # Apple's, and stalls for ten seconds on one that does not answer.
     with mock.patch.dict(os.environ, NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
+    terminal = Terminal(term)
     with ExitStack() as stack:
         stack.enter_context(term.cbreak())
         if full_screen:
+            stack.enter_context(_holding_prints())
             stack.enter_context(term.fullscreen())
             stack.enter_context(term.hidden_cursor())
-        yield Terminal(term)
+        yield terminal
+
+
+@contextmanager
+def _holding_prints() -> Iterator[None]:
+    """What a player or a wrapper prints would garble the board, so it comes out afterwards."""
+    with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8", errors="replace") as held:
+        try:
+            with redirect_stdout(held):
+                yield
+        finally:
+            held.seek(0)
+            shutil.copyfileobj(held, sys.stdout)
 
 
 class Terminal:
     def __init__(self, term: blessed.Terminal) -> None:
-        self._term = term
+        self._term, self._output = term, sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
         self._inks: dict[Colour, str] = {}
@@ -109,7 +125,7 @@ class Terminal:
                 output += term.move_xy(0, y) + line + term.clear_eol
         self._lines = lines
         encoding = "utf-8" if self._unicode else "ascii"
-        print(output.encode(encoding, "replace").decode(), end="", flush=True)
+        print(output.encode(encoding, "replace").decode(), end="", file=self._output, flush=True)
         return fits
 
     def _glyphs(self, board: Board) -> Glyphs:

@@ -176,6 +176,17 @@ def test_the_terminal_is_restored_after_a_crash():
     assert b"ZeroDivisionError" in game.raw.split(b"\x1b[?1049l")[1]
 
 
+def test_a_players_prints_wait_until_the_terminal_is_given_back():
+    Path("chatty.py").write_text(
+        "class Chatty:\n def act(self, board):\n  print('at', *board.snake[0]); return 1"
+    )
+    game = Terminal([*COMMAND, "watch", "chatty.py:Chatty"])
+    assert "at 9 5" not in game.wait_for("Hit a wall")
+    game.child.send("\x1b")
+    assert game.finish() == 0
+    assert b"at 8 5\r\nat 9 5\r\n" in game.raw.split(b"\x1b[?1049l")[1]
+
+
 def test_turns_moves_once_for_each_key_typed():
     game = Terminal([*COMMAND, "play", "--preset", "turns", "--seed", "0"])
     game.wait_for("*XXXXH")
