@@ -17,7 +17,7 @@ with training.importing("train"):
     from torch import nn
 
     import snake_env.sb3
-    from snake_env.training.sb3 import learn
+    from snake_env.training.sb3 import learn, start_from
 
 
 class StarvingIsDying(VecEnvWrapper):
@@ -70,6 +70,7 @@ class SharedLayers(BaseFeaturesExtractor):
 @click.option("--layers", type=click.IntRange(1), default=2)
 @click.option("--cnn", is_flag=True, help="Use a convolutional network, on --obs-type grid.")
 @click.option("--bfloat16", is_flag=True, help="Faster products on CPUs that have bfloat16.")
+@click.option("--start-from", "earlier", metavar="RUN", help="Fine-tune an earlier run's player.")
 @click.option("--threads", type=click.IntRange(1), default=1, help="PyTorch's threads.")
 @click.option("--checkpoints", type=click.IntRange(1), default=20)
 def train(
@@ -87,6 +88,7 @@ def train(
     layers: int,
     cnn: bool,
     bfloat16: bool,
+    earlier: str | None,
     threads: int,
     checkpoints: int,
 ) -> None:
@@ -114,6 +116,8 @@ def train(
     )
     if isinstance(model.policy.features_extractor, SharedLayers):
         model.policy.features_extractor.use_bfloat16 = bfloat16
+    if earlier:
+        start_from(run, model, earlier)
 
     def explore_less(done: float) -> None:
         model.ent_coef = entropy * (1 - done)

@@ -1,5 +1,6 @@
 """The scripts in agents/, run as a user runs them."""
 
+import importlib.util
 import json
 import shutil
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import DATA, ROOT, cli, wait_for
+from support import COMMAND, DATA, ROOT, assert_same, cli, wait_for
 
 from snake_env import baselines, evaluate
 from snake_env.baselines.weights import Weights
@@ -68,6 +69,19 @@ def test_ppo_survives_a_kill_learns_and_exports_the_same_player():
     assert len({json.dumps(result["games"]) for result in json.loads(from_zip.stdout)}) == 1
     assert Path("run/curve.png").exists()
     assert list(Path("run/tensorboard").glob("events*"))
+
+
+def test_fine_tuning_starts_from_the_earlier_player_and_credits_it():
+    pytest.importorskip("sb3_contrib")
+    earlier = baselines.load("ppo").weights
+    earlier.save("earlier.npz")
+    flags = "--start-from earlier.npz --out run --steps 64 --games 2 --batch 64 --checkpoints 1"
+    assert "--units" in train("train_ppo", flags, 1).stderr
+    assert not Path("run").exists()
+    train("train_ppo", f"{flags} --units 320 --layers 3 --learning-rate 0 --size 4")
+    tuned = Weights.load("run/player.npz")
+    assert_same(tuned.arrays, earlier.arrays)
+    assert tuned.origin["started_from"] == earlier.origin
 
 
 def test_dqn_learns_and_exports_the_same_player():
@@ -144,15 +158,17 @@ def test_damaged_weights_are_named(content):
     assert "bad.npz: it is cut short" in cli("eval", "bad.npz").stderr
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("rl_zoo3"), reason="needs rl_zoo3")
 def test_rl_zoo_trains_from_our_hyperparameters():
-    pytest.importorskip("rl_zoo3")
+    """In other processes only: importing RL Zoo patches Gymnasium's TimeLimit."""
     flags = (
         "--algo ppo --env Snake-v0 --gym-packages snake_env -n 2048 --eval-freq 1024 --conf-file"
     )
     zoo = [sys.executable, "-m", "rl_zoo3.train", *flags.split(), ROOT / "agents" / "rl_zoo.yml"]
     zoo += ["--env-kwargs", "obs_type:'egocentric'", "action_type:'relative'"]
     subprocess.run(zoo, check=True, capture_output=True)
-    assert evaluate("logs/ppo/Snake-v0_1/Snake-v0.zip", 2).options["obs_type"] == "egocentric"
+    score = [*COMMAND, "eval", "logs/ppo/Snake-v0_1/Snake-v0.zip", "--episodes", "2", "--json"]
+    assert json.loads(subprocess.check_output(score))[0]["options"]["obs_type"] == "egocentric"
 
 
 def test_a_script_without_its_extra_says_how_to_install_it():

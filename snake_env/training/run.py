@@ -3,6 +3,7 @@
 import functools
 import itertools
 import shlex
+import shutil
 import signal
 import sys
 import time
@@ -77,12 +78,21 @@ class Run:
         path = self.folder / "player.npz"
         return Weights.load(path) if path.exists() else None
 
+    def earlier_player(self, source: str) -> Weights:
+        """Load another run's player to build on, and credit it in every player saved here."""
+        path = Path(source)
+        weights = Weights.load(path / "player.npz" if path.is_dir() else path)
+        self._record["started_from"] = weights.origin
+        return weights
+
     def save_player(
         self, steps: int, kind: str, arrays: dict[str, np.ndarray], **settings: Any
     ) -> None:
         """Write player.npz, which `snake-env watch` and `eval` play without PyTorch."""
         origin = {"command": self._record["command"], "seed": self.seed, "steps": steps}
         origin["cpu_seconds"] = self._cpu_seconds()
+        if "started_from" in self._record:
+            origin["started_from"] = self._record["started_from"]
         Weights(kind, arrays, self.options, settings, origin).save(self.folder / "player.npz")
 
     def record(self, steps: int, results: dict[str, float]) -> None:
@@ -175,14 +185,15 @@ def script(name: str, **default_options: Any) -> Callable[[Callable[..., None]],
                 }
                 folder = _new_folder(out, name)
                 files.write_json(folder / "run.json", record, indent=1)
-            _train(train, folder, record | {"settings": settings | record["settings"]})
+            record["settings"] = settings | record["settings"]
+            _train(train, folder, record, is_new=not resume)
 
         return command
 
     return decorate
 
 
-def _train(train: Callable[..., None], folder: Path, record: dict[str, Any]) -> None:
+def _train(train: Callable[..., None], folder: Path, record: dict[str, Any], is_new: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run, quoted = Run(folder, record), shlex.quote(str(folder))
     try:
@@ -190,6 +201,10 @@ def _train(train: Callable[..., None], folder: Path, record: dict[str, Any]) -> 
             train(run, **record["settings"])
     except Timeout:
         raise ValueError(f"another process is training in {folder}") from None
+    except ValueError:
+        if is_new and {path.name for path in folder.iterdir()} <= {"run.json", ".lock"}:
+            shutil.rmtree(folder)  # refused before it began, so the name stays free
+        raise
     except KeyboardInterrupt:
         click.echo(f"\nStopped. Carry on with: python {sys.argv[0]} --resume {quoted}", err=True)
         sys.exit(130)

@@ -12,6 +12,7 @@ from snake_env.extras import needs_extra
 from snake_env.training.run import Run
 
 with needs_extra("train"):
+    import torch
     from sb3_contrib import MaskablePPO
     from stable_baselines3 import DQN
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -19,7 +20,7 @@ with needs_extra("train"):
     from stable_baselines3.common.logger import configure
     from torch import nn
 
-__all__ = ["learn"]
+__all__ = ["learn", "start_from"]
 
 
 def learn(
@@ -41,6 +42,26 @@ def learn(
     if model.num_timesteps < run.total_steps:
         model.learn(run.total_steps - model.num_timesteps, keeper, reset_num_timesteps=False)
     _checkpoint(run, model)
+
+
+def start_from(run: Run, model: MaskablePPO, source: str) -> None:
+    """Begin with an earlier run's policy. Its values are learned anew, as rewards may differ."""
+    if (run.folder / "model.zip").exists():
+        return
+    ours, theirs = _plain_parameters(model), run.earlier_player(source).arrays
+    if _shapes(ours) != _shapes(theirs):
+        raise ValueError(
+            f"{source} has layers {_shapes(theirs)} and this run has {_shapes(ours) or 'a CNN'}; "
+            "give the earlier run's --units, --layers and observation"
+        )
+    with torch.no_grad():
+        for name, parameter in ours.items():
+            parameter.copy_(torch.from_numpy(theirs[name]))
+        model.policy.value_net.weight.zero_()
+
+
+def _shapes(layers: dict[str, Any]) -> list[tuple[int, ...]]:
+    return [tuple(layers[name].shape) for name in sorted(layers) if not name.startswith("bias")]
 
 
 class _Keeper(BaseCallback):
@@ -74,13 +95,14 @@ def _checkpoint(run: Run, model: BaseAlgorithm) -> None:
 
     with files.replacing(run.folder / "model.zip") as file:
         model.save(file)  # type: ignore[arg-type]
-    if arrays := plain_layers(model):
+    if parameters := _plain_parameters(model):
+        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in parameters.items()}
         run.save_player(model.num_timesteps, "network", arrays, masked=masked)
     run.advance(model.num_timesteps)
     run.record(model.num_timesteps, run.evaluate(policy))
 
 
-def plain_layers(model: BaseAlgorithm) -> dict[str, np.ndarray]:
+def _plain_parameters(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
     """The weights that choose actions, if they are only dense layers with ReLU between."""
     policy: Any = model.policy
     if isinstance(model, DQN):
@@ -95,7 +117,7 @@ def plain_layers(model: BaseAlgorithm) -> dict[str, np.ndarray]:
     if not is_plain or policy.observation_space.high.max() == 255:  # SB3 rescales images
         return {}
     return {
-        f"{name}{index}": getattr(layer, name).detach().cpu().numpy()
+        f"{name}{index}": getattr(layer, name)
         for index, layer in enumerate(layers[::2])
         for name in ("weight", "bias")
     }
