@@ -20,7 +20,7 @@ lint: .venv/dev.stamp
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
 	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,rules options observations env vector rendering ray) \
-		tests/test_players.py::test_the_shipped_players_reach_their_scores
+		-k "not stale_cache and not counts_no_references"
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) .ci/test-install

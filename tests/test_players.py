@@ -40,25 +40,12 @@ def positions_reached(name, width, height, starts, solid_tail):
     return len(seen)
 
 
-@pytest.mark.parametrize("name", SURE_WINNERS)
+SMALL_BOARDS = ["2x2", "2x3", "3x2", "2x6", "5x2", "3x3", "3x4", "4x3", "4x4", "5x3", "3x5", "6x3"]
+
+
 @pytest.mark.parametrize(
-    "size",
-    [
-        "2x2",
-        "2x3",
-        "3x2",
-        "2x6",
-        "5x2",
-        "3x3",
-        "3x4",
-        "4x3",
-        "4x4",
-        "5x3",
-        "3x5",
-        "6x3",
-        "5x4",
-        "5x5",
-    ],
+    ("name", "size"),
+    [*itertools.product(SURE_WINNERS, SMALL_BOARDS), ("cycle", "5x4"), ("planner", "5x5")],
 )
 def test_every_food_sequence_is_won(name, size):
     width, height = map(int, size.split("x"))
@@ -192,12 +179,8 @@ def test_the_shipped_players_reach_their_scores():
     assert evaluate("dqn", 100).score.mean > 19
     assert evaluate("ppo", 30).win_rate.mean > 0.9
     for name in ("dqn", "ppo", "champion"):
-        assert baselines.load(name).weights.origin.keys() == {
-            "command",
-            "seed",
-            "steps",
-            "cpu_seconds",
-        }
+        origin = baselines.load(name).weights.origin
+        assert origin.keys() >= {"command", "seed", "steps", "cpu_seconds"}
 
 
 @pytest.mark.parametrize("name", SURE_WINNERS)

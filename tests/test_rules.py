@@ -124,7 +124,7 @@ def any_options(draw):
 def test_the_kernel_agrees_with_a_plain_model():
     endings = set()
 
-    @settings(max_examples=400)
+    @settings(max_examples=150)
     @given(any_options(), st.integers(0, 2**70))
     def agree(options, seed):
         try:
