@@ -45,7 +45,7 @@ SMALL_BOARDS = ["2x2", "2x3", "3x2", "2x6", "5x2", "3x3", "3x4", "4x3", "4x4", "
 
 @pytest.mark.parametrize(
     ("name", "size"),
-    [*itertools.product(SURE_WINNERS, SMALL_BOARDS), ("cycle", "5x4"), ("planner", "5x5")],
+    [*itertools.product(SURE_WINNERS, SMALL_BOARDS), ("planner", "5x4"), ("cycle", "5x5")],
 )
 def test_every_food_sequence_is_won(name, size):
     width, height = map(int, size.split("x"))
