@@ -121,12 +121,14 @@ class Run:
     def _plot(self, curve: list[dict[str, float]]) -> None:
         with needs_extra("train"):
             from matplotlib.figure import Figure
+            from matplotlib.ticker import EngFormatter
 
         names = [name for name in curve[-1] if name != "steps"]
         figure = Figure(figsize=(4 * len(names), 3), layout="constrained")
         for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
             axes.plot([point["steps"] for point in curve], [point[name] for point in curve], ".-")
             axes.set(xlabel="training steps", ylabel=name.replace("_", " "))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         with files.replacing(self.folder / "curve.png") as file:
             figure.savefig(file, format="png")
 
