@@ -43,7 +43,7 @@ class Timed(BaseCallback):
 
 
 @click.command()
-@click.option("--steps", type=click.IntRange(1), default=100_000, show_default=True)
+@click.option("--steps", type=click.IntRange(1), default=500_000, show_default=True)
 def main(steps: int) -> None:
     torch.set_num_threads(1)
     print("| observation | mean score | CPU seconds | of which the env |\n|---|--:|--:|--:|")
