@@ -19,7 +19,7 @@ lint: .venv/dev.stamp
 
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
-	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,rules options observations env vector rendering ray) \
+	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,ray rules options observations env vector rendering) \
 		-k "not stale_cache and not counts_no_references"
 
 test-install: .venv/dev.stamp
