@@ -45,7 +45,7 @@ def _cached(function: Function, flags: dict[str, Any]) -> Function:
 
 
 class _QuickCache(caching.FunctionCache):
-    """Loads machine code without importing numba's whole compiler, which would double start-up."""
+    """Loads machine code without importing numba's whole compiler, which is slow to load."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh = lambda: rtsys.initialize(target_context)
