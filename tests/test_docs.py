@@ -53,10 +53,23 @@ def run_commands(page):
                 Path("sitecustomize.py").write_text(SCREEN)
                 extra["PYTHONPATH"] = "."
             suffix = " --help" if note in ("long", "needs Ray") else ""
+            if "--terminal" in command:
+                quit_in_a_terminal(command, env)
+                continue
             done = subprocess.run(
                 command + suffix, shell=True, env=env | extra, capture_output=True
             )
-            assert done.returncode == 0 or b"terminal was asked" in done.stderr, (line, done.stderr)
+            assert done.returncode == 0, (line, done.stderr)
+
+
+def quit_in_a_terminal(command, env):
+    pexpect = pytest.importorskip("pexpect")
+    env = env | {"TERM": "xterm"}
+    game = pexpect.spawn("sh", ["-c", command], env=env, dimensions=(40, 120), timeout=90)
+    game.expect("Esc")
+    game.send("\x1b")
+    game.expect(pexpect.EOF)
+    assert game.wait() == 0, command
 
 
 @pytest.mark.parametrize(

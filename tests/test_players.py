@@ -95,7 +95,7 @@ def test_many_foods_and_wrapping_are_won(name, options):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"level": name, "wrap": name == "portals"} for name in level_names()[:3]),
+        *({"level": name, "wrap": name == "portals"} for name in level_names()),
         {"width": 5, "height": 5, "solid_tail": True},
         {"width": 2, "height": 5, "wrap": True, "reverse": "fatal"},
         {"level": ".....\n.v<<.\n.>@^.\n.....", "num_food": 2},

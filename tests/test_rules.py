@@ -30,20 +30,51 @@ from snake_env import Ending, kernel
 STEPS = [(0, -1), (1, 0), (0, 1), (-1, 0)]
 
 
+class Chance:
+    """SplitMix64 in Python's own integers."""
+
+    def __init__(self, seed):
+        self.counter = self.scramble(seed)
+
+    @staticmethod
+    def scramble(bits):
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+        return bits ^ bits >> 31
+
+    def draw(self):
+        self.counter = (self.counter + 0x9E3779B97F4A7C15) % 2**64
+        return self.scramble(self.counter)
+
+    def choose(self, choices):
+        return choices[(self.draw() >> 22) * len(choices) >> 42]
+
+
 class Model:
-    """The rules in plain Python. It is told where new food lands, and checks that it may."""
+    """The rules in plain Python, chance included. It is told only a start that is not random."""
 
-    def __init__(self, board):
+    def __init__(self, board, seed):
         self.rules, self.heading, self.hunger = board.rules, board.heading, 0
-        self.open = {(x, y) for y, x in np.argwhere(~board.obstacles).tolist()}
+        self.open = [(x, y) for y, x in np.argwhere(~board.obstacles).tolist()]
         self.snake, self.food = [tuple(cell) for cell in board.snake.tolist()], set()
-        self.accept_food(board)
+        self.chance = Chance(seed)
+        if self.rules.start == "random":
+            self.lay_random_snake()
+        self.top_up_food()
 
-    def accept_food(self, board):
-        food, free = {tuple(cell) for cell in board.food.tolist()}, self.open - set(self.snake)
-        assert self.food <= food <= free
-        assert len(food) == len(board.food) == min(self.rules.num_food, len(free))
-        self.food = food
+    def lay_random_snake(self):
+        starts = [(cell, way) for cell in self.open for way in range(4)]
+        while True:
+            tail, self.heading = self.chance.choose(starts)
+            self.snake = [tail]
+            while len(self.snake) < self.rules.start_length:
+                self.snake.insert(0, self.ahead(self.heading))
+            if len(set(self.snake) & set(self.open)) == len(self.snake):
+                return
+
+    def top_up_food(self):
+        while len(self.food) < min(self.rules.num_food, len(self.open) - len(self.snake)):
+            self.food |= {self.chance.choose(self.open)} - set(self.snake)
 
     def direction(self, action):
         return (
@@ -93,6 +124,7 @@ class Model:
         self.snake, self.heading = [cell, *self.snake], way
         if cell in self.food:
             self.food, self.hunger = self.food - {cell}, 0
+            self.top_up_food()
             if len(self.snake) == len(self.open):
                 return reward + rules.reward_food + rules.reward_win, Ending.WON
             return reward + rules.reward_food, Ending.NONE
@@ -125,13 +157,13 @@ def test_the_kernel_agrees_with_a_plain_model():
     endings = set()
 
     @settings(max_examples=150)
-    @given(any_options(), st.integers(0, 2**70))
+    @given(any_options(), st.integers(0, 2**64 - 1))
     def agree(options, seed):
         try:
             env, copy = started(seed, **options), started(**options)
         except ValueError:
             assume(False)
-        dice, model = np.random.default_rng(seed), Model(env.board)
+        dice, model = np.random.default_rng(seed), Model(env.board, seed)
         for _ in range(80):
             mask = env.action_masks()
             assert mask.tolist() == model.mask()
@@ -146,11 +178,11 @@ def test_the_kernel_agrees_with_a_plain_model():
             assert (env.board.heading, info["length"]) == (model.heading, len(model.snake))
             assert info["score"] == len(model.snake) - model.rules.start_length
             assert observation in env.observation_space
-            model.accept_food(env.board)
+            assert sorted(map(tuple, env.board.food.tolist())) == sorted(model.food)
             if terminated or truncated:
                 endings.add(info["ending"])
                 env.reset()
-                model = Model(env.board)
+                model = Model(env.board, model.chance.draw())
 
     agree()
     assert endings == set(Ending) - {Ending.NONE}

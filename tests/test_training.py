@@ -148,6 +148,18 @@ def test_a_released_run_still_plays_and_resumes():
     assert curve("run")[: len(curve(DATA / "run-v1"))] == curve(DATA / "run-v1")
 
 
+def test_a_released_ppo_run_resumes_with_its_own_settings():
+    pytest.importorskip("sb3_contrib")
+    shutil.copytree(DATA / "run-v1-ppo", "run")
+    before = Weights.load("run/player.npz")
+    train("train_ppo", "--resume run")
+    after = Weights.load("run/player.npz")
+    assert curve("run")[0] == curve(DATA / "run-v1-ppo")[0]
+    assert 12_000 <= after.origin["steps"] < 12_600
+    assert after.options == before.options
+    assert 0 < np.abs(after.arrays["weight0"] - before.arrays["weight0"]).max() < 0.1
+
+
 @pytest.mark.parametrize(
     "content",
     [b"", b"PK\x03\x04", (DATA / "run-v1" / "player.npz").read_bytes()[:-50]],
