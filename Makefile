@@ -19,8 +19,8 @@ lint: .venv/dev.stamp
 
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
-	.venv-ray/bin/pytest $(patsubst %,tests/test_%.py,ray rules options observations env vector rendering) \
-		-k "not stale_cache and not counts_no_references"
+	.venv-ray/bin/pytest tests/evaluation/test_ray.py tests/test_env.py tests/test_vector.py \
+		tests/engine/test_kernel.py tests/engine/test_observations.py tests/rules/test_options.py tests/render
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) .ci/test-install

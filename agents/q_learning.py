@@ -9,6 +9,7 @@ import numpy as np
 import snake_env
 from snake_env import training
 
+GAME = snake_env.Options(width=3, height=3, obs_type="cells")
 GAMES = 256
 CHECKPOINTS = 10
 
@@ -33,10 +34,11 @@ class Table:
 
 # Each move costs 1 and dying costs 100, so a value is minus the moves left to a full board.
 # Values start at 0, better than any true one, which makes the agent try everything.
-REWARDS = {"reward_step": -1, "reward_death": -100, "reward_food": 0, "reward_win": 0}
+DEATH = -100
+REWARDS = snake_env.Options(reward_step=-1, reward_death=DEATH, reward_food=0, reward_win=0)
 
 
-@training.script("q-learning", width=3, height=3, obs_type="cells", **REWARDS)
+@training.script("q-learning", **GAME | REWARDS)
 @click.option("--steps", type=click.IntRange(1), default=1_000_000)
 @click.option("--learning-rate", type=click.FloatRange(0, 1), default=0.2, help="Falls to 0.")
 @click.option("--explore", type=click.FloatRange(0, 1), default=0.1, help="Share of random moves.")
@@ -47,20 +49,20 @@ def train(run: training.Run, steps: int, learning_rate: float, explore: float) -
     if saved := run.saved_player():
         rows = table.find(saved.arrays["observations"])
         table.values[rows], done = saved.arrays["values"], saved.origin["steps"]
-    dice = np.random.default_rng(run.training_seed(done))
+    rng = np.random.default_rng(run.training_seed(done))
     observations, info = envs.reset(seed=run.training_seed(done))
     rows, was_over = table.find(observations), np.zeros(GAMES, np.bool_)
 
     while done < steps:
-        whims = dice.random((GAMES, table.values.shape[1]))
-        appeal = np.where(dice.random((GAMES, 1)) < explore, whims, table.values[rows])
+        random_values = rng.random((GAMES, table.values.shape[1]))
+        appeal = np.where(rng.random((GAMES, 1)) < explore, random_values, table.values[rows])
         actions = np.where(info["action_mask"], appeal, -np.inf).argmax(axis=1)
         observations, rewards, terminated, truncated, info = envs.step(actions)
         next_rows = table.find(observations)
 
         is_trapped = ~info["action_mask"].any(axis=1)
         future = np.where(info["action_mask"], table.values[next_rows], -np.inf).max(axis=1)
-        future[is_trapped] = REWARDS["reward_death"]
+        future[is_trapped] = DEATH
         targets = rewards + np.where(terminated, 0, future)
         # The step after a game ends only starts the next one, so it teaches nothing.
         played = rows[~was_over], actions[~was_over]

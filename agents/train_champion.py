@@ -68,7 +68,7 @@ def train(run: training.Run, steps: int, rounds: int) -> None:
     is_given = run.options.keys() & {"width", "preset", "level"}
     sizes = [{}] if is_given else [{"width": side, "height": side} for side in (10, 20, 30)]
     view = {"obs_type": "features", "action_type": "absolute"}  # it reads the board instead
-    boards = [run.options | size | view for size in sizes]
+    boards: list[dict[str, Any]] = [run.options | size | view for size in sizes]
     cells = np.array([make_rules(**options).open_cells for options in boards])
     prices = np.tile(planner.PRICES, (len(boards), champion.STAGES, 1))
     first_round = done = 0

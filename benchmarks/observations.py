@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 import snake_env
 from snake_env.sb3 import GridCNN, make_vec_env
 
-SETUPS: dict[str, tuple[str, str, dict[str, Any]]] = {
+SETUPS: dict[str, tuple[Any, str, dict[str, Any]]] = {
     "`features`": ("features", "MlpPolicy", {}),
     "`egocentric`": ("egocentric", "MlpPolicy", {}),
     "`cells`": ("cells", "MlpPolicy", {}),

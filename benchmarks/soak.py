@@ -43,12 +43,12 @@ def check_board(board: Any, info: dict[str, Any], i: int) -> None:
     assert len(snake) == info["length"][i] == rules.start_length + info["score"][i], "wrong length"
 
 
-def soak(envs: Any, steps: int, dice: np.random.Generator, endings: np.ndarray) -> int:
+def soak(envs: Any, steps: int, rng: np.random.Generator, endings: np.ndarray) -> int:
     """Play mostly safe moves, so that snakes grow long and small boards fill."""
     masks, rows = envs.action_masks(), np.arange(GAMES)
     choices, count = masks.shape[1], -(-steps // GAMES)
     for step in range(count):
-        actions = dice.integers(choices, size=GAMES)
+        actions = rng.integers(choices, size=GAMES)
         for _ in range(choices - 1):
             actions = (actions + 1 - masks[rows, actions]) % choices
         was_safe = masks[rows, actions] == 1
@@ -78,11 +78,11 @@ def main(steps: int) -> None:
     ]
     for seed, envs in enumerate(batches):
         envs.reset(seed=seed * GAMES)
-    dice, endings = np.random.default_rng(0), np.zeros(len(Ending), np.int64)
+    rng, endings = np.random.default_rng(0), np.zeros(len(Ending), np.int64)
     done, memory, began = 0, [], time.monotonic()
     for _ in range(ROUNDS):
         for envs, share in zip(batches, shares / shares.sum(), strict=True):
-            done += soak(envs, 1 + int(share * steps / ROUNDS), dice, endings)
+            done += soak(envs, 1 + int(share * steps / ROUNDS), rng, endings)
         memory.append(psutil.Process().memory_info().rss / 2**20)
         print(
             f"{done:>13,} steps  {time.monotonic() - began:4.0f} s  {memory[-1]:.1f} MiB",

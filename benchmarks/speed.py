@@ -22,7 +22,7 @@ import click
 import gymnasium as gym
 import numpy as np
 
-from snake_env.game import Games
+from snake_env.engine.games import Games
 from snake_env.rules import make_rules
 
 BATCH, LARGE_BATCH, ROUNDS, SECONDS = 1024, 65_536, 7, 0.25

@@ -5,18 +5,32 @@ import typing as _typing
 
 import gymnasium as _gym
 
-from snake_env.board import Board
-from snake_env.presets import PRESETS as _PRESETS
-from snake_env.rules import Ending
+from snake_env.rules import Board, Ending, Options, State, Terrain
+from snake_env.rules.presets import PRESETS as _PRESETS
+from snake_env.version import __version__
 
 if _typing.TYPE_CHECKING:
     from snake_env import baselines
+    from snake_env.env import SnakeEnv
     from snake_env.evaluation import evaluate
     from snake_env.interactive.person import play
     from snake_env.recording import RecordReplays
     from snake_env.replay import Replay
 
-__all__ = ["Board", "Ending", "RecordReplays", "Replay", "baselines", "evaluate", "play"]
+__all__ = [
+    "Board",
+    "Ending",
+    "Options",
+    "RecordReplays",
+    "Replay",
+    "SnakeEnv",
+    "State",
+    "Terrain",
+    "__version__",
+    "baselines",
+    "evaluate",
+    "play",
+]
 
 # Loaded on first use, because they bring in numba.
 _HOMES = {
@@ -24,6 +38,7 @@ _HOMES = {
     "play": "interactive.person",
     "RecordReplays": "recording",
     "Replay": "replay",
+    "SnakeEnv": "env",
 }
 
 _IDS: dict[str, dict[str, object]] = {
@@ -39,6 +54,16 @@ for _id, _options in _IDS.items():
         vector_entry_point="snake_env.vector:SnakeVectorEnv",
         kwargs=_options,
     )
+
+
+def _board_as_png(board: Board) -> bytes:
+    from snake_env.render.picture import png
+
+    return png(board)
+
+
+# Notebooks show a board as a picture. That is added here, since the rules know nothing of pictures.
+Board._repr_png_ = _board_as_png  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> _typing.Any:

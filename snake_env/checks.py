@@ -1,11 +1,10 @@
 """Checks on values that users give. Each error names the value and what is allowed."""
 
 import difflib
-import math
 import numbers
+import re
 import reprlib
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ def show(value: object) -> str:
     return _brief.repr(value)
 
 
-def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         number = int(value)
         if least <= number and (most is None or number <= most):
@@ -27,29 +26,48 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
     raise ValueError(f"{name} must be a whole number {span}, not {show(value)}")
 
 
-def real_number(name: str, value: Any) -> float:
+def real_number(name: str, value: object) -> float:
     # Stable-Baselines3 keeps rewards as float32, which ends at 3e38.
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if is_number and abs(value) <= 1e30 and not math.isnan(value):
-        return float(value)
+    if is_number and abs(value) <= 1e30:  # type: ignore[arg-type]
+        return float(value)  # type: ignore[arg-type]
     raise ValueError(f"{name} must be a number from -1e30 to 1e30, not {show(value)}")
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     raise ValueError(f"{name} must be True or False, not {show(value)}")
 
 
-def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return str(value)
-    close = difflib.get_close_matches(value[:60].lower(), allowed) if isinstance(value, str) else []
-    hint = f" Did you mean {close[0]!r}?" if close else ""
+    meant = likely_meant(value, allowed) if isinstance(value, str) else None
+    hint = f" Did you mean {meant!r}?" if meant else ""
     raise ValueError(f"unknown {name} {show(value)}.{hint} Choose from: {', '.join(allowed)}")
 
 
-def actions(value: Any, how_many: int, choices: int) -> np.ndarray:
+def likely_meant(typed: str, known: Collection[str]) -> str | None:
+    """The known name with the same words, give or take their order, case and a slip in each."""
+    scored = [(_likeness(typed[:60], name), name) for name in known]
+    likeness, name = max(scored, default=(0, None))
+    return name if likeness >= 0.8 else None
+
+
+def _likeness(one: str, other: str) -> float:
+    """Word by word, since a shared word such as `reward_` makes unlike names look alike."""
+    ours, theirs = (re.findall(r"[^\W_]+", name.lower()) for name in (one, other))
+    if "".join(ours) == "".join(theirs) or sorted(ours) == sorted(theirs):
+        return 1
+    if len(ours) != len(theirs):
+        return 0
+    return min(
+        difflib.SequenceMatcher(None, a, b).ratio() for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def actions(value: object, how_many: int, choices: int) -> np.ndarray:
     """Return `how_many` actions as a flat int64 array. Shape (N, 1) counts as (N,)."""
     try:
         array = np.asarray(value)

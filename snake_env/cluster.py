@@ -1,16 +1,15 @@
 """Starting Ray on this machine alone, or joining a cluster."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from unittest import mock
 
-from snake_env import checks
+from snake_env import checks, patching
 from snake_env.extras import needs_extra
 
 with needs_extra("ray"):
     import ray
+    from ray._private import node, ray_constants
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
 
@@ -24,7 +23,8 @@ def connected(address: str | None = None) -> Iterator[None]:
     if address not in (None, "auto") and ":" not in str(address):
         raise ValueError(f"a Ray address is HOST:PORT or auto, not {checks.show(address)}")
     is_here = address is None or address.startswith(("127.", "localhost:"))
-    with loopback_only() if is_here else mock.patch.dict(os.environ, _QUIET), ExitStack() as stack:
+    with ExitStack() as stack:
+        stack.enter_context(loopback_only() if is_here else patching.environment(**_QUIET))
         stack.callback(ray.shutdown)
         local = {} if address else {"include_dashboard": False}
         ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
@@ -36,10 +36,10 @@ def loopback_only() -> Iterator[None]:
     """Ray started in this block listens on loopback, and contacts no other machine."""
     no_cluster = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, also for Linux
     with (
-        mock.patch.dict(os.environ, _QUIET | no_cluster),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patching.environment(**_QUIET, **no_cluster),
+        patching.attribute(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # Even with the dashboard and usage statistics off, this server asks three clouds'
         # metadata services where it runs. Ray has no setting for that, and we don't need it.
-        mock.patch("ray._private.node.Node.start_api_server"),
+        patching.attribute(node.Node, "start_api_server", lambda *_, **__: None),
     ):
         yield

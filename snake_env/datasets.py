@@ -1,24 +1,26 @@
 """Writing games as a Minari dataset."""
 
-import os
 import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from snake_env import checks
-from snake_env.evaluation.episodes import Contestant, play_games
+from snake_env import checks, patching
+from snake_env.env import unwrap
+from snake_env.evaluation.episodes import play_games
+from snake_env.evaluation.player_setup import PlayerSetup
 from snake_env.extras import needs_extra
-from snake_env.recording import unwrap
-from snake_env.replay import LETTERS, Replay
-from snake_env.rules import VIEW_OPTIONS, action_toward
+from snake_env.files import Json
+from snake_env.recording import Recording
+from snake_env.replay import Replay
+from snake_env.rules.geometry import LETTERS
+from snake_env.rules.options import OPTIONS
+from snake_env.rules.ruleset import action_toward
 
 with needs_extra("data"):
     import h5py  # noqa: F401
@@ -26,17 +28,16 @@ with needs_extra("data"):
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
 
-Recording = tuple[dict[str, Any], str]  # a replay's start and moves
-
 
 def write_dataset(
     sources: Sequence[str],
     dataset_id: str,
     *,
-    options: dict[str, Any],
+    options: Json,
     episodes: int | None,
     seed: int | None,
     max_episode_steps: int | None,
+    vec_normalize: Path | None,
     overwrite: bool,
 ) -> tuple[int, int, Path]:
     """Return the episodes and steps written, and where. The dataset appears whole or not at all."""
@@ -52,21 +53,17 @@ def write_dataset(
         options, recordings = _from_replays(sources, options)
         name, episodes = "recorded games", len(sources)
     elif len(sources) == 1:
-        contestant = Contestant(sources[0], options, max_episode_steps)
-        name, options, episodes, seed = (
-            contestant.name,
-            contestant.options,
-            episodes or 100,
-            seed or 0,
-        )
-        games = play_games(contestant, range(seed, seed + episodes), keep_moves=True)
-        recordings = (({"seed": game.seed}, game._moves) for game in games)
+        setup = PlayerSetup(sources[0], options, max_episode_steps, vec_normalize=vec_normalize)
+        name, options = setup.name, setup.options
+        episodes, seed = episodes or 100, seed or 0
+        games = play_games(setup, range(seed, seed + episodes), record=True)
+        recordings = (game.recording for game in games if game.recording)
     else:
         raise ValueError("give one player, or any number of replays whose names end in .json")
 
     env = gym.make("snake_env/Snake-v0", max_episode_steps=max_episode_steps, **options)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path()) as drafts:
-        with mock.patch.dict(os.environ, MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
+        with patching.environment(MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* is set to None")  # an author, a permalink
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
@@ -96,18 +93,17 @@ def _expand(source: str) -> list[str]:
     return [source] if is_run else sorted(map(str, Path(source).glob("*.json"))) or [source]
 
 
-def _from_replays(
-    paths: Sequence[str], options: dict[str, Any]
-) -> tuple[dict[str, Any], Iterator[Recording]]:
+def _from_replays(paths: Sequence[str], options: Json) -> tuple[Json, Iterator[Recording]]:
     for name in options:
-        if name not in (*VIEW_OPTIONS, "starve_after") and not name.startswith("reward_"):
+        if OPTIONS[name].changes == "game" and name != "starve_after":
             raise ValueError(f"replays fix the game, so {name} can't be set; views and rewards can")
     first = Replay.load(paths[0]).options | options
 
     def recordings() -> Iterator[Recording]:
         for path in paths:
             replay = Replay.load(path)
-            if differing := [k for k, v in (replay.options | options).items() if first[k] != v]:
+            own = replay.options | options
+            if differing := [name for name in own | first if own.get(name) != first.get(name)]:
                 hint = "; add --starve-after never" * (differing == ["starve_after"])
                 raise ValueError(f"{path} differs from {paths[0]} in {', '.join(differing)}{hint}")
             if not replay.moves:
@@ -117,12 +113,12 @@ def _from_replays(
     return first, recordings()
 
 
-def _buffer(env: gym.Env[Any, Any], start: dict[str, Any], moves: str) -> Any:
+def _buffer(env: gym.Env, start: Json, moves: str) -> EpisodeBuffer:
     seed = checks.whole_number("a Minari seed", start["seed"], 0, 2**64 - 1)
     position = {key: cells for key, cells in start.items() if key != "seed"} or None
     observation, info = env.reset(seed=seed, options=position)
     actions: list[int] = []
-    steps: list[Any] = []
+    steps: list[tuple] = []
     for letter in moves:
         if steps and any(steps[-1][2:4]):
             raise ValueError(f"under these options, the game with seed {seed} ends too early")

@@ -1,19 +1,44 @@
 """One game behind Gymnasium's Env API."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
-from snake_env import checks, positions
-from snake_env.board import Board, State
-from snake_env.display import METADATA, Display
-from snake_env.game import LOOK, Game
-from snake_env.rules import Ending, make_rules
+from snake_env import checks
+from snake_env.engine.game import Game, Info
+from snake_env.render.modes import METADATA, Display
+from snake_env.rules import Board, Ending, Options, Rules, State, make_rules, positions
+from snake_env.rules.options import OPTIONS
 
 
-class SnakeEnv(gym.Env[np.ndarray, Any]):
+class Settings:
+    """What a user can and can't change on an env or a batch, once it is made."""
+
+    rules: Rules
+    display: Display
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.display.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.display.set_mode(mode)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # A subclass may keep a copy of an option, so only another value earns the warning.
+        if name in OPTIONS and hasattr(self, "rules") and getattr(self.rules, name) != value:
+            message = f"options are fixed once an env is made: setting {name} changes no game"
+            warnings.warn(f"{message}. Make a new env with {name}=...", stacklevel=2)
+        super().__setattr__(name, value)
+
+
+class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
     """Steer a snake to food until it fills the board. docs/environment.md lists the options.
 
     Actions: 0 up, 1 right, 2 down, 3 left; or, if relative, 0 straight, 1 left, 2 right.
@@ -27,42 +52,66 @@ class SnakeEnv(gym.Env[np.ndarray, Any]):
     metadata = METADATA
 
     def __init__(
-        self, *, render_mode: str | None = None, render_size: int | None = None, **options: Any
+        self,
+        *,
+        render_mode: str | None = None,
+        render_size: int | None = None,
+        **options: Unpack[Options],
     ) -> None:
         rules = make_rules(**options)
-        self._display = Display(rules, render_mode, render_size)
-        self._game = Game(rules)
-        self.render_mode = render_mode
-        self.metadata = self._display.metadata
-        self.observation_space, self.action_space = self._game.spaces()
+        display = Display(rules, render_mode, render_size)
+        self._attach(Game.alone(rules), display)
+
+    @classmethod
+    def over(cls, game: Game, display: Display) -> "SnakeEnv":
+        """An env for a game that exists already, in a batch."""
+        env = cls.__new__(cls)
+        env._attach(game, display)
+        return env
+
+    def _attach(self, game: Game, display: Display) -> None:
+        self.game, self.display, self.rules = game, display, game.rules
+        self.metadata = display.metadata
+        self.observation_space = game.games.observer.space()
+        self.action_space = gym.spaces.Discrete(game.games.actions)
         self._over = False
         self._warned = False
 
     @property
     def board(self) -> Board:
         """A read-only snapshot of the position."""
-        return self._game.board(0)
+        return self.game.board()
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator, and the next reset without a seed draws its seed from it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.game.games.draw_next_seeds_from(generator, [self.game.index])
+        self._np_random, self._np_random_seed = generator, -1
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
         """Start a game; from `options={"snake": [[x, y], ...], "food": [[x, y], ...]}` if given."""
-        game = self._game
+        game = self.game
         position = positions.requested_position(game.rules, options)
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
             super().reset(seed=seed)
-        elif not game.started:
+        elif not game.games.started:
             seed = int(self.np_random.integers(2**63))
         game.restart(seed, position)
         self._over = False
-        self._display.show_if_human(game)
-        observation, _, _, _, info = game.play(LOOK)
-        return observation, info
+        if self.display.mode == "human":
+            self.render()
+        return game.observe()
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        outcome = self._game.play(action)
-        if self._display.mode == "human":
+    def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
+        outcome = self.game.step(action)
+        if self.display.mode == "human":
             self.render()
         if outcome[2] or outcome[3]:
             if self._over and not self._warned:
@@ -74,24 +123,42 @@ class SnakeEnv(gym.Env[np.ndarray, Any]):
 
     def action_masks(self) -> np.ndarray:
         """Int8: 1 for each action that does not kill at once. A reversal is never marked."""
-        return self._game.action_mask()
+        return self.game.action_mask()
 
     def get_state(self) -> State:
         """Everything that decides the rest of the game, future food included."""
-        return self._game.get_state(0)
+        return self.game.get_state()
 
     def set_state(self, state: State, seed: int | None = None) -> None:
         """Go back to a saved state. With a `seed`, future food is drawn anew."""
-        self._game.set_state(state, seed)
+        self.game.set_state(state, seed)
         self._over = state.board.ending != Ending.NONE
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """W, A, S and D, for `gymnasium.utils.play.play`."""
-        keys = "wad" if self._game.rules.action_type == "relative" else "wdsa"
+        keys = "wad" if self.game.rules.action_type == "relative" else "wdsa"
         return {(ord(key),): action for action, key in enumerate(keys)}
 
     def render(self) -> Any:
-        return self._display.render(self.board)
+        return self.display.render(self.game.games, self.game.index)
 
     def close(self) -> None:
-        self._display.close()
+        self.display.close()
+
+
+@contextmanager
+def never_starving(env: SnakeEnv) -> Iterator[None]:
+    """For a person's games. Afterwards the env has its own game back."""
+    game = env.game
+    env.game = Game.alone(game.rules.but(starve_after=None))
+    try:
+        yield
+    finally:
+        env.game = game
+
+
+def unwrap(env: object) -> SnakeEnv:
+    unwrapped = getattr(env, "unwrapped", None)
+    if not isinstance(unwrapped, SnakeEnv):
+        raise ValueError(f"expected an env from gym.make('Snake-v0'), not {type(env).__name__}")
+    return unwrapped

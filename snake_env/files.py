@@ -1,6 +1,5 @@
 """Reading users' files within limits, and writing files whole or not at all."""
 
-import codecs
 import json
 import os
 import secrets
@@ -12,6 +11,7 @@ from typing import IO, Any
 from snake_env import checks
 
 PathLike = str | os.PathLike[str]
+Json = dict[str, Any]  # a JSON object, whose values only its reader can check
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def claim_name(path: Path) -> Path:
             return candidate
 
 
-def write_json(path: PathLike, value: Any, indent: int | None = None) -> None:
+def write_json(path: PathLike, value: object, indent: int | None = None) -> None:
     with replacing(path) as file:
         file.write(json.dumps(value, indent=indent).encode() + b"\n")
 
@@ -65,14 +65,13 @@ def read_text(path: PathLike, max_bytes: int) -> str:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise ValueError(f"it is larger than the limit of {max_bytes:,} bytes")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
 
 
-def parse_versioned(text: str, kind: str, version: int) -> dict[str, Any]:
+def parse_versioned(text: str, kind: str, version: int) -> Json:
     """Parse one of our JSON formats, of this `version` or an older one."""
     try:
         document = json.loads(text)
@@ -88,7 +87,7 @@ def parse_versioned(text: str, kind: str, version: int) -> dict[str, Any]:
     return document
 
 
-def header(kind: str, version: int) -> dict[str, Any]:
+def header(kind: str, version: int) -> Json:
     return {"format": f"snake-env {kind}", "version": version}
 
 

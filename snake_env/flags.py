@@ -5,60 +5,34 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import click
 
 from snake_env import checks, files
-from snake_env.level import MAX_CHARACTERS, level_names, read_level
-from snake_env.presets import PRESETS
-from snake_env.rules import CHOICES, OPTIONS
+from snake_env.files import Json
+from snake_env.rules.level import MAX_CHARACTERS, level_names, read_level
+from snake_env.rules.option import Option
+from snake_env.rules.options import OPTIONS
 
-_REWARDS = {
-    "food": "for a food [1]",
-    "death": "for dying [-1]",
-    "win": "for a full board [1]",
-    "step": "for every step [0]",
-    "closer": "for each cell nearer the food [0]",
-}
+Command = Callable[..., None]
+_OFF_FLAGS = {"solid_tail": "--safe-tail"}  # any other switch is turned off by --no-NAME
 
 
-def _choice(name: str, about: str) -> Any:
-    allowed = click.Choice(CHOICES[name], case_sensitive=False)
-    return click.option(f"--{name.replace('_', '-')}", type=allowed, help=about)
-
-
-_GAME_FLAGS = [
-    click.option("--preset", metavar="NAME", help=f"A classic game: {', '.join(PRESETS)}."),
-    click.option("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10]."),
-    click.option("--level", metavar="FILE|NAME", help=f"A map, or: {', '.join(level_names())}."),
-    _choice("start", "Where the snake starts [center]."),
-    click.option("--start-length", type=int, help="Length at the start [3]."),
-    click.option("--num-food", type=int, help="Foods on the board [1]."),
-    click.option("--wrap/--no-wrap", default=None, help="Edges join."),
-    click.option("--solid-tail/--safe-tail", default=None, help="The cell the tail leaves kills."),
-    _choice("reverse", "What moving into the neck does [ignore]."),
-    click.option("--starve-after", metavar="N|auto|never", help="Steps without food [auto]."),
-    _choice("action_type", "How actions are numbered."),
-    _choice("obs_type", "What an agent sees."),
-    click.option("--view-radius", type=int, help="Reach of the egocentric view [5]."),
-    *[click.option(f"--reward-{k}", type=float, help=f"Reward {v}.") for k, v in _REWARDS.items()],
-]
-
-
-def game_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+def game_flags(command: Command) -> Command:
     """Add a flag for each option. The command gets those that were given, as `options`."""
 
     @functools.wraps(command)
-    def with_options(**flags: Any) -> Any:
-        given = {name: flags.pop(name, None) for name in (*OPTIONS, "size")}
+    def with_options(**flags: object) -> None:
+        values = {name: flags.pop(name, None) for name in (*OPTIONS, "size")}
+        given = {name: value for name, value in values.items() if value is not None}
         with plain_errors():
-            options = _options({name: value for name, value in given.items() if value is not None})
-            return command(options=options, **flags)
+            command(options=_options(given), **flags)
 
-    for flag in reversed(_GAME_FLAGS):
-        with_options = flag(with_options)
-    return with_options
+    with_flags: Command = with_options
+    for option in reversed(OPTIONS.values()):
+        if option.name != "height":  # --size gives both sides
+            with_flags = _flag_for(option)(with_flags)
+    return with_flags
 
 
 @contextmanager
@@ -80,24 +54,54 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def _options(flags: dict[str, Any]) -> dict[str, Any]:
+def _flag_for(option: Option) -> Callable[[Command], Command]:
+    flag = "--" + option.name.replace("_", "-")
+    about = option.about.split(". ")[0].removesuffix(".").replace("`", "")
+    if option.name == "width":
+        return click.option("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10].")
+    if option.name == "level":
+        names = ", ".join(level_names())
+        return click.option(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
+    if option.kind is bool:
+        off = _OFF_FLAGS.get(option.name, f"--no-{flag[2:]}")
+        return click.option(f"{flag}/{off}", default=None, help=f"{about}.")
+    default = option.usually if option.default is None else option.default
+    about += "." if default is None else f" [{default}]."
+    if option.kind is str:
+        choices = click.Choice(option.words, case_sensitive=False)
+        return click.option(flag, type=choices, help=about)
+    if option.words:
+        return click.option(flag, metavar="|".join(["N", *option.words, "never"]), help=about)
+    return click.option(flag, type=option.kind, help=about)
+
+
+def _options(flags: Json) -> Json:
+    options = dict(flags)
     if "size" in flags:
-        size = flags.pop("size")
-        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX×]\s*(\d{1,9})\s*)?", size)):
-            raise ValueError(f"--size must look like 12x8 or 12, not {checks.show(size)}")
-        flags["width"], flags["height"] = int(match[1]), int(match[2] or match[1])
-    if "preset" in flags:
-        flags["preset"] = flags["preset"].lower()
-    if "starve_after" in flags:
-        word = flags["starve_after"].lower()
-        if not re.fullmatch(r"\d{1,18}|auto|never|none", word):
-            raise ValueError(
-                f"--starve-after takes a number, auto or never, not {checks.show(word)}"
-            )
-        flags["starve_after"] = int(word) if word.isdigit() else "auto" if word == "auto" else None
+        options["width"], options["height"] = _size(options.pop("size"))
     if "level" in flags:
-        flags["level"] = _level(flags["level"], flags.get("wrap", False))
-    return flags
+        options["level"] = _level(flags["level"], flags.get("wrap", False))
+    for name, option in OPTIONS.items():
+        if name in flags and option.kind is int and option.words:
+            options[name] = _number_or_word(option, flags[name].lower())
+    return options
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX×]\s*(\d{1,9})\s*)?", text)):
+        raise ValueError(f"--size must look like 12x8 or 12, not {checks.show(text)}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def _number_or_word(option: Option, text: str) -> int | str | None:
+    if re.fullmatch(r"\d{1,18}", text):
+        return int(text)
+    if text in ("never", "none"):
+        return None
+    if text not in option.words:
+        flag, words = option.name.replace("_", "-"), ", ".join(option.words)
+        raise ValueError(f"--{flag} takes a number, {words} or never, not {checks.show(text)}")
+    return text
 
 
 def _level(source: str, wrap: bool) -> str:

@@ -4,18 +4,22 @@ import copy
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from snake_env import files
-from snake_env.env import SnakeEnv
-from snake_env.replay import LETTERS, Replay
-from snake_env.rules import direction_of
+from snake_env.env import unwrap
+from snake_env.files import Json
+from snake_env.replay import Replay
+from snake_env.rules.geometry import LETTERS
+from snake_env.rules.ruleset import direction_of
+
+Recording = tuple[Json, str]  # a replay's start and moves
 
 
-class RecordReplays(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Gives the current episode as `replay()`, and saves finished ones in `folder` if given one.
 
     `episode_trigger(n)` picks the episodes to save, counting from 0. No file is overwritten.
@@ -24,7 +28,7 @@ class RecordReplays(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
 
     def __init__(
         self,
-        env: gym.Env[Any, Any],
+        env: gym.Env,
         folder: files.PathLike | None = None,
         episode_trigger: Callable[[int], bool] | None = None,
     ) -> None:
@@ -38,37 +42,42 @@ class RecordReplays(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
             self._folder.mkdir(parents=True, exist_ok=True)
         self._trigger = episode_trigger
         self._episode = -1
-        self._start: dict[str, Any] = {}
-        self._moves: list[str] = []
-        self._over = False
+        self._start: Json = {}
+        self.moves: list[str] = []
+        self.is_over = False
+
+    def recording(self) -> Recording:
+        return self._start, "".join(self.moves)
 
     def replay(self) -> Replay:
         """The current episode, up to its latest move."""
         board = self._snake_env.board
-        replay = Replay(board.rules.options, self._start, "".join(self._moves))
+        replay = Replay(board.rules.options, *self.recording())
         if replay[-1] != board:
             raise ValueError(
                 "its moves lead elsewhere: was set_state called, or an action changed?"
             )
         return replay
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Any, Json]:
         outcome = self.env.reset(seed=seed, options=options)
-        given = {key: copy.deepcopy((options or {}).get(key)) for key in ("snake", "food")}
-        self._start = {"seed": self._snake_env.get_state().seed, **given}
-        self._episode, self._moves, self._over = self._episode + 1, [], False
+        self._start = {"seed": self._snake_env.get_state().seed}
+        for key in ("snake", "food"):
+            if options and options.get(key) is not None:
+                self._start[key] = copy.deepcopy(options[key])
+        self._episode += 1
+        self.moves, self.is_over = [], False
         return outcome
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        board = self._snake_env.board
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Json]:
+        heading = self._snake_env.game.heading()
         outcome = self.env.step(action)
-        if not self._over:
-            direction = direction_of(board.rules, board.heading, int(np.ravel(action)[0]))
-            self._moves.append(LETTERS[direction])
+        if not self.is_over:
+            number = action if type(action) is int else int(np.ravel(action)[0])
+            direction = direction_of(self._snake_env.rules, heading, number)
+            self.moves.append(LETTERS[direction])
             if outcome[2] or outcome[3]:
-                self._over = True
+                self.is_over = True
                 self._save()
         return outcome
 
@@ -78,9 +87,3 @@ class RecordReplays(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
                 self.replay().save(files.claim_name(self._folder / f"episode-{self._episode}.json"))
             except ValueError as error:  # not worth ending a training run for
                 warnings.warn(f"episode {self._episode} was not saved: {error}", stacklevel=3)
-
-
-def unwrap(env: Any) -> SnakeEnv:
-    if not isinstance(getattr(env, "unwrapped", None), SnakeEnv):
-        raise ValueError(f"expected an env from gym.make('Snake-v0'), not {type(env).__name__}")
-    return cast(SnakeEnv, env.unwrapped)

@@ -8,19 +8,21 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from snake_env import checks, files, positions
-from snake_env.board import Board, State
-from snake_env.game import Game
-from snake_env.rules import Ending, make_rules, preset_of
+from snake_env import checks, files
+from snake_env.engine.game import Game
+from snake_env.files import Json
+from snake_env.rules import Board, State, make_rules, positions
+from snake_env.rules.geometry import LETTERS
+from snake_env.rules.ruleset import preset_of
 
 VERSION = 1
 MAX_BYTES = 16 * 2**20
 MAX_MOVES = 5_000_000
-LETTERS = "URDL"
+_DIRECTION_OF_LETTER = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
 _GIF_FRAMES, _GIF_MILLISECONDS = 1000, 40_000
 
 
@@ -31,7 +33,7 @@ class Replay:
     of URDL for each direction asked for. `replay[n]` is the Board after n moves.
     """
 
-    def __init__(self, options: dict[str, Any], start: dict[str, Any], moves: str) -> None:
+    def __init__(self, options: Json, start: Json, moves: str) -> None:
         if not (isinstance(options, dict) and isinstance(start, dict) and isinstance(moves, str)):
             raise ValueError("a replay needs options and start as objects, and moves as text")
         if len(moves) > MAX_MOVES:
@@ -41,20 +43,20 @@ class Replay:
         self.rules = make_rules(**options)
         self.options = self.rules.options
         self.moves = moves
-        self.start: dict[str, Any] = {"seed": checks.whole_number("seed", start.get("seed"), 0)}
+        self.start: Json = {"seed": checks.whole_number("seed", start.get("seed"), 0)}
         position = positions.requested_position(self.rules, start)
         for key in ("snake", "food"):
             if start.get(key) is not None:
                 self.start[key] = np.asarray(start[key]).tolist()
-        bare = replace(self.rules, action_type="absolute", obs_type="features", reward_closer=0.0)
-        self._game = Game(bare)
+        self._directions = np.frombuffer(moves.encode().translate(_DIRECTION_OF_LETTER), np.uint8)
+        self._game = Game.alone(self.rules.but(reward_closer=0.0))  # which only costs time here
         self._game.restart(self.start["seed"], position)
         self._stride = max(256, len(moves) // 64)  # a few states, so going back is quick
         self._states: list[State] = []
         self._at = 0
         for step in range(0, len(moves) + 1, self._stride):
             self._play_to(step)
-            self._states.append(self._game.get_state(0))
+            self._states.append(self._game.get_state())
         last = self[-1]
         self.result = {
             "steps": len(moves),
@@ -76,7 +78,7 @@ class Replay:
             self._game.set_state(self._states[step // self._stride])
             self._at = nearest
         self._play_to(step)
-        return replace(self._game.board(0), rules=self.rules)
+        return replace(self._game.board(), rules=self.rules)
 
     def __repr__(self) -> str:
         return f"<Replay {self.result}>"
@@ -122,21 +124,19 @@ class Replay:
 
     def _checksum(self, names: Iterable[str]) -> int:
         """Of the checked values, so that 1.0 may be saved again as 1."""
-        game = [{name: self.options[name] for name in names}, self.start, self.moves]
+        game = [{name: getattr(self.rules, name) for name in names}, self.start, self.moves]
         return zlib.crc32(json.dumps(game, sort_keys=True).encode())
 
     def _play_to(self, step: int) -> None:
-        for letter in self.moves[self._at : step]:
-            ending = self._game.play(LETTERS.index(letter))[4]["ending"]
-            self._at += 1
-            if ending and self._at < len(self.moves):
-                raise ValueError(
-                    f"the game ends ({Ending(ending).name}) at move {self._at:,}, "
-                    f"but there are {len(self.moves):,} moves"
-                )
+        self._at += self._game.follow(self._directions[self._at : step])
+        if self._at < step:
+            raise ValueError(
+                f"the game ends ({self._game.board().ending.name}) at move {self._at:,}, "
+                f"but there are {len(self.moves):,} moves"
+            )
 
     def _write_gif(self, file: IO[bytes], size: int) -> None:
-        from snake_env.gif import write_gif
+        from snake_env.render.gif import write_gif
 
         steps = range(0, len(self.moves), max(1, -(-len(self.moves) // (_GIF_FRAMES - 1))))
         tick = min(preset_of(self.rules).tick_ms or 200, _GIF_MILLISECONDS // max(1, len(steps)))

@@ -1,27 +1,35 @@
 """Many games behind Gymnasium's VectorEnv API."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
-from snake_env import checks, positions
-from snake_env.board import Board
-from snake_env.display import METADATA, Display
-from snake_env.game import Games
-from snake_env.kernel import Report
-from snake_env.rules import make_rules
+from snake_env import checks
+from snake_env.engine.batch import Report
+from snake_env.engine.game import Info
+from snake_env.engine.games import Games
+from snake_env.env import Settings
+from snake_env.members import Members
+from snake_env.render.modes import LIST_MODES, METADATA, MODES, Display
+from snake_env.rules import Board, Options, make_rules, positions
 
 _INFO_KEYS = ("score", "length", "ending", "is_success", "action_mask")
+Seeds = int | Sequence[int | None] | None
 
 
-class SnakeVectorEnv(VectorEnv):
+class SnakeVectorEnv(Settings, VectorEnv):
     """Plays the same games as a SyncVectorEnv of `SnakeEnv`, in one compiled loop."""
 
-    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata = METADATA | {
+        "render_modes": MODES + LIST_MODES,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
 
     def __init__(
         self,
@@ -33,127 +41,155 @@ class SnakeVectorEnv(VectorEnv):
         render_mode: str | None = None,
         render_size: int | None = None,
         disable_env_checker: bool | None = None,  # `make_vec` passes it on; a batch has no checker
-        **options: Any,
+        **options: Unpack[Options],
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
-        rules = make_rules(**options)
-        self._display = Display(rules, render_mode, render_size)
-        self._games = Games(rules, num_envs, max_episode_steps, num_threads)
+        self.rules = make_rules(**options)
+        self.display = Display(self.rules, render_mode, render_size, MODES + LIST_MODES)
+        self._games = Games(self.rules, num_envs, max_episode_steps, num_threads)
+        self._members = Members(self._games, self.display)
         self.num_envs = self._games.count
         self.autoreset_mode = autoreset_mode
-        self.render_mode = render_mode
-        self.metadata = self._display.metadata
+        self.metadata = self.display.metadata
         self.metadata["autoreset_mode"] = autoreset_mode
-        self.single_observation_space, self.single_action_space = self._games.spaces()
+        self.single_observation_space = self._games.observer.space()
+        self.single_action_space = spaces.Discrete(self._games.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._awaiting_reset = np.zeros(self.num_envs, np.bool_)
         self._everyone = np.ones(self.num_envs, np.bool_)
 
     @property
     def boards(self) -> tuple[Board, ...]:
         """A read-only snapshot of each game."""
-        return tuple(self._games.board(i) for i in range(self.num_envs))
+        return self._games.boards()
 
-    def reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator, and each game's next reset without a seed draws its seed from it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._games.draw_next_seeds_from(generator, range(self.num_envs))
+        self._np_random, self._np_random_seed = generator, -1
+
+    def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """Game `i` gets `seed + i`, or entry `i` of a list. `options["reset_mask"]` picks games."""
         games = self._games
         position = positions.requested_position(games.rules, options)
         chosen = self._reset_mask((options or {}).get("reset_mask"))
         which = np.flatnonzero(chosen)
-        games.reset(which, self._seeds(seed, which.tolist()), position)
+        seeds = self._seeds(seed, which.tolist())
+        games.reset(which, seeds, position)
+        if seeds is not None:
+            self._members.note_seeds(which.tolist(), seeds)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-        self._awaiting_reset[chosen] = False
-        self._display.show_if_human(games)
+        self.display.show_if_human(games)
+        self.display.collect(games, which)
         return games.observe(games.all), _infos_of(games.report(games.all), chosen)
 
     def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self, actions: ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         games = self._games
-        manual = self.autoreset_mode is AutoresetMode.DISABLED
-        if manual and self._awaiting_reset.any():
-            raise ResetNeeded(
-                f"games {checks.show(np.flatnonzero(self._awaiting_reset).tolist())} are over and "
-                "autoreset is disabled: call reset(options={'reset_mask': ...}) first"
-            )
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            self._refuse_if_any_is_over()
         observations, rewards, report = games.step(actions)
-        self._display.show_if_human(games)
+        terminated, truncated = report.terminated, report.truncated
         infos = _infos(report, self._everyone)
-        if manual:
-            self._awaiting_reset = report.terminated | report.truncated
-        elif self.autoreset_mode is AutoresetMode.SAME_STEP:
+        if self.display.mode:
+            self.display.show_if_human(games)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            terminated, truncated = terminated.copy(), truncated.copy()
             infos |= self._restart_ended(observations, report)
-        return observations, rewards, report.terminated, report.truncated, infos
+        if self.display.collects:
+            self.display.collect(games, games.all)
+        return observations, rewards, terminated, truncated, infos
 
     def action_masks(self) -> np.ndarray:
         """Int8 (num_envs, actions): 1 for each action that does not kill at once."""
         return self._games.report(self._games.all).action_mask
 
     def render(self) -> Any:
-        """One frame a game. A window shows the first game only."""
-        if self.render_mode in ("rgb_array", "ansi"):
-            return tuple(self._display.render(board) for board in self.boards)
-        return self._display.render(self._games.board(0))
+        """One frame a game, or in a list mode one list. A window shows the first game only."""
+        if self.render_mode in (None, "human"):
+            return self.display.render(self._games, 0)
+        return tuple(self.display.render(self._games, i) for i in range(self.num_envs))
 
-    def close_extras(self, **kwargs: Any) -> None:
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
+        """Call a method of `SnakeEnv` on each game, or read an attribute of each."""
+        self._members.spec = self.spec
+        found = [getattr(env, name) for env in self._members]
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: object) -> None:
+        """Set an attribute of each game, to one value or to those of a list."""
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} values, one a game, not {len(each)}")
+        self._members.spec = self.spec
+        for env, value in zip(self._members, each, strict=True):
+            setattr(env, name, value)
+
+    def close_extras(self, **kwargs: object) -> None:
         if hasattr(self, "_games"):  # Gymnasium also closes an env whose options were refused
-            self._display.close()
+            self.display.close()
             self._games.close()
 
-    def _restart_ended(self, observations: np.ndarray, report: Report) -> dict[str, Any]:
+    def _refuse_if_any_is_over(self) -> None:
+        over = np.flatnonzero(self._games.report(self._games.all).ended)
+        if len(over):
+            raise ResetNeeded(
+                f"games {checks.show(over.tolist())} are over and autoreset is disabled: "
+                "call reset(options={'reset_mask': ...}) first"
+            )
+
+    def _restart_ended(self, observations: np.ndarray, report: Report) -> Info:
         """Put new games in the rows of those that ended, and return what was there."""
-        ended = report.terminated | report.truncated
-        which = np.flatnonzero(ended)
-        if not len(which):
+        ended = report.ended
+        rows = np.flatnonzero(ended)
+        if not len(rows):
             return {}
         last = np.full(self.num_envs, None, object)
-        last[which] = np.fromiter(observations[which], object, len(which))
-        final = {"final_obs": last, "_final_obs": ended, "_final_info": ended.copy()}
-        final["final_info"] = _infos_of(report, ended)
-        self._games.reset(which)
-        observations[which] = self._games.observe(which)
-        fresh = self._games.report(which)
-        for key in _INFO_KEYS:
-            getattr(report, key)[which] = getattr(fresh, key)
+        last[rows] = np.fromiter(observations[rows], object, len(rows))
+        final: Info = {"final_obs": last, "_final_obs": ended}
+        final |= {"final_info": _infos_of(report, ended), "_final_info": ended.copy()}
+        self._games.restart(self._games.all, rows, observations, report)
         return final
 
-    def _seeds(self, seed: Any, which: list[int]) -> list[int | None] | None:
+    def _seeds(self, seed: Seeds, which: list[int]) -> list[int | None] | None:
         if seed is None:
             return None
         if not isinstance(seed, list | tuple | range | np.ndarray):
             first = checks.whole_number("seed", seed, 0)
             return [first + i for i in which]
-        if np.shape(seed) != (self.num_envs,):
+        if np.array(seed, object).shape != (self.num_envs,):
             raise ValueError(f"expected {self.num_envs} seeds, one a game, not {checks.show(seed)}")
         return [seed[i] for i in which]
 
-    def _reset_mask(self, mask: Any) -> np.ndarray:
+    def _reset_mask(self, mask: object) -> np.ndarray:
         if mask is None:
             return self._everyone
         chosen = np.asarray(mask)
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
             raise ValueError(f"reset_mask must be {self.num_envs} bools, not {checks.show(mask)}")
-        if not chosen.all():
-            self._games.require_start()
         return chosen
 
 
-def _infos(report: Report, present: np.ndarray) -> dict[str, Any]:
+def _infos(report: Report, present: np.ndarray) -> Info:
     infos = {}
     for key in _INFO_KEYS:
-        infos[key], infos[f"_{key}"] = getattr(report, key), present.copy()
+        infos[key] = getattr(report, key)
+        infos[f"_{key}"] = present.copy()
     return infos
 
 
-def _infos_of(report: Report, present: np.ndarray) -> dict[str, Any]:
+def _infos_of(report: Report, present: np.ndarray) -> Info:
     """Infos for some games only, with zeros in the other rows."""
     return _infos(Report(*[(column.T * present).T for column in report]), present)

@@ -21,7 +21,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that no worker is left to finish them alone."""
-    items.sort(key=lambda item: item.path.name != "test_training.py")
+    items.sort(key=lambda item: item.path.name != "test_scripts.py")
 
 
 @pytest.fixture(autouse=True)

@@ -11,11 +11,12 @@ from click.testing import CliRunner
 
 import snake_env
 from snake_env.cli import main
+from snake_env.rules.options import OPTIONS
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 UP, RIGHT, DOWN, LEFT = range(4)
-OBS_TYPES = ["grid", "cells", "egocentric", "features", "pixels"]
+OBS_TYPES = OPTIONS["obs_type"].words
 IDS = [name for name, spec in gym.registry.items() if "snake_env" in str(spec.entry_point)]
 PRESETS = ["classic", "ampersand", "arcade", "speed", "turns"]
 COMMAND = [sys.executable, "-m", "snake_env"]
@@ -31,8 +32,8 @@ def started(seed=0, snake=None, food=None, **options):
     return env
 
 
-def safe_action(mask, dice):
-    return int(dice.choice(np.flatnonzero(mask))) if mask.any() else 0
+def safe_action(mask, rng):
+    return int(rng.choice(np.flatnonzero(mask))) if mask.any() else 0
 
 
 def assert_same(ours, theirs):

@@ -1,6 +1,5 @@
 """The docs and notebooks do what they say."""
 
-import ast
 import os
 import re
 import subprocess
@@ -102,24 +101,6 @@ def test_the_scoreboard_matches_the_raw_results(monkeypatch):
     for player in scoreboard.HELP:
         again = scoreboard.snake_env.evaluate(player, 3, scoreboard.SEED).to_dict()["games"]
         assert again["steps"] == scoreboard.result("default", player)["games"]["steps"][:3]
-
-
-def test_modules_import_only_from_the_rows_above():
-    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.*?) \|", page.partition("## ")[0], re.M)
-    rank = {name: n for n, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
-    upward = set()
-    for path in (ROOT / "snake_env").rglob("*.py"):
-        own = path.relative_to(ROOT / "snake_env").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if (
-                isinstance(node, ast.ImportFrom)
-                and node.module.startswith("snake_env")
-                and own[0] != "_"
-            ):
-                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                upward |= {(own, name) for name in names if rank[name] > rank[own]}
-    assert upward == {("board", "rendering")}  # for notebooks, and loaded only there
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name)

@@ -1,12 +1,9 @@
 """The single env as Gymnasium and its users see it."""
 
 import copy
-import os
 import pickle
 import random
-import shutil
 import warnings
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -14,8 +11,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from support import IDS, OBS_TYPES, RIGHT, assert_same, python, safe_action, started
 
-import snake_env
-from snake_env import kernel
 from snake_env.env import SnakeEnv
 
 
@@ -30,9 +25,9 @@ def test_gymnasiums_checker_passes_without_a_warning(env_id, obs_type, hidden_wi
 
 
 def trajectory(env, moves=50):
-    dice, outcomes = np.random.default_rng(0), []
+    rng, outcomes = np.random.default_rng(0), []
     for _ in range(moves):
-        outcomes.append(env.step(safe_action(env.unwrapped.action_masks(), dice)))
+        outcomes.append(env.step(safe_action(env.unwrapped.action_masks(), rng)))
         if any(outcomes[-1][2:4]):
             outcomes.append(env.reset())
     return outcomes
@@ -143,7 +138,7 @@ def test_a_board_is_a_read_only_snapshot_without_the_future():
 def test_imports_stay_light():
     python("""
 import sys, snake_env
-assert not {"numba", "pygame", "torch"} & set(sys.modules)
+assert not {"numba", "pygame", "torch", "jax", "pettingzoo"} & set(sys.modules)
 import gymnasium as gym
 env = gym.make("Snake-v0", render_mode="rgb_array")
 env.reset(), env.step(0), env.render(), snake_env.evaluate("greedy", 1)
@@ -151,39 +146,31 @@ assert not {"pygame", "torch"} & set(sys.modules)
 """)
 
 
-def test_the_hot_loop_counts_no_references():
-    import numba
+def test_a_new_generator_decides_the_next_unseeded_game():
+    def next_seeds(env, seed):
+        env.np_random = np.random.default_rng(seed)
+        return [(env.reset(), env.unwrapped.get_state().seed)[1] for _ in range(2)]
 
-    fresh = numba.jit(**kernel.step.targetoptions)(kernel.step.py_func)  # a cached one has no IR
-    game = started()._game
-    fresh(
-        game.batch, game.all, np.ones(1, np.int64), game.start, np.empty(1), game.report(game.all)
-    )
-    assert game.board(0).snake[0].tolist() == [6, 5]
-    assert "NRT_incref" not in fresh.inspect_llvm(fresh.signatures[0])
+    fresh, used = gym.make("Snake-v0"), gym.make("Snake-v0")
+    used.reset(seed=1)
+    used.step(0)
+    seeds = next_seeds(used, 5)
+    assert seeds[0] == np.random.default_rng(5).integers(2**63) != seeds[1]
+    assert seeds == next_seeds(fresh, 5) == next_seeds(used, 5) != next_seeds(used, 6)
+    used.np_random = np.random.default_rng(5)
+    assert_same([used.reset(seed=3), used.reset()], [fresh.reset(seed=3), fresh.reset()])
 
 
-def test_a_copy_runs_read_only_and_never_from_a_stale_cache(tmp_path):
-    package = tmp_path / "snake_env"
-    shutil.copytree(Path(snake_env.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
-    (package / "__pycache__").touch()  # a file in the folder's place stops even root
-    (tmp_path / "no-home").touch()
-    probe = f"""
-import numpy as np, snake_env
-from snake_env import observations, game, rules
-assert snake_env.__file__.startswith({str(tmp_path)!r})
-games = game.Games(rules.make_rules(obs_type="features"), 1)
-games.batch.games[0]["length"] = 1
-print(games.observe(games.all)[0, 1])
-"""
-
-    def danger(home):
-        where = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
-        return float(python(probe, env=os.environ | where))
-
-    before = danger(tmp_path / "home")
-    assert list((tmp_path / "home").rglob("*.nbi"))
-    assert danger(tmp_path / "no-home") == before
-    source = package / "kernel.py"  # the observer in another file has this function inlined
-    source.write_text(source.read_text().replace("<= tail_gives_way", "> tail_gives_way"))
-    assert danger(tmp_path / "home") == 1 - before
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_the_render_mode_can_be_set_and_options_warn_that_they_are_fixed(make):
+    env = make("Snake-v0").unwrapped
+    env.reset(seed=0)
+    env.render_mode = "ansi"
+    assert ">>@" in "".join(env.render())
+    with pytest.raises(ValueError, match="Did you mean 'rgb_array'"):
+        env.render_mode = "rgb-array"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        env.height, env.my_own_note = 10, "kept"
+    with pytest.warns(UserWarning, match="options are fixed.*width"):
+        env.width = 20

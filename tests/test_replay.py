@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import DATA, cli, recorded, safe_action
 
-from snake_env import RecordReplays, Replay, rendering
+from snake_env import RecordReplays, Replay
+from snake_env.render import picture
 
 SAMPLE = (DATA / "replay-v1.json").read_text()
 
@@ -26,13 +27,13 @@ def test_the_released_sample_opens_whole():
 )
 def test_every_episode_of_a_run_replays_exactly(options):
     env = gym.make("Snake-v0", width=4, height=4, num_food=2, max_episode_steps=30, **options)
-    env, dice, games = RecordReplays(env, "saved"), np.random.default_rng(0), []
+    env, rng, games = RecordReplays(env, "saved"), np.random.default_rng(0), []
     for episode in range(6):
         env.reset(options={"snake": np.array([[0, 0]])} if episode == 3 else None)
         games.append([env.unwrapped.board])
         over = False
         while not over:
-            over = any(env.step([safe_action(env.unwrapped.action_masks(), dice)])[2:4])
+            over = any(env.step([safe_action(env.unwrapped.action_masks(), rng)])[2:4])
             games[-1].append(env.unwrapped.board)
     assert type(gym.make(env.spec)) is RecordReplays
     for episode, boards in enumerate(games):
@@ -136,7 +137,7 @@ def test_a_gif_shows_the_game():
         assert gif.n_frames == len(replay)
         for step in (0, 3, len(replay) - 1):
             gif.seek(step)
-            true = np.array(rendering.draw(replay[step], 360), int)
+            true = np.array(picture.draw(replay[step], 360), int)
             assert np.abs(np.array(gif.convert("RGB")) - true).max() < 60
     assert "data:image/gif;base64,R0lGOD" in replay._repr_html_()
 
@@ -157,7 +158,7 @@ def test_a_long_game_makes_a_short_gif_in_little_memory():
 
 def test_a_failed_write_leaves_the_old_file(monkeypatch):
     Path("g.gif").write_text("old")
-    monkeypatch.setattr(rendering, "draw", lambda *_: 1 / 0)
+    monkeypatch.setattr(picture, "draw", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         recorded().save_gif("g.gif")
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("g.gif", "old")]

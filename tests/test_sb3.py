@@ -11,8 +11,10 @@ pytest.importorskip("stable_baselines3")
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import env_util, vec_env
+from stable_baselines3.common.atari_wrappers import WarpFrame
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
 
 import snake_env
 from snake_env.env import SnakeEnv
@@ -27,14 +29,14 @@ BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
 def test_sb3s_checker_passes(env_id, obs_type):
     with warnings.catch_warnings():
         # It advises against any observation that is neither flat nor a picture.
-        warnings.simplefilter("ignore" if obs_type in ("grid", "cells") else "error")
+        warnings.simplefilter("ignore" if obs_type in ("grid", "cells", "local") else "error")
         check_env(gym.make(env_id, obs_type=obs_type))
 
 
 @pytest.mark.parametrize("start_method", [None, *multiprocessing.get_all_start_methods()[:2]])
 def test_the_vec_env_equals_sb3s_own(start_method):
     how = {"vec_env_cls": vec_env.SubprocVecEnv, "vec_env_kwargs": {"start_method": start_method}}
-    count, dice = 2 if start_method else 6, np.random.default_rng(0)
+    count, rng = 2 if start_method else 6, np.random.default_rng(0)
     theirs = env_util.make_vec_env(
         "snake_env:Snake-v0", count, 5, env_kwargs=SMALL, **(how if start_method else {})
     )
@@ -45,7 +47,7 @@ def test_the_vec_env_equals_sb3s_own(start_method):
     for _ in range(200):
         masks = ours.env_method("action_masks")
         assert_same(masks, theirs.env_method("action_masks"))
-        actions = (dice.random((count, 4)) + 0.8 * np.array(masks)).argmax(axis=1)
+        actions = (rng.random((count, 4)) + 0.8 * np.array(masks)).argmax(axis=1)
         outcomes = [list(venv.step(actions)) for venv in (ours, theirs)]
         for outcome in outcomes:
             outcome[1] = outcome[1].astype(np.float32)
@@ -95,3 +97,34 @@ def test_evaluating_a_circling_policy_ends(make):
 
     env = make(action_type="relative", level="F....\n.....\n.>>@.\n.....")
     assert evaluate_policy(Circler(), env, 2, return_episode_rewards=True)[1] == [40, 40]
+
+
+def test_every_public_method_answers_as_dummy_vec_envs_does():
+    def answers(venv):
+        found = {"reset": venv.reset(), "sample": [venv.action_space.sample() for _ in range(9)]}
+        found["has_attr"] = [venv.has_attr(name) for name in ("action_masks", "board", "nothing")]
+        found["get_attr"] = [
+            [masks() for masks in venv.get_attr("action_masks", [2, 0])],
+            [(spec.id, spec.max_episode_steps, spec.kwargs) for spec in venv.get_attr("spec")],
+            [space.sample() for space in venv.get_attr("action_space")],
+            *(venv.get_attr(name) for name in ("render_mode", "np_random_seed", "metadata")),
+        ]
+        found["set_attr"] = venv.set_attr("note", 7, 1), venv.get_attr("note", 1)
+        found["step"] = venv.step(np.array([0, 1, 2]))[:3]
+        found["env_method"] = venv.env_method("get_state"), venv.env_method("render", indices=1)
+        found["env_is_wrapped"] = [venv.env_is_wrapped(kind, [0]) for kind in (Monitor, WarpFrame)]
+        found["render"], found["get_images"] = venv.render(), venv.get_images()
+        found["seed"], found["set_options"] = venv.seed(3), venv.set_options({"food": [[0, 0]]})
+        venv.reset()
+        found["step_async"] = venv.step_async(np.array([0, 0, 0]))
+        found["step_wait"] = venv.step_wait()[:3]
+        found["getattr_depth_check"] = venv.getattr_depth_check("reset", False)
+        found["unwrapped"] = venv.unwrapped is venv, venv.render_mode, venv.metadata
+        with pytest.raises(AttributeError):
+            venv.get_attr("nothing")
+        return found | {"close": venv.close()}
+
+    theirs = env_util.make_vec_env("Snake-v0", 3, 5, env_kwargs=SMALL)
+    ours = answers(make_vec_env(3, seed=5, **SMALL))
+    assert {name for name in dir(vec_env.DummyVecEnv) if name[0] != "_"} <= ours.keys()
+    assert_same(ours, answers(theirs))

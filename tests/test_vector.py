@@ -12,14 +12,14 @@ SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "reward_
 
 
 def run_side_by_side(ours, theirs, mode=AutoresetMode.NEXT_STEP, steps=150):
-    dice, count = np.random.default_rng(0), ours.num_envs
+    rng, count = np.random.default_rng(0), ours.num_envs
     assert (ours.observation_space, ours.action_space) == (
         theirs.observation_space,
         theirs.action_space,
     )
     assert_same(ours.reset(seed=3), theirs.reset(seed=3))
     for step in range(steps):
-        actions = (dice.random((count, 4)) + 0.8 * ours.action_masks()).argmax(axis=1)
+        actions = (rng.random((count, 4)) + 0.8 * ours.action_masks()).argmax(axis=1)
         outcome = ours.step(actions)
         assert_same(outcome, theirs.step(actions))
         again = outcome[2] | outcome[3] if mode is AutoresetMode.DISABLED else np.zeros(count, bool)
@@ -36,7 +36,7 @@ def run_side_by_side(ours, theirs, mode=AutoresetMode.NEXT_STEP, steps=150):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(
-    ("obs_type", "threads"), list(zip(OBS_TYPES, [1, 2, 3, 7, 20], strict=True))
+    ("obs_type", "threads"), list(zip(OBS_TYPES, [1, 2, 3, 7, 20, 1], strict=True))
 )
 def test_the_native_batch_equals_sync(mode, obs_type, threads):
     options = SMALL | {"obs_type": obs_type, "max_episode_steps": 14}
@@ -129,3 +129,63 @@ def test_a_large_batch_plays_its_last_games_like_a_small_one(threads):
         assert_same(
             [part[8000:] for part in large.step(actions)[:4]], small.step(actions[8000:])[:4]
         )
+
+
+def native_and_sync(count=3, mode="NextStep", **options):
+    ours = gym.make_vec("Snake-v0", count, autoreset_mode=mode, **SMALL, **options)
+    how = {"autoreset_mode": AutoresetMode(mode)}
+    return ours, gym.make_vec("Snake-v0", count, "sync", how, **SMALL, **options)
+
+
+def test_call_get_attr_and_set_attr_answer_as_syncs_do():
+    def answers(envs):
+        envs.reset(seed=4)
+        states = envs.call("get_state")
+        envs.step(np.argmax(envs.call("action_masks"), axis=1))
+        found = [envs.call(name) for name in ("render", "action_masks", "get_keys_to_action")]
+        names = ["board", "render_mode", "np_random_seed", "observation_space", "action_space"]
+        found += [envs.get_attr(name) for name in names]
+        found.append([spec.id for spec in envs.get_attr("spec")])
+        envs.call("set_state", states[1], seed=9)
+        envs.set_attr("note", ["a", "b", "c"])
+        found += [envs.get_attr("board"), envs.get_attr("note"), envs.call("reset", seed=7)]
+        with pytest.raises(AttributeError):
+            envs.call("nothing")
+        with pytest.raises(ValueError, match="2"):
+            envs.set_attr("note", [1, 2])
+        return [*found, envs.step([3, 3, 3])]
+
+    assert_same(*map(answers, native_and_sync(render_mode="ansi")))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("render_mode", ["ansi_list", "rgb_array_list"])
+def test_list_modes_collect_the_frames_that_sync_does(mode, render_mode):
+    def frames(envs):
+        envs.reset(seed=0)
+        collected = []
+        for step, actions in enumerate(np.random.default_rng(0).integers(4, size=(20, 3))):
+            envs.step(actions)
+            collected += [envs.render()] if step % 3 == 2 else []
+        return [*collected, envs.render(), envs.render()]
+
+    assert_same(*map(frames, native_and_sync(3, mode, render_mode=render_mode, render_size=64)))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_new_generators_decide_the_next_games_as_in_sync(mode):
+    def outcomes(envs):
+        envs.reset(seed=0)
+        envs.set_attr("np_random", [np.random.default_rng(seed) for seed in range(3)])
+        return [envs.step([1, 1, 1]) for _ in range(12)]
+
+    assert_same(*map(outcomes, native_and_sync(3, mode)))
+
+
+def test_a_new_generator_for_the_batch_seeds_each_game():
+    envs = gym.make_vec("Snake-v0", 3)
+    for _ in range(2):
+        envs.np_random = np.random.default_rng(5)
+        envs.reset()
+        seeds = [state.seed for state in envs.call("get_state")]
+        assert seeds == np.random.default_rng(5).integers(2**63, size=3).tolist()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from snake_env import checks, files
-from snake_env.board import Board
+from snake_env.rules import Board
 
 __all__ = ["NAMES", "Player", "load"]
 
@@ -13,7 +13,7 @@ _SCRIPTED = {
     "random": "simple.RandomPlayer",
     "greedy": "simple.GreedyPlayer",
     "search": "search.SearchPlayer",
-    "cycle": "cycle.CyclePlayer",
+    "cycle": "hamiltonian.cycle.CyclePlayer",
     "planner": "planner.Planner",
     "optimal": "optimal.OptimalPlayer",
 }
@@ -38,7 +38,7 @@ def load(name: files.PathLike) -> Player:
     if not str(name).lower().endswith(".npz"):
         name = checks.choice("player", name, NAMES)
         if name in _SCRIPTED:
-            module, player = _SCRIPTED[name].split(".")
+            module, player = _SCRIPTED[name].rsplit(".", 1)
             return getattr(importlib.import_module(f"{__name__}.{module}"), player)()
         name = Path(__file__).with_name("trained_weights") / f"{name}.npz"
     from snake_env.baselines import trained

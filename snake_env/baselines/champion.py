@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from snake_env import positions
-from snake_env.baselines import UnsupportedBoardError, outlook
-from snake_env.baselines.beam import Effort
-from snake_env.baselines.cycle import find_cycle, on_streets
+from snake_env.baselines import UnsupportedBoardError
+from snake_env.baselines.hamiltonian import measures
+from snake_env.baselines.hamiltonian.beam import Effort
+from snake_env.baselines.hamiltonian.cycle import find_cycle, on_streets
 from snake_env.baselines.planner import Planner
 from snake_env.baselines.weights import Weights
-from snake_env.board import Board
+from snake_env.rules import Board, positions
 
 STAGES = 5  # prices are learned for this many lengths, from empty to full, and blended between
 
@@ -27,14 +27,13 @@ class Champion(Planner):
         super().__init__()
         self.weights = weights
         self._cells, self._prices = weights.arrays["cells"], weights.arrays["prices"]
-        if self._prices.shape != (self._cells.size, STAGES, outlook.MEASURES):
+        if self._prices.shape != (self._cells.size, STAGES, measures.MEASURES):
             raise ValueError(f"its prices have the shape {self._prices.shape}")
 
     def plan(self, board: Board) -> list[int]:
         rules = board.rules
-        has_obstacles = rules.open_cells < rules.width * rules.height
         may_starve = (rules.starve_after or math.inf) < 2 * rules.open_cells
-        if has_obstacles or may_starve or (rules.open_cells % 2 and rules.solid_tail):
+        if rules.terrain.has_obstacles or may_starve or (rules.open_cells % 2 and rules.solid_tail):
             raise UnsupportedBoardError(
                 "the champion plays only where it can't lose: on a board without obstacles, "
                 "with an even side or a safe tail, and no less than the default starve_after; "
@@ -42,10 +41,10 @@ class Champion(Planner):
             )
         return super().plan(board)
 
-    def future_cost(self, board: Board, measures: np.ndarray) -> np.ndarray:
+    def future_cost(self, board: Board, measured: np.ndarray) -> np.ndarray:
         cells = board.rules.open_cells
         prices = self._prices[np.abs(np.log(self._cells / cells)).argmin()]
-        return measures @ (stage_shares((len(board.snake) + 1) / cells) @ prices)
+        return measured @ (stage_shares((len(board.snake) + 1) / cells) @ prices)
 
 
 def stage_shares(fill: float) -> np.ndarray:
@@ -58,8 +57,10 @@ def features(board: Board) -> np.ndarray:
     rules, snake = board.rules, positions.board_cells(board)[0]
     found = find_cycle(rules, snake) if len(snake) > 1 else None
     if found is None:
-        return np.zeros((STAGES, outlook.MEASURES))
+        return np.zeros((STAGES, measures.MEASURES))
     cells = on_streets(rules, snake)
     last_move = cells[None, :1], np.ones(1, np.int64)
-    measures = outlook.measure(found[0], rules._neighbours, cells[1:], *last_move, rules.solid_tail)
-    return np.outer(stage_shares(len(snake) / rules.open_cells), measures[0])
+    measured = measures.measure(
+        found[0], rules.terrain.neighbours, cells[1:], *last_move, rules.solid_tail
+    )
+    return np.outer(stage_shares(len(snake) / rules.open_cells), measured[0])

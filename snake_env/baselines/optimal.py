@@ -3,18 +3,15 @@
 import heapq
 import math
 from collections import defaultdict
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from snake_env import positions
 from snake_env.baselines import UnsupportedBoardError
 from snake_env.baselines.search import SearchPlayer
-from snake_env.board import Board
-from snake_env.game import Game
-from snake_env.positions import Position
-from snake_env.rules import Rules
+from snake_env.engine.game import Game
+from snake_env.rules import Board, Rules, positions
+from snake_env.rules.positions import Position
 
 MAX_SIDE = 4
 MAX_WRAPPED_CELLS = 12  # a wrapped 4x4 has 50 times the positions of a walled one
@@ -59,7 +56,11 @@ class OptimalPlayer:
         snake, food = (tuple(cells.tolist()) for cells in positions.board_cells(board))
         values = np.full(4, math.inf)
         for way in () if board.ending else board.safe_directions:
-            values[way] = 1 + solution.after(snake, rules._neighbours[snake[0], way], food[0])
+            cell = rules.terrain.neighbours.item(snake[0], way)
+            if len(snake) == 1 and rules.action_type == "relative" and cell != food[0]:
+                values[way] = 1 + solution.without_turning_back(cell, way, food[0])
+            else:
+                values[way] = 1 + solution.after(snake, cell, food[0])
         return values
 
 
@@ -67,15 +68,15 @@ class _Solution:
     """Works back from the full board, a length at a time."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._game = rules, Game(replace(rules, obs_type="features"))
+        self._rules, self._game = rules, Game.alone(rules.but(action_type="absolute"))
         self._open = np.flatnonzero(~rules.obstacles).tolist()
         self._to_go: dict[int, dict[Snake, float]] = {food: {} for food in self._open}
         self._after_meal: dict[Snake, float] = {}
-        neighbours, wall = rules._neighbours.tolist(), rules.obstacles.size
+        neighbours, outside = rules.terrain.neighbours.tolist(), rules.terrain.area
         layers: list[list[Snake]] = [[(cell,) for cell in self._open]]
         while len(layers) < rules.open_cells:
             grown = ((cell, *snake) for snake in layers[-1] for cell in {*neighbours[snake[0]]})
-            layers.append([new for new in grown if new[0] != wall and new[0] not in new[1:]])
+            layers.append([new for new in grown if new[0] != outside and new[0] not in new[1:]])
         self._after_meal.update(dict.fromkeys(layers.pop(), 0.0))
         for layer in reversed(layers):
             self._solve_length(layer)
@@ -84,6 +85,24 @@ class _Solution:
         if cell == food:
             return self._after_meal[(cell, *snake)]
         return self._to_go[food].get((cell, *snake[:-1]), math.inf)
+
+    def without_turning_back(self, head: int, heading: int, food: int) -> float:
+        """The moves to go for a snake of length 1 that has relative actions."""
+        terrain = self._rules.terrain
+        best, seen, frontier, moves = math.inf, set(), {(head, heading)}, 0
+        while frontier:
+            seen |= frontier
+            moves += 1
+            reached = set()
+            for cell, facing in frontier:
+                for way in {0, 1, 2, 3} - {facing ^ 2}:
+                    ahead = terrain.neighbours.item(cell, way)
+                    if ahead == food:
+                        best = min(best, moves + self._after_meal[food, cell])
+                    elif ahead != terrain.area:
+                        reached.add((ahead, way))
+            frontier = reached - seen
+        return best
 
     def _solve_length(self, snakes: list[Snake]) -> None:
         """Between meals nothing is left to chance, so each food is a shortest-path problem."""
@@ -108,12 +127,10 @@ class _Solution:
             self._after_meal[snake] = sum(futures) / len(futures)
 
     def _safe_cells(self, snake: Snake) -> set[int]:
-        cells = np.array(snake, np.int32)
-        self._game.restart(position=Position(cells, 0, cells[:0]))
-        return {
-            self._rules._neighbours.item(snake[0], way)
-            for way in self._game.board(0).safe_directions
-        }
+        neighbours, cells = self._rules.terrain.neighbours, np.array(snake, np.int32)
+        heading = neighbours[snake[1]].tolist().index(snake[0]) if len(snake) > 1 else 0
+        self._game.restart(position=Position(cells, heading, cells[:0]))
+        return {neighbours.item(snake[0], way) for way in self._game.board().safe_directions}
 
 
 _solve = lru_cache(maxsize=4)(_Solution)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from snake_env.baselines import outlook
-from snake_env.baselines.beam import Effort, find_routes
-from snake_env.baselines.cycle import CyclePlayer
-from snake_env.baselines.streets import Streets, cycle_through
-from snake_env.board import Board
+from snake_env.baselines.hamiltonian import measures
+from snake_env.baselines.hamiltonian.beam import Effort, find_routes
+from snake_env.baselines.hamiltonian.cycle import CyclePlayer
+from snake_env.baselines.hamiltonian.streets import Streets, cycle_through
+from snake_env.rules import Board
 
-PRICES = np.zeros(outlook.MEASURES)  # in moves
-PRICES[[outlook.MEAL_TIME, outlook.SHORE]] = 1.5, 0.05
+PRICES = np.zeros(measures.MEASURES)  # in moves
+PRICES[[measures.MEAL_TIME, measures.EXPOSED_SIDES]] = 1.5, 0.05
 _FULL_EFFORT_CELLS = 4096  # larger boards get a narrower beam, to bound time and memory
 
 
@@ -18,9 +18,9 @@ class Planner(CyclePlayer):
 
     effort = Effort(width=256, per_cell=4, slack=12, arrivals=8)
 
-    def future_cost(self, board: Board, measures: np.ndarray) -> np.ndarray:
+    def future_cost(self, board: Board, measured: np.ndarray) -> np.ndarray:
         """For each row of measures, the moves that it will cost later, give or take a constant."""
-        return measures @ PRICES
+        return measured @ PRICES
 
     def route(
         self, board: Board, streets: Streets, cycle: np.ndarray, snake: np.ndarray, food: np.ndarray
@@ -28,7 +28,7 @@ class Planner(CyclePlayer):
         rules, cells = board.rules, len(cycle)
         width = max(8, self.effort.width * _FULL_EFFORT_CELLS // max(cells, _FULL_EFFORT_CELLS))
         longest = cells if rules.starve_after is None else rules.starve_after - board.hunger
-        position = streets, rules._neighbours, snake
+        position = streets, rules.terrain.neighbours, snake
         routes, lengths = find_routes(
             *position,
             food,
@@ -36,8 +36,8 @@ class Planner(CyclePlayer):
             min(max(longest, 1), cells),
             self.effort._replace(width=width),
         )
-        measures = outlook.measure(*position, routes, lengths, rules.solid_tail)
-        for k in np.argsort(lengths + self.future_cost(board, measures), kind="stable"):
+        measured = measures.measure(*position, routes, lengths, rules.solid_tail)
+        for k in np.argsort(lengths + self.future_cost(board, measured), kind="stable"):
             route = routes[k, : lengths[k]]
             # The beam makes only legal moves, but merely estimates which routes end on a cycle.
             if len(cycle_through(streets, np.concatenate([route[::-1], snake])[: len(snake) + 1])):

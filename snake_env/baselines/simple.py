@@ -2,8 +2,8 @@
 
 import random
 
-from snake_env.board import Board
-from snake_env.geometry import DX, DY
+from snake_env.rules import Board
+from snake_env.rules.geometry import DX, DY
 
 
 class RandomPlayer:

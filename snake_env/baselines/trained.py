@@ -1,16 +1,20 @@
 """Players that act from saved weights, with NumPy alone."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
 from snake_env import files
 from snake_env.baselines import Player, UnsupportedBoardError
 from snake_env.baselines.weights import Weights
-from snake_env.board import Board, State
-from snake_env.game import LOOK, Game
-from snake_env.observations import observer_for
-from snake_env.rules import VIEW_OPTIONS, Rules, action_count, direction_of, make_rules
+from snake_env.engine.game import Game
+from snake_env.engine.observations import observer_for
+from snake_env.rules import Board, Rules, State, Terrain, make_rules
+from snake_env.rules.options import VIEW_OPTIONS
+from snake_env.rules.ruleset import action_count, direction_of, usual_starvation
+
+_VIEWS_OF_FIXED_SIZE = ("egocentric", "features", "local")
+_CLOSE_CALL = 1e-4  # of the largest score: far more than rounding can move a float32 sum
 
 
 def load(path: files.PathLike) -> Player:
@@ -26,7 +30,24 @@ def load(path: files.PathLike) -> Player:
             raise ValueError(f"it has no {missing}") from None
 
 
-class _Observing:
+def best_actions(
+    scores: np.ndarray, masks: np.ndarray | None, ask_alone: Callable[[int], int]
+) -> np.ndarray:
+    """The allowed action with the highest score, in each row.
+
+    A product of matrices rounds differently for one row than for many. So each close call is
+    put to `ask_alone(row)`, and a game goes the same way in any batch.
+    """
+    margin = _CLOSE_CALL * (1 + np.abs(scores).max(initial=0))
+    by_action = np.where(True if masks is None else masks.T, scores.T, -np.inf).copy()
+    contenders = (by_action > by_action.max(axis=0) - margin).sum(axis=0)
+    actions = by_action.argmax(axis=0)
+    for row in np.flatnonzero(contenders > 1).tolist():
+        actions[row] = ask_alone(row)
+    return actions
+
+
+class TrainedPlayer:
     """Sees a board the way that it saw the env in training."""
 
     def __init__(self, weights: Weights) -> None:
@@ -39,70 +60,96 @@ class _Observing:
     def reset(self) -> None:
         pass
 
-    def action_scores(self, observation: np.ndarray) -> np.ndarray:
+    def action_scores(self, observations: np.ndarray) -> np.ndarray:
+        """A row of scores for each observation."""
         raise NotImplementedError
 
     def act(self, board: Board) -> int:
         if board.rules is not self._rules:
-            self._game, self._rules = self._game_for(board.rules), board.rules
+            self._game, self._rules = Game.alone(self.view_of(board.rules)), board.rules
         self._game.set_state(State(board, 0, 0))
-        observation, _, _, _, info = self._game.play(LOOK)
-        scores = self.action_scores(observation)
-        if self._masked:
-            scores = np.where(info["action_mask"], scores, -np.inf)
-        return direction_of(self._home, board.heading, int(scores.argmax()))
+        observation, info = self._game.observe()
+        mask = info["action_mask"]
+        if board.rules.action_type == "relative" and self._home.action_type == "absolute":
+            mask[board.heading ^ 2] = 0
+        return direction_of(self._home, board.heading, self._choose_alone(observation, mask))
 
-    def _game_for(self, rules: Rules) -> Game:
+    def choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """An action for each game of a batch that has the rules from `view_of`."""
+        if not self._masked:
+            return self._choose_among(observations, masks)
+        actions = masks.argmax(axis=1)
+        has_choice = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int8) > 1)
+        actions[has_choice] = self._choose_among(observations[has_choice], masks[has_choice])
+        return actions
+
+    def view_of(self, rules: Rules) -> Rules:
+        """These rules with the observation and actions that this player knows."""
         home = self._home
-        # Only `features` says nothing of the board's size, so only it carries over to any board.
-        if home.obs_type != "features" and _terrain(rules) != _terrain(home):
+        if home.obs_type not in _VIEWS_OF_FIXED_SIZE and rules.terrain != home.terrain:
             raise UnsupportedBoardError(
-                f"this player was trained on {_describe(home)} and does not support "
-                f"{_describe(rules)}; the scripts in agents/ train one for any board"
+                f"this player sees the whole board. It was trained on {_describe(home.terrain)} "
+                f"and does not support {_describe(rules.terrain)}"
             )
         view = {name: getattr(home, name) for name in VIEW_OPTIONS}
-        return Game(replace(rules, starve_after=home.starve_after, **view))
+        if home.obs_type != "egocentric":
+            return rules.but(**view)
+        # This view shows hunger as a share of the limit, which must mean what it did in training.
+        was_usual = home.starve_after == usual_starvation(home.open_cells)
+        limit = usual_starvation(rules.open_cells) if was_usual else home.starve_after
+        return rules.but(starve_after=limit, **view)
+
+    def _choose_among(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return best_actions(
+            self.action_scores(observations),
+            masks if self._masked else None,
+            lambda row: self._choose_alone(observations[row], masks[row]),
+        )
+
+    def _choose_alone(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        scores = self.action_scores(observation[None])[0]
+        return int(np.where(mask, scores, -np.inf).argmax() if self._masked else scores.argmax())
 
 
-class Network(_Observing):
+class Network(TrainedPlayer):
     """Dense layers with ReLU between them."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
         arrays, depth = weights.arrays, max(1, len(weights.arrays) // 2)
         self._layers = [(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(depth)]
-        blank = np.zeros(observer_for(self._home).shape, np.float32)
-        if self.action_scores(blank).shape != (action_count(self._home),):
+        blank = np.zeros((1, *observer_for(self._home).shape), np.float32)
+        self._inputs = blank.size
+        if self.action_scores(blank).shape != (1, action_count(self._home)):
             raise ValueError("its last layer does not have one output an action")
 
-    def action_scores(self, observation: np.ndarray) -> np.ndarray:
-        values = observation.ravel().astype(np.float32, copy=False)
+    def action_scores(self, observations: np.ndarray) -> np.ndarray:
+        values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)
         for weight, bias in self._layers[:-1]:
-            values = np.maximum(weight @ values + bias, 0)
+            values = values @ weight.T
+            values += bias
+            np.maximum(values, 0, out=values)
         weight, bias = self._layers[-1]
-        return weight @ values + bias
+        return values @ weight.T + bias
 
 
-class Table(_Observing):
+class Table(TrainedPlayer):
     """A row of action values for each observation that training met."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
         seen, values = weights.arrays["observations"], weights.arrays["values"]
-        self._unseen = np.zeros(action_count(self._home))
-        if values.shape != (len(seen), len(self._unseen)):
+        unseen = np.zeros((1, action_count(self._home)))
+        if values.shape != (len(seen), unseen.size):
             raise ValueError("its table does not have one value for each observation and action")
-        self._rows = {key.tobytes(): row for key, row in zip(seen, values, strict=True)}
+        self._rows = {observation.tobytes(): row for row, observation in enumerate(seen)}
+        self._values = np.vstack([values, unseen])
 
-    def action_scores(self, observation: np.ndarray) -> np.ndarray:
-        return self._rows.get(observation.tobytes(), self._unseen)
-
-
-def _terrain(rules: Rules) -> tuple[object, ...]:
-    return rules.width, rules.height, rules.wrap, rules._obstacles
+    def action_scores(self, observations: np.ndarray) -> np.ndarray:
+        return self._values[[self._rows.get(each.tobytes(), -1) for each in observations]]
 
 
-def _describe(rules: Rules) -> str:
-    obstacles = rules.width * rules.height - rules.open_cells
-    kind = f"{rules.width}x{rules.height} {'wrapped' if rules.wrap else 'walled'} board"
+def _describe(terrain: Terrain) -> str:
+    obstacles = terrain.area - terrain.open_cells
+    kind = f"{terrain.width}x{terrain.height} {'wrapped' if terrain.wrap else 'walled'} board"
     return f"a {kind}" + (f" with {obstacles} obstacles" if obstacles else "")

@@ -4,11 +4,11 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from snake_env import checks, files
+from snake_env.files import Json
 
 VERSION = 1
 KINDS = ("network", "table", "champion")
@@ -19,9 +19,9 @@ MAX_BYTES = 2**30
 class Weights:
     kind: str
     arrays: dict[str, np.ndarray]
-    options: dict[str, Any]  # of the env that it was trained on
-    settings: dict[str, Any]  # how to play with the arrays
-    origin: dict[str, Any]  # command, seed, steps, cpu_seconds
+    options: Json  # of the env that it was trained on
+    settings: Json  # how to play with the arrays
+    origin: Json  # command, seed, steps, cpu_seconds
 
     def save(self, path: files.PathLike) -> None:
         about = files.header("weights", VERSION)

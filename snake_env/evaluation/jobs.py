@@ -10,32 +10,37 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
 
 import cloudpickle
 
-from snake_env.evaluation.episodes import Contestant, Outcome, PlayerError, play_games
+from snake_env.evaluation.batched import MOST_GAMES
+from snake_env.evaluation.episodes import play_games
+from snake_env.evaluation.outcome import Outcome, PlayerError, blaming
+from snake_env.evaluation.player_setup import PlayerSetup
 
 
 class Job:
     """What another process needs to play its share of the games."""
 
-    def __init__(self, source: Any, contestant: Contestant, keep_moves: bool) -> None:
-        self._name = contestant.name
-        self._setup = source, contestant.options, contestant.max_steps
-        self._keep = keep_moves
-        self._contestant: Contestant | None = None
+    def __init__(self, source: object, setup: PlayerSetup, record: bool) -> None:
+        self._name, self._record = setup.name, record
+        self._arguments = source, setup.options, setup.max_steps, setup.wrappers, setup.normalizer
+        self._setup: PlayerSetup | None = None
+        with blaming(setup.name, lambda: "before its first game"):
+            self._is_batched = setup.batch_policy() is not None
 
     def play(self, seeds: range) -> list[Outcome]:
-        self._contestant = self._contestant or Contestant(*self._setup)
-        self._contestant.name = self._name
-        return list(play_games(self._contestant, seeds, self._keep))
+        self._setup = self._setup or PlayerSetup(*self._arguments)
+        self._setup.name = self._name
+        return list(play_games(self._setup, seeds, self._record))
 
-
-def shares(seeds: range, workers: int) -> list[range]:
-    """Small enough to keep all workers busy to the end, large enough to be worth sending."""
-    size = min(max(1, len(seeds) // (100 * workers)), 200)
-    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    def shares(self, seeds: range, workers: int) -> list[range]:
+        """Small enough to keep all workers busy to the end, large enough to be worth sending."""
+        if self._is_batched:
+            size = min(-(-len(seeds) // workers), MOST_GAMES)
+        else:
+            size = min(max(1, len(seeds) // (100 * workers)), 200)
+        return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 
 def play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome, None, None]:
@@ -43,7 +48,8 @@ def play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome
     lifeline, held_end = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (cloudpickle.dumps(job), lifeline))
     try:
-        for share in [pool.submit(_play_share, share) for share in shares(seeds, workers)]:
+        submitted = [pool.submit(_play_share, share) for share in job.shares(seeds, workers)]
+        for share in submitted:
             yield from share.result()
         pool.shutdown()
     except BrokenProcessPool:

@@ -3,14 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Generator
-from typing import Any
 
 import cloudpickle
 
 from snake_env import cluster
 from snake_env.cluster import ray
-from snake_env.evaluation.episodes import Outcome, PlayerError
-from snake_env.evaluation.jobs import Job, shares
+from snake_env.evaluation.jobs import Job
+from snake_env.evaluation.outcome import Outcome, PlayerError
 
 _RETRIES = 5  # of a share whose worker died; a share is only seeds, so it can be played again
 
@@ -19,11 +18,11 @@ def play_on_ray(job: Job, seeds: range, address: str | None) -> Generator[Outcom
     with cluster.connected(address):
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
         task = ray.remote(_play).options(max_retries=_RETRIES)
-        parcel = ray.put((os.urandom(16), cloudpickle.dumps(job)))
-        running: deque[Any] = deque()
+        job_id, pickled_job = os.urandom(16), ray.put(cloudpickle.dumps(job))
+        running: deque[ray.ObjectRef] = deque()
         try:
-            for share in shares(seeds, cpus):
-                running.append(task.remote(parcel, share))
+            for share in job.shares(seeds, cpus):
+                running.append(task.remote(job_id, pickled_job, share))
                 if len(running) > 8 * cpus:
                     yield from _collect(running.popleft())
             while running:
@@ -33,7 +32,7 @@ def play_on_ray(job: Job, seeds: range, address: str | None) -> Generator[Outcom
                 ray.cancel(unfinished)
 
 
-def _collect(reference: Any) -> list[Outcome]:
+def _collect(reference: ray.ObjectRef) -> list[Outcome]:
     try:
         return ray.get(reference)
     except ray.exceptions.RayTaskError as error:
@@ -45,9 +44,8 @@ def _collect(reference: Any) -> list[Outcome]:
 _jobs: dict[bytes, Job] = {}  # a worker's current one, so that it loads the player once
 
 
-def _play(parcel: tuple[bytes, bytes], seeds: range) -> list[Outcome]:
-    key, pickled = parcel
-    if key not in _jobs:
+def _play(job_id: bytes, pickled_job: bytes, seeds: range) -> list[Outcome]:
+    if job_id not in _jobs:
         _jobs.clear()
-        _jobs[key] = cloudpickle.loads(pickled)
-    return _jobs[key].play(seeds)
+        _jobs[job_id] = cloudpickle.loads(pickled_job)
+    return _jobs[job_id].play(seeds)

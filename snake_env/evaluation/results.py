@@ -1,23 +1,19 @@
-"""What an evaluation found: figures with 95% intervals, as a table, JSON or a plot."""
+"""What an evaluation found: figures with 95% intervals, as a table or JSON."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from snake_env import checks, files
-from snake_env.evaluation.episodes import STEP_LIMIT, Outcome
-from snake_env.extras import needs_extra
+from snake_env import files
+from snake_env.evaluation.outcome import STEP_LIMIT, Outcome
+from snake_env.files import Json
+from snake_env.version import __version__
 
 VERSION = 1
 ENDINGS = ("WON", "WALL", "SELF", "STARVED", STEP_LIMIT)
 _Z = 1.959964
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
 
 
 class Estimate(NamedTuple):
@@ -31,9 +27,10 @@ class Estimate(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     player: str
-    options: dict[str, Any]
+    options: Json
     games: tuple[Outcome, ...]  # each has seed, score, steps and ending
     interrupted: bool = False
+    package_version: str = __version__
 
     @property
     def win_rate(self) -> Estimate:
@@ -61,12 +58,13 @@ class Evaluation:
     @property
     def seconds_per_move(self) -> float:
         """The player's own time in the median game, so that compiling in the first is left out."""
-        return statistics.median(game._thinking_seconds / game.steps for game in self.games)
+        return statistics.median(game.thinking_seconds / max(1, game.steps) for game in self.games)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Plain JSON values."""
         steps_to_win = self.steps_to_win
         return files.header("evaluation", VERSION) | {
+            "package_version": self.package_version,
             "player": self.player,
             "options": self.options,
             "seed": self.games[0].seed,
@@ -77,7 +75,7 @@ class Evaluation:
             "steps_to_win": steps_to_win and steps_to_win._asdict(),
             "endings": self.endings,
             "seconds_per_move": self.seconds_per_move,
-            "cpu_seconds_per_game": statistics.fmean(game._cpu_seconds for game in self.games),
+            "cpu_seconds_per_game": statistics.fmean(game.cpu_seconds for game in self.games),
             "games": {
                 key: [getattr(game, key) for game in self.games]
                 for key in ("score", "steps", "ending")
@@ -127,40 +125,6 @@ def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
     if columns and max(map(len, lines)) > columns:
         labelled = (zip(rows[0], row, strict=True) for row in rows[1:])
         lines = ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
+    version = evaluations[0].package_version
     interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
-    return "\n".join([*lines, f"Ranges are 95% intervals.{interrupted}"])
-
-
-def check_plot_path(path: files.PathLike) -> str:
-    """Fail before the games are played. Return the picture's format."""
-    with needs_extra("plot"):
-        import matplotlib  # noqa: F401
-
-    files.check_writable(path)
-    return checks.choice("plot format", Path(path).suffix[1:].lower(), ("png", "svg", "pdf", "jpg"))
-
-
-def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
-    """Length against steps: the mean, and a band from the 10th to the 90th percentile."""
-    picture_format = check_plot_path(path)
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
-    options = evaluations[0].options
-    with style.context({"text.parse_math": False}):
-        figure = Figure(figsize=(7, 4), layout="constrained")
-        axes = figure.subplots()
-        lines = []
-        for result, colour in zip(evaluations, itertools.cycle(_COLOURS)):
-            steps = np.linspace(0, max(game.steps for game in result.games), 300)
-            eaten = [np.searchsorted(game._meals, steps, "right") for game in result.games]
-            lengths = np.array(eaten) + result.options["start_length"]
-            lines += axes.plot(steps, lengths.mean(axis=0), "-o", color=colour, markevery=[-1])
-            low, high = np.percentile(lengths, [10, 90], axis=0)
-            axes.fill_between(steps, low, high, color=colour, alpha=0.12, linewidth=0)
-        axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
-        games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
-        axes.set_title(f"{games}. A game that is over keeps its last length.", fontsize=10)
-        axes.legend(lines, [result.player for result in evaluations])
-        with files.replacing(path) as file:
-            figure.savefig(file, format=picture_format, dpi=120)
+    return "\n".join([*lines, f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"])

@@ -1,24 +1,28 @@
 """Scoring a player over many games."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from tqdm import tqdm
 
 from snake_env import baselines, checks, files
-from snake_env.evaluation.episodes import Contestant, Outcome, play_games
+from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.jobs import Job, play_in_processes
+from snake_env.evaluation.outcome import Outcome
+from snake_env.evaluation.player_setup import PlayerSetup, Wrapper
 from snake_env.evaluation.results import Evaluation
 from snake_env.replay import Replay
+from snake_env.rules import Options
 
 MAX_EPISODES = 10_000_000
 
 
 def evaluate(
-    player: Any,
+    player: object,
     episodes: int = 100,
     seed: int = 0,
     *,
@@ -27,60 +31,63 @@ def evaluate(
     max_episode_steps: int | None = None,
     save_lost: files.PathLike | None = None,
     progress: bool = True,
-    **options: Any,
+    wrappers: Sequence[Wrapper] | None = None,
+    vec_normalize: object = None,
+    **options: Unpack[Options],
 ) -> Evaluation:
     """Score a player over games with the seeds `seed`, `seed + 1` and so on.
 
     `player` is a baseline's name, "file.py:Name", "module:Name", a training run's folder, an
     object with `act(board)` or `predict(observation)`, or a function of the observation.
     `ray` is a cluster's address, or True to start Ray here. `save_lost` is a folder for replays.
+    Each of `wrappers` is called with the env, as in `gym.make_vec`. `vec_normalize` is the
+    VecNormalize that a model was trained under, or its file.
     After Ctrl-C, the result holds the games that had finished and says that it is `interrupted`.
     """
     episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole_number("seed", seed, 0)
     workers = checks.whole_number("workers", workers, 1, 256)
-    contestant = Contestant(player, options, max_episode_steps)
+    setup = PlayerSetup(player, dict(options), max_episode_steps, wrappers or (), vec_normalize)
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 
-    seeds, keep = range(seed, seed + episodes), save_lost is not None
+    seeds, record = range(seed, seed + episodes), save_lost is not None
     if ray:
         from snake_env.evaluation.on_ray import play_on_ray
 
         # Any but a baseline goes by value, since other machines may not have its file.
-        job = Job(player if player in baselines.NAMES else contestant.player, contestant, keep)
+        job = Job(player if player in baselines.NAMES else setup.player, setup, record)
         stream = play_on_ray(job, seeds, None if ray is True else ray)
     elif workers > 1:
-        stream = play_in_processes(Job(player, contestant, keep), seeds, min(workers, episodes))
+        stream = play_in_processes(Job(player, setup, record), seeds, min(workers, episodes))
     else:
-        stream = play_games(contestant, seeds, keep)
+        stream = play_games(setup, seeds, record)
     games: list[Outcome] = []
     quiet = None if progress else True  # None: only on a terminal
-    bar = tqdm(
-        desc=contestant.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet
-    )
+    bar = tqdm(desc=setup.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet)
     try:
         with bar, closing(stream):
             for outcome in stream:
-                games.append(replace(outcome, _moves=""))
+                games.append(replace(outcome, recording=None))
                 bar.update()
                 if save_lost is not None and outcome.ending != "WON":
-                    _save_replay(contestant, outcome, Path(save_lost))
+                    _save_replay(setup, outcome, Path(save_lost))
     except KeyboardInterrupt:
         if not games:
             raise
         warnings.warn(f"interrupted after {len(games)} of {episodes} games", stacklevel=2)
     return Evaluation(
-        player=contestant.name,
-        options=contestant.rules.options | {"max_episode_steps": contestant.max_steps},
+        player=setup.name,
+        options=setup.rules.options | {"max_episode_steps": setup.max_steps},
         games=tuple(games),
         interrupted=len(games) < episodes,
     )
 
 
-def _save_replay(contestant: Contestant, game: Outcome, folder: Path) -> None:
+def _save_replay(setup: PlayerSetup, game: Outcome, folder: Path) -> None:
     try:
-        replay = Replay(contestant.options, {"seed": game.seed}, game._moves)
+        assert game.recording is not None
+        replay = Replay(setup.options, *game.recording)
         replay.save(files.claim_name(folder / f"seed-{game.seed}.json"))
     except (OSError, ValueError) as error:  # not worth losing the results for
         warnings.warn(f"the game with seed {game.seed} was not saved: {error}", stacklevel=3)

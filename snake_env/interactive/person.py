@@ -4,16 +4,13 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import gymnasium as gym
 
 from snake_env import files
-from snake_env.board import Board
-from snake_env.env import SnakeEnv
-from snake_env.game import Game
-from snake_env.geometry import DOWN, LEFT, RIGHT, UP
+from snake_env.env import never_starving, unwrap
+from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
     FASTER_KEYS,
     HEADLINES,
@@ -22,11 +19,12 @@ from snake_env.interactive.stage import (
     open_screen,
     stopping_gently,
 )
-from snake_env.recording import RecordReplays, unwrap
-from snake_env.rules import Ending, action_toward, preset_of
-from snake_env.scores import BestScore
-from snake_env.screen import HIDDEN, QUIT, Panel, Screen
-from snake_env.terminal import has_terminal, open_terminal
+from snake_env.recording import RecordReplays
+from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
+from snake_env.render.terminal import has_terminal, open_terminal
+from snake_env.rules import Board, Ending
+from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
+from snake_env.rules.ruleset import action_toward, preset_of
 
 _DIRECTIONS = {"up": UP, "right": RIGHT, "down": DOWN, "left": LEFT}
 _DIRECTIONS |= {"w": UP, "d": RIGHT, "s": DOWN, "a": LEFT}
@@ -37,7 +35,7 @@ _FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
 
 
 def play(
-    env: gym.Env[Any, Any] | None = None,
+    env: gym.Env | None = None,
     *,
     terminal: bool = False,
     seed: int | None = None,
@@ -49,13 +47,13 @@ def play(
     """
     env = gym.make("snake_env/Snake-v0") if env is None else env
     snake_env = unwrap(env)
-    with stopping_gently(), _never_starving(snake_env):
+    with stopping_gently(), never_starving(snake_env):
         session = _Session(RecordReplays(env), seed, Recordings(record))
         try:
             if preset_of(session.board.rules).tick_ms is None:
                 session.play_by_turns()
                 return
-            with open_screen(snake_env._display, terminal) as screen:
+            with open_screen(snake_env.display, terminal) as screen:
                 if screen is None:
                     raise ValueError(
                         "playing needs a display or a terminal; "
@@ -65,16 +63,6 @@ def play(
         finally:
             for note in session.best.notes + session.recordings.notes:
                 print(note, file=sys.stderr)
-
-
-@contextmanager
-def _never_starving(env: SnakeEnv) -> Iterator[None]:
-    game = env._game
-    env._game = Game(replace(game.rules, starve_after=None))
-    try:
-        yield
-    finally:
-        env._game = game
 
 
 @dataclass
@@ -152,7 +140,10 @@ class _Session:
             steering = [key for key in keys if key in _DIRECTIONS]
             for key in keys:
                 self.pace.press(key)
-                paused = key == HIDDEN or paused ^ (key == "space" and started)
+                if key == HIDDEN:
+                    paused = True
+                elif key == "space" and started:
+                    paused = not paused
                 if key in _DIRECTIONS and not paused:
                     turns.press(_DIRECTIONS[key], self.board, started and len(steering) == 1)
             if paused:

@@ -1,9 +1,8 @@
 """Watching a player, or a replay."""
 
 from snake_env import files
-from snake_env.board import Board
-from snake_env.display import Display
-from snake_env.evaluation.episodes import Contestant, Episode
+from snake_env.evaluation.episodes import Episode
+from snake_env.evaluation.player_setup import PlayerSetup
 from snake_env.interactive.stage import (
     HEADLINES,
     Recordings,
@@ -13,16 +12,18 @@ from snake_env.interactive.stage import (
     stopping_gently,
     summary,
 )
+from snake_env.render.modes import Display
+from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.replay import Replay
-from snake_env.rules import preset_of
-from snake_env.screen import QUIT, Panel, Screen
+from snake_env.rules import Board
+from snake_env.rules.ruleset import preset_of
 
 _SPEED_KEYS = {"+ and -": "speed", "Esc": "quit"}
 
 
 @stopping_gently()
 def watch(
-    contestant: Contestant,
+    setup: PlayerSetup,
     *,
     seed: int,
     speed: float,
@@ -31,7 +32,7 @@ def watch(
 ) -> None:
     """Show games with seeds counting up, or with no screen play one. Print how the last went."""
     recordings = Recordings(record)
-    episode = Episode(contestant, seed)
+    episode = Episode(setup, seed)
     episode.advance(1)  # so that a player compiles, or refuses, before a screen opens
     try:
         with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
@@ -39,10 +40,10 @@ def watch(
                 episode.advance(None)
             while screen and (speed := _watch_one(screen, episode, speed)):
                 recordings.add(episode.replay)
-                episode = Episode(contestant, episode.seed + 1)
+                episode = Episode(setup, episode.seed + 1)
     finally:
         recordings.add(episode.replay)
-    print(f"{contestant.name}, seed {episode.seed}. {summary(episode.board, episode.steps)}")
+    print(f"{setup.name}, seed {episode.seed}. {summary(episode.board, episode.steps)}")
     for note in recordings.notes:
         print(note)
 
@@ -52,7 +53,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
     paused = False
     while True:
         moves, seconds = frame_pace(speed)
-        figures = {"Player": episode.contestant.name[-12:], **_figures(episode.board, speed)}
+        figures = {"Player": episode.setup.name[-12:], **_figures(episode.board, speed)}
         figures["Steps"] = episode.steps
         keys_help = {"Space": "pause", **_SPEED_KEYS}
         if episode.over:
@@ -60,11 +61,14 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
                 figures, keys_help, HEADLINES[episode.board.ending], "Any key: a new game"
             )
             return 0 if QUIT in screen.show(episode.board, panel, None) else speed
-        panel = Panel(figures, keys_help, *(("Paused", "Space: carry on") if paused else ()))
+        banner = ("Paused", "Space: carry on") if paused else ("", "")
+        panel = Panel(figures, keys_help, *banner)
         keys = screen.show(episode.board, panel, None if paused else seconds)
         if QUIT in keys:
             return 0
-        speed, paused = adjusted(speed, keys), paused ^ (keys.count("space") % 2 == 1)
+        speed = adjusted(speed, keys)
+        if keys.count("space") % 2:
+            paused = not paused
         if not paused:
             episode.advance(moves)
 
@@ -87,7 +91,8 @@ def _browse(screen: Screen, replay: Replay, speed: float) -> None:
         figures = {**_figures(board, speed), "Step": f"{step}/{last}"}
         figures["State"] = "paused" if paused or step == last else "playing"
         ending = HEADLINES[board.ending] if board.ending else "The recording ends"
-        panel = Panel(figures, keys_help, *((ending, "Space: from the start") * (step == last)))
+        banner = (ending, "Space: from the start") if step == last else ("", "")
+        panel = Panel(figures, keys_help, *banner)
         waits = paused or step == last
         keys = screen.show(board, panel, None if waits else seconds)
         if QUIT in keys:

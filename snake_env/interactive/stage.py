@@ -7,12 +7,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from snake_env import files
-from snake_env.board import Board
-from snake_env.display import Display
+from snake_env.render.modes import Display
+from snake_env.render.screen import Screen
+from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.replay import Replay
-from snake_env.rules import Ending
-from snake_env.screen import Screen
-from snake_env.terminal import has_terminal, open_terminal
+from snake_env.rules import Board, Ending
 
 FASTER_KEYS, SLOWER_KEYS = ("f3", "+", "="), ("f4", "-")
 HEADLINES = {
@@ -34,7 +33,9 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         finally:
             display.close()
         return
-    mode, display.mode = display.mode, None if display.mode == "human" else display.mode
+    mode = display.mode
+    if mode == "human":
+        display.set_mode(None)
     try:
         if has_terminal():
             with open_terminal() as screen:
@@ -44,7 +45,7 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         else:
             yield None
     finally:
-        display.mode = mode
+        display.set_mode(mode)
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def stopping_gently() -> Iterator[None]:
 
 def _has_display() -> bool:
     try:
-        from snake_env.window import has_display
+        from snake_env.render.window import has_display
     except ImportError:
         return False
     return has_display()

@@ -1,77 +1,64 @@
 """One training run and its folder."""
 
-import functools
 import itertools
-import shlex
 import shutil
-import signal
-import sys
+import statistics
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-import click
 import numpy as np
-from click.core import ParameterSource
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from snake_env import files
+from snake_env import run_record
 from snake_env.baselines.weights import Weights
-from snake_env.extras import needs_extra
-from snake_env.flags import game_flags
+from snake_env.evaluation.batched import BatchPolicy, play_batches
+from snake_env.files import Json
 from snake_env.rules import make_rules
-from snake_env.vector import SnakeVectorEnv
+from snake_env.training import curves
+from snake_env.version import __version__
 
-VERSION = 1
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
-
-_TYPED = ParameterSource.COMMANDLINE
-_FIELDS = {"script": str, "command": str, "seed": int, "cpu_seconds": float}
-_FIELDS |= {"options": dict, "settings": dict, "curve": list}
-
-BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # observations, masks -> actions
+_LOCK = ".lock"
 
 
 class Run:
     """The folder holds run.json (settings and curve), curve.png, logs and the latest player."""
 
-    def __init__(self, folder: Path, record: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, record: Json) -> None:
         self.folder = folder
         self.seed: int = record["seed"]
-        self.options: dict[str, Any] = record["options"]
+        self.options: Json = record["options"]
+        self.settings: Json = record["settings"]  # those that the script had when the run began
         self.total_steps: int = record["settings"]["steps"]
         self._record = record
         self._cpu_before = record["cpu_seconds"] - time.process_time()
         self._bar = tqdm(total=self.total_steps, unit="step", unit_scale=True, disable=None)
-        self._log: Any = None
+        self._log = curves.TensorBoardLog(folder / "tensorboard")
 
-    def advance(self, steps: int) -> None:
+    def advance(self, steps: int, note: str = "") -> None:
         """Move the progress bar to `steps`."""
+        self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(min(steps, self.total_steps) - self._bar.n)
 
     def evaluate(self, policy: BatchPolicy) -> dict[str, float]:
         """Mean score, win rate and length of games that training never sees."""
-        envs = SnakeVectorEnv(EVALUATION_GAMES, max_episode_steps=EVALUATION_STEPS, **self.options)
-        observations, info = envs.reset(seed=EVALUATION_SEED)
-        playing = np.ones(EVALUATION_GAMES, np.bool_)
-        actions, scores, wins, moves = np.zeros((4, EVALUATION_GAMES), np.int64)
-        while playing.any():
-            actions[playing] = policy(observations[playing], info["action_mask"][playing])
-            observations, _, terminated, truncated, info = envs.step(actions)
-            scores[playing], wins[playing] = info["score"][playing], info["is_success"][playing]
-            moves += playing
-            playing &= ~(terminated | truncated)
-        means = {"score": scores.mean(), "win_rate": wins.mean(), "moves_a_game": moves.mean()}
-        return {name: float(mean) for name, mean in means.items()}
+        rules = make_rules(**self.options)
+        seeds = range(EVALUATION_SEED, EVALUATION_SEED + EVALUATION_GAMES)
+        step_limit = max(EVALUATION_STEPS, rules.open_cells**2)
+        games = list(play_batches(policy, rules, seeds, step_limit))
+        return {
+            "score": statistics.fmean(game.score for game in games),
+            "win_rate": statistics.fmean(game.ending == "WON" for game in games),
+            "moves_a_game": statistics.fmean(game.steps for game in games),
+        }
 
     def training_seed(self, steps: int) -> int:
-        """A seed for new games after `steps`, far from any that a person would evaluate on."""
-        return (self.seed + 1 << 32) + steps
+        return training_seed(self.seed, steps)
 
     def saved_player(self) -> Weights | None:
         """The latest player.npz, if the run is being resumed."""
@@ -85,163 +72,80 @@ class Run:
         self._record["started_from"] = weights.origin
         return weights
 
-    def save_player(
-        self, steps: int, kind: str, arrays: dict[str, np.ndarray], **settings: Any
-    ) -> None:
-        """Write player.npz, which `snake-env watch` and `eval` play without PyTorch."""
+    def origin(self, steps: int) -> Json:
+        """What made a player that is saved now."""
         origin = {"command": self._record["command"], "seed": self.seed, "steps": steps}
-        origin["cpu_seconds"] = self._cpu_seconds()
+        origin |= {"cpu_seconds": self._cpu_seconds(), "package_version": __version__}
         if "started_from" in self._record:
             origin["started_from"] = self._record["started_from"]
-        Weights(kind, arrays, self.options, settings, origin).save(self.folder / "player.npz")
+        return origin
+
+    def save_player(
+        self, steps: int, kind: str, arrays: dict[str, np.ndarray], **settings: object
+    ) -> None:
+        """Write player.npz, which `snake-env watch` and `eval` play without PyTorch."""
+        weights = Weights(kind, arrays, self.options, settings, self.origin(steps))
+        weights.save(self.folder / "player.npz")
 
     def record(self, steps: int, results: dict[str, float]) -> None:
         """Add a point to the curve: on screen, in run.json, in curve.png and in TensorBoard."""
-        curve = [point for point in self._record["curve"] if point["steps"] < steps]
-        curve.append({"steps": steps, **results})
-        self._record |= {"curve": curve, "cpu_seconds": self._cpu_seconds()}
-        files.write_json(self.folder / "run.json", self._record, indent=1)
+        self.add_point(steps, results)
+        try:
+            self.plot()
+            self._log.add(steps, results)
+        except ModuleNotFoundError as error:  # the NumPy-only scripts train all the same
+            if len(self._record["curve"]) == 1:
+                self._bar.write(f"No plot or TensorBoard log: {error}")
+
+    def add_point(self, steps: int, results: dict[str, float]) -> None:
+        """The quick part of `record`: on screen and in run.json."""
+        earlier = [point for point in self._record["curve"] if point["steps"] < steps]
+        self._record["curve"] = [*earlier, {"steps": steps, **results}]
+        self._record["cpu_seconds"] = self._cpu_seconds()
+        run_record.write_record(self.folder, self._record)
         figures = "  ".join(f"{name} {value:.6g}" for name, value in results.items())
         self._bar.write(f"step {steps:>12,}  {figures}")
-        try:
-            self._plot(curve)
-            self._log_to_tensorboard(steps, results)
-        except ModuleNotFoundError as error:  # the NumPy-only scripts train all the same
-            if len(curve) == 1:
-                self._bar.write(f"No plot or TensorBoard log: {error}")
+
+    def plot(self) -> None:
+        curves.plot(self._record["curve"], self.folder / "curve.png")
 
     def close(self) -> None:
         self._bar.close()
-        if self._log:
-            self._log.close()
+        self._log.close()
 
     def _cpu_seconds(self) -> float:
         return round(self._cpu_before + time.process_time(), 1)
 
-    def _plot(self, curve: list[dict[str, float]]) -> None:
-        with needs_extra("train"):
-            from matplotlib.figure import Figure
-            from matplotlib.ticker import EngFormatter
 
-        names = [name for name in curve[-1] if name != "steps"]
-        figure = Figure(figsize=(4 * len(names), 3), layout="constrained")
-        for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
-            axes.plot([point["steps"] for point in curve], [point[name] for point in curve], ".-")
-            axes.set(xlabel="training steps", ylabel=name.replace("_", " "))
-            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        with files.replacing(self.folder / "curve.png") as file:
-            figure.savefig(file, format="png")
-
-    def _log_to_tensorboard(self, steps: int, results: dict[str, float]) -> None:
-        with needs_extra("train"):
-            from tensorboard.summary import Writer
-
-        self._log = self._log or Writer(str(self.folder / "tensorboard"))
-        for name, value in results.items():
-            self._log.add_scalar(f"eval/{name}", value, steps)
-        self._log.flush()
+def training_seed(seed: int, steps: int) -> int:
+    """A seed for new games after `steps`, far from any that a person would evaluate on."""
+    return ((seed + 1) << 32) + steps
 
 
-@contextmanager
-def importing(extra: str) -> Iterator[None]:
-    """Wrap a script's imports, so that it says how to install them and shows no traceback."""
-    try:
-        with needs_extra(extra):
-            yield
-    except ModuleNotFoundError as error:
-        sys.exit(f"Error: {error}")
-
-
-def script(name: str, **default_options: Any) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command of `train(run, steps, ...)`, adding the flags that all scripts have."""
-
-    def decorate(train: Callable[..., None]) -> click.Command:
-        @click.command(
-            context_settings={"show_default": True, "help_option_names": ["-h", "--help"]}
-        )
-        @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
-        @click.option("--out", type=Path, help=f"A new folder for the run [runs/{name}-N].")
-        @click.option("--resume", type=Path, help="Carry on with the run in this folder.")
-        @game_flags
-        @functools.wraps(train)
-        def command(
-            seed: int,
-            out: Path | None,
-            resume: Path | None,
-            options: dict[str, Any],
-            **settings: Any,
-        ) -> None:
-            if resume:
-                folder, record = resume, _reopen(resume, name)
-            else:
-                options = default_options | options
-                make_rules(**options)
-                record = files.header("run", VERSION) | {
-                    "script": name,
-                    "command": shlex.join(["python", *sys.argv]),
-                    "seed": seed,
-                    "options": options,
-                    "settings": settings,
-                    "cpu_seconds": 0.0,
-                    "curve": [],
-                }
-                folder = _new_folder(out, name)
-                files.write_json(folder / "run.json", record, indent=1)
-            record["settings"] = settings | record["settings"]
-            _train(train, folder, record, is_new=not resume)
-
-        return command
-
-    return decorate
-
-
-def _train(train: Callable[..., None], folder: Path, record: dict[str, Any], is_new: bool) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run, quoted = Run(folder, record), shlex.quote(str(folder))
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            train(run, **record["settings"])
-    except Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
-    except ValueError:
-        if is_new and {path.name for path in folder.iterdir()} <= {"run.json", ".lock"}:
-            shutil.rmtree(folder)  # refused before it began, so the name stays free
-        raise
-    except KeyboardInterrupt:
-        click.echo(f"\nStopped. Carry on with: python {sys.argv[0]} --resume {quoted}", err=True)
-        sys.exit(130)
-    finally:
-        run.close()
-    click.echo(f"Done. Try: snake-env watch {quoted}   or: snake-env eval {quoted}")
-
-
-def _new_folder(wanted: Path | None, name: str) -> Path:
-    numbered = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
+def new_folder(wanted: Path | None, record: Json) -> Path:
+    """Make a folder for this run: `wanted`, or else the first free runs/NAME-N."""
+    numbered = (Path("runs", f"{record['script']}-{number}") for number in itertools.count(1))
     for folder in [wanted] if wanted else numbered:
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
-            if not (wanted and wanted.is_dir() and not any(wanted.iterdir())):
+            is_empty = folder.is_dir() and not any(folder.iterdir())
+            if not (wanted and is_empty):
                 continue
+        run_record.write_record(folder, record)
         return folder
     raise ValueError(f"{wanted} already exists; choose another --out, or use --resume")
 
 
-def _reopen(folder: Path, name: str) -> dict[str, Any]:
-    context = click.get_current_context()
-    given = [key for key in context.params if context.get_parameter_source(key) is _TYPED]
-    if given != ["resume"]:
-        raise ValueError("--resume takes every setting from the run, so give no other flag")
-    record = read_record(folder)
-    if record["script"] != name:
-        raise ValueError(f"{folder} is a {record['script']} run, not a {name} run")
-    return record
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    with files.naming(folder / "run.json"):
-        record = files.parse_versioned(files.read_text(folder / "run.json", 2**24), "run", VERSION)
-        for key, kind in _FIELDS.items():
-            if not isinstance(record.get(key), kind):
-                raise ValueError(f"its {key!r} is missing or damaged")
-        return record
+@contextmanager
+def opened(folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
+    """The run in this folder, which no other process may train meanwhile."""
+    try:
+        with FileLock(folder / _LOCK, timeout=0), closing(Run(folder, record)) as run:
+            yield run
+    except Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    except ValueError:
+        if is_new and {path.name for path in folder.iterdir()} <= {run_record.FILE_NAME, _LOCK}:
+            shutil.rmtree(folder)  # refused before it began, so the name stays free
+        raise

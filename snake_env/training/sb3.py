@@ -38,9 +38,9 @@ def learn(
     assert model.env is not None
     model.env.seed(run.training_seed(model.num_timesteps))
     model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
-    keeper = _Keeper(run, checkpoints, on_progress)
+    callback = _Checkpoints(run, checkpoints, on_progress)
     if model.num_timesteps < run.total_steps:
-        model.learn(run.total_steps - model.num_timesteps, keeper, reset_num_timesteps=False)
+        model.learn(run.total_steps - model.num_timesteps, callback, reset_num_timesteps=False)
     _checkpoint(run, model)
 
 
@@ -64,7 +64,7 @@ def _shapes(layers: dict[str, Any]) -> list[tuple[int, ...]]:
     return [tuple(layers[name].shape) for name in sorted(layers) if not name.startswith("bias")]
 
 
-class _Keeper(BaseCallback):
+class _Checkpoints(BaseCallback):
     def __init__(self, run: Run, checkpoints: int, on_progress: Callable[[float], None]) -> None:
         super().__init__()
         self.run, self.on_progress = run, on_progress

@@ -1,0 +1,34 @@
+"""Write the table of options in environment.md from their declarations."""
+
+import json
+import re
+from pathlib import Path
+
+from snake_env import files
+from snake_env.rules.option import Option
+from snake_env.rules.options import MAX_STEPS, OPTIONS
+
+PAGE = Path(__file__).with_name("environment.md")
+
+
+def values(option: Option) -> str:
+    allowed = [f"`{json.dumps(word)}`" for word in option.words]
+    if option.kind is int:
+        most = "up" if option.most in (None, MAX_STEPS) else f"to {option.most:,}"
+        allowed.insert(0, f"{option.least} {most}")
+    return ", ".join(allowed) or {bool: "True, False", float: "a number", str: "text"}[option.kind]
+
+
+def table() -> str:
+    rows = ["| option | default | values | meaning |", "|---|---|---|---|"]
+    for name, option in OPTIONS.items():
+        default = option.usually if option.default is None else option.default
+        shown = f'`"{default}"`' if isinstance(default, str) else default
+        rows.append(f"| `{name}` | {shown} | {values(option)} | {option.about} |")
+    return "<!-- options -->\n" + "\n".join(rows) + "\n<!-- end -->"
+
+
+if __name__ == "__main__":
+    text = PAGE.read_text(encoding="utf-8")
+    with files.replacing(PAGE) as file:
+        file.write(re.sub("(?s)<!-- options -->.*?<!-- end -->", lambda _: table(), text).encode())

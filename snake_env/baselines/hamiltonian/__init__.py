@@ -1,0 +1,1 @@
+"""Hamiltonian cycles: finding them, and finding quick routes that end on one."""

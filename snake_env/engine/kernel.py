@@ -1,0 +1,360 @@
+"""The rules of Snake, compiled. `stamps.py` says how a position is stored."""
+
+import numpy as np
+
+from snake_env.engine import stamps
+from snake_env.engine.batch import Batch, Report
+from snake_env.engine.chance import draw, draw_below, scramble
+from snake_env.engine.jit import Record, brief, compiled, helper, inlined, unsigned
+from snake_env.engine.stamps import CLOCK_LIMIT, EMPTY, FOOD, WALL
+from snake_env.rules import Ending
+from snake_env.rules.geometry import TURNS
+from snake_env.rules.positions import Position
+
+_TURNS = np.array([*TURNS, 0])  # four entries, so that any two bits are an index
+
+# Reading a position
+
+
+@inlined
+def direction_of(rules: Record, game: Record, action: int) -> int:
+    action &= 3  # it was checked, but another thread may have written to the caller's array since
+    return (game.heading + _TURNS[action]) & 3 if rules.action_type_is_relative else action
+
+
+@inlined
+def _is_blocked(rules: Record, game: Record, stamp: int) -> bool:
+    tail_gives_way = not rules.solid_tail
+    return bool(stamps.moves_until_free(stamp, stamps.cleared_until(game)) > tail_gives_way)
+
+
+@inlined
+def _is_reversal(game: Record, beside: np.ndarray, direction: int) -> bool:
+    neck = beside[unsigned(game.heading ^ 2)]
+    return (game.length > 1) & (beside[unsigned(direction)] == neck)
+
+
+@inlined
+def safe_directions(batch: Batch, i: int) -> int:
+    """A bit for each direction that is no reversal and does not kill at once."""
+    rules, game, cells = batch.rules[0], batch.games[i], batch.cells[i]
+    beside = batch.neighbours[unsigned(game.head)]
+    safe = 0
+    for direction in range(4):
+        is_blocked = _is_blocked(rules, game, cells[unsigned(beside[direction])])
+        is_unsafe = is_blocked | _is_reversal(game, beside, direction)
+        safe |= (not is_unsafe) << direction
+    return safe
+
+
+@inlined
+def mark_safe_actions(batch: Batch, i: int, mask: np.ndarray) -> None:
+    rules, game = batch.rules[0], batch.games[i]
+    safe = safe_directions(batch, i)
+    if rules.action_type_is_relative:
+        for action in range(3):
+            mask[action] = safe >> direction_of(rules, game, action) & 1
+    else:
+        for action in range(4):
+            mask[action] = safe >> action & 1
+
+
+@inlined
+def is_terminated(game: Record) -> bool:
+    return (game.ending != Ending.NONE.value) & (game.ending != Ending.STARVED.value)
+
+
+@inlined
+def is_truncated(rules: Record, game: Record) -> bool:
+    return (game.ending == Ending.STARVED.value) | (game.steps >= rules.max_steps)
+
+
+@inlined
+def is_over(rules: Record, game: Record) -> bool:
+    return is_terminated(game) | is_truncated(rules, game)
+
+
+@helper
+def offset(rules: Record, origin: int, cell: int) -> tuple[int, int]:
+    """The shortest (dx, dy) from one cell to another."""
+    dx = cell % rules.width - origin % rules.width
+    dy = cell // rules.width - origin // rules.width
+    if rules.wrap:
+        dx = (dx + rules.width // 2) % rules.width - rules.width // 2
+        dy = (dy + rules.height // 2) % rules.height - rules.height // 2
+    return dx, dy
+
+
+@helper
+def nearest_food(rules: Record, food: np.ndarray, origin: int) -> tuple[int, int, int]:
+    """(dx, dy, distance), obstacles and body aside; zeros when there is no food."""
+    nearest = 0, 0, 0
+    for slot in range(len(food)):
+        dx, dy = offset(rules, origin, food[slot])
+        if slot == 0 or abs(dx) + abs(dy) < nearest[2]:
+            nearest = dx, dy, abs(dx) + abs(dy)
+    return nearest
+
+
+# Changing a position
+
+
+@helper
+def _direction_to(neighbours: np.ndarray, origin: int, cell: int) -> int:
+    direction = 0
+    while neighbours[origin, direction] != cell:
+        direction += 1
+    return direction
+
+
+@inlined
+def _extend_head(game: Record, cells: np.ndarray, cell: int, direction: int) -> None:
+    clock = game.clock
+    cells[unsigned(game.head)] = stamps.stamp_of(clock, direction)
+    cells[unsigned(cell)] = stamps.stamp_of(clock + 1, 0)
+    game.head = cell
+    game.clock = clock + 1
+
+
+@inlined
+def _put_food(game: Record, cells: np.ndarray, food: np.ndarray, cell: int) -> None:
+    cells[cell] = FOOD - game.foods
+    food[game.foods] = cell
+    game.foods += 1
+
+
+@helper
+def _top_up_food(game: Record, cells: np.ndarray, food: np.ndarray, open_cells: np.ndarray) -> None:
+    # Drawing until a cell is free is uniform, and takes ln(cells) draws a food over a whole game.
+    while game.foods < min(len(food), len(open_cells) - game.length):
+        cell = open_cells[draw_below(game, len(open_cells))]
+        if stamps.is_free(game, cells[cell]):
+            _put_food(game, cells, food, cell)
+
+
+@inlined
+def _take_food(game: Record, cells: np.ndarray, food: np.ndarray, cell: int) -> None:
+    slot = FOOD - cells[cell]
+    game.foods -= 1
+    food[slot] = food[game.foods]
+    cells[food[slot]] = FOOD - slot
+
+
+@inlined
+def move(batch: Batch, i: int, direction: int) -> float:
+    """Play one move in a running game and return its reward."""
+    rules, game, cells = batch.rules[0], batch.games[i], batch.cells[i]
+    game.steps += 1
+    beside = batch.neighbours[unsigned(game.head)]
+    reverses = _is_reversal(game, beside, direction)
+    # Arithmetic in place of an `if`, which the processor would often guess wrongly.
+    direction += (reverses & rules.reverse_is_ignore) * (game.heading - direction)
+    target = beside[unsigned(direction)]
+    stamp = cells[unsigned(target)]
+    if _is_blocked(rules, game, stamp) | (reverses & rules.reverse_is_fatal):
+        game.ending = Ending.WALL.value if stamp == WALL else Ending.SELF.value
+        return rules.reward_step + rules.reward_death
+
+    reward = rules.reward_step
+    if rules.reward_closer:
+        food = batch.food[i, : game.foods]
+        gained = nearest_food(rules, food, game.head)[2] - nearest_food(rules, food, target)[2]
+        reward += rules.reward_closer * gained
+    if game.clock > CLOCK_LIMIT:
+        stamps.rewind_clock(game, cells)
+    game.heading = direction
+    if rules.narrow:  # one spelling for each position
+        direction = _direction_to(batch.neighbours, game.head, target)
+
+    if not stamps.is_food(stamp):
+        tail = unsigned(game.tail)
+        next_to_tail = batch.neighbours[tail, stamps.left_by(cells[tail])]
+        game.tail = next_to_tail if game.length > 1 else target
+        _extend_head(game, cells, target, direction)
+        game.hunger += 1
+        if game.hunger >= rules.starve_after:
+            game.ending = Ending.STARVED.value
+        return reward
+
+    _take_food(game, cells, batch.food[i], target)
+    _extend_head(game, cells, target, direction)
+    game.length += 1
+    game.score += 1
+    game.hunger = 0
+    _top_up_food(game, cells, batch.food[i], batch.open_cells)
+    if game.length == len(batch.open_cells):
+        game.ending = Ending.WON.value
+        return reward + rules.reward_food + rules.reward_win
+    return reward + rules.reward_food
+
+
+@helper
+def _lay_random_snake(
+    game: Record, cells: np.ndarray, neighbours: np.ndarray, open_cells: np.ndarray, length: int
+) -> None:
+    room = 0
+    while room < length:
+        pick = draw_below(game, 4 * len(open_cells))
+        game.tail = open_cells[pick >> 2]
+        game.heading = pick & 3
+        cell, room = game.tail, 0
+        while room < length and stamps.is_free(game, cells[cell]):
+            cell = neighbours[cell, game.heading]
+            room += 1
+            if cell == game.tail:  # all the way round a wrapped board
+                break
+    game.head = game.tail
+    for _ in range(length - 1):
+        cell = neighbours[game.head, game.heading]
+        _extend_head(game, cells, cell, _direction_to(neighbours, game.head, cell))
+    game.length = length
+
+
+@inlined
+def begin(batch: Batch, i: int, position: Position) -> None:
+    """Start the game that `game.seed` stands for."""
+    game, cells, food = batch.games[i], batch.cells[i], batch.food[i]
+    snake, heading, first_food = position
+    game.random = scramble(game.seed)
+    game.steps = game.hunger = game.score = game.length = 0
+    game.ending = Ending.NONE.value
+    if game.clock > CLOCK_LIMIT:
+        stamps.rewind_clock(game, cells)
+    while game.foods:
+        game.foods -= 1
+        cells[food[game.foods]] = EMPTY
+    for slot in range(len(first_food)):
+        _put_food(game, cells, food, first_food[slot])
+
+    game.clock += 1
+    if len(snake):
+        game.head = game.tail = snake[-1]
+        game.heading = heading
+        game.length = len(snake)
+        for index in range(len(snake) - 2, -1, -1):
+            cell = snake[index]
+            _extend_head(game, cells, cell, _direction_to(batch.neighbours, game.head, cell))
+    else:
+        length = batch.rules[0].start_length
+        _lay_random_snake(game, cells, batch.neighbours, batch.open_cells, length)
+    cells[game.head] = stamps.stamp_of(game.clock, 0)
+    _top_up_food(game, cells, food, batch.open_cells)
+
+
+@inlined
+def begin_next(batch: Batch, i: int, position: Position) -> None:
+    """Start a game whose seed is drawn from the game before it."""
+    batch.games[i].seed = draw(batch.games[i])
+    begin(batch, i, position)
+
+
+@inlined
+def _report(batch: Batch, i: int, out: Report, k: int) -> None:
+    game = batch.games[i]
+    out.terminated[k] = is_terminated(game)
+    out.truncated[k] = is_truncated(batch.rules[0], game)
+    out.score[k] = game.score
+    out.length[k] = game.length
+    out.ending[k] = game.ending
+    out.is_success[k] = game.ending == Ending.WON.value
+    mark_safe_actions(batch, i, out.action_mask[k])
+
+
+# What Python calls for many games. Row k of every other array belongs to game `which[k]`.
+
+
+@compiled
+def reset(batch: Batch, which: np.ndarray, position: Position, seeded: bool) -> None:
+    """Start new games. Unless just `seeded`, each draws its seed from the game before it."""
+    for k in range(len(which)):
+        i = unsigned(which[k])
+        if not seeded:
+            batch.games[i].seed = draw(batch.games[i])
+        begin(batch, i, position)
+
+
+@compiled
+def step(
+    batch: Batch,
+    which: np.ndarray,
+    actions: np.ndarray,
+    start: Position,
+    rewards: np.ndarray,
+    out: Report,
+) -> None:
+    """Move in each game, and report. One that is over starts anew instead."""
+    rules = batch.rules[0]
+    for k in range(len(which)):
+        i = unsigned(which[k])
+        game = batch.games[i]
+        if is_over(rules, game):
+            rewards[k] = 0.0
+            begin_next(batch, i, start)
+        else:
+            rewards[k] = move(batch, i, direction_of(rules, game, actions[k]))
+        _report(batch, i, out, k)
+
+
+@compiled
+def report(batch: Batch, which: np.ndarray, out: Report) -> None:
+    for k in range(len(which)):
+        _report(batch, unsigned(which[k]), out, k)
+
+
+# What Python calls for one game. Each array would cost it time, so results come as plain numbers.
+
+Status = tuple[bool, bool, int, int, int]  # terminated, truncated, score, length, ending
+
+
+@inlined
+def _status(batch: Batch, i: int, mask: np.ndarray) -> Status:
+    rules, game = batch.rules[0], batch.games[i]
+    mark_safe_actions(batch, i, mask)
+    return is_terminated(game), is_truncated(rules, game), game.score, game.length, game.ending
+
+
+@brief
+def report_one(batch: Batch, index: int, mask: np.ndarray) -> Status:
+    return _status(batch, unsigned(index), mask)
+
+
+@brief
+def step_one(batch: Batch, index: int, action: int, mask: np.ndarray) -> tuple[float, Status]:
+    """Move, unless the game is over, and report."""
+    i = unsigned(index)
+    rules, game = batch.rules[0], batch.games[i]
+    reward = 0.0
+    if not is_over(rules, game):
+        reward = move(batch, i, direction_of(rules, game, action))
+    return reward, _status(batch, i, mask)
+
+
+@compiled
+def follow(batch: Batch, index: int, directions: np.ndarray) -> int:
+    """Move in each direction in turn, until the game is over. Return how many moves that was."""
+    i = unsigned(index)
+    for done in range(len(directions)):
+        if is_over(batch.rules[0], batch.games[i]):
+            return done
+        move(batch, i, int(directions[done]) & 3)
+    return len(directions)
+
+
+@brief
+def redraw_future(batch: Batch, index: int, seed: np.uint64) -> None:
+    batch.games[index].random = scramble(seed)
+
+
+@brief
+def trace(batch: Batch, index: int, out: np.ndarray) -> int:
+    """Write the (x, y) of the snake, head first, then of the food. Return `safe_directions`."""
+    i = unsigned(index)
+    game, width = batch.games[i], np.uint32(batch.rules[0].width)
+    cell = game.tail
+    for row in range(game.length - 1, -1, -1):
+        out[row, 1], out[row, 0] = divmod(np.uint32(cell), width)
+        cell = batch.neighbours[cell, stamps.left_by(batch.cells[i, cell])]
+    for slot in range(game.foods):
+        row = game.length + slot
+        out[row, 1], out[row, 0] = divmod(np.uint32(batch.food[i, slot]), width)
+    return safe_directions(batch, i)

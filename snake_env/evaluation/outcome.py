@@ -1,0 +1,58 @@
+"""How one game went, or how its player failed."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from snake_env.baselines import UnsupportedBoardError
+from snake_env.recording import Recording
+from snake_env.rules import Ending
+
+STEP_LIMIT = "STEP_LIMIT"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int
+    score: int
+    steps: int
+    ending: str  # an Ending's name, or STEP_LIMIT
+    thinking_seconds: float = field(repr=False, compare=False)
+    cpu_seconds: float = field(repr=False, compare=False)  # the player's and the env's
+    meals: np.ndarray = field(repr=False, compare=False)  # the step of each food eaten
+    recording: Recording | None = field(repr=False, compare=False)  # only where it is wanted
+
+
+class PlayerError(ValueError):
+    """A player raised, or returned a bad action. The message has the seed that reproduces it."""
+
+
+def ending_name(ending: int) -> str:
+    """For a game that is over."""
+    return Ending(ending).name if ending else STEP_LIMIT
+
+
+@contextmanager
+def blaming(player_name: str, where: Callable[[], str]) -> Iterator[None]:
+    """Turn whatever a player raises into a PlayerError."""
+    try:
+        yield
+    except UnsupportedBoardError as reason:
+        raise PlayerError(f"{player_name} does not play here: {reason}") from None
+    except (Exception, SystemExit) as error:
+        raise PlayerError(f"{player_name} failed {where()}: {describe(error)}") from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code in one line, with the place that raised it."""
+    ours = str(Path(__file__).parents[1])
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [f for f in frames if not f.filename.startswith((ours, "<frozen"))]
+    if not theirs and isinstance(error, ValueError):
+        return str(error)
+    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"

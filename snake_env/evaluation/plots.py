@@ -1,0 +1,48 @@
+"""A picture of how evaluations went."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from snake_env import checks, files
+from snake_env.evaluation.results import Evaluation
+from snake_env.extras import needs_extra
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
+
+
+def check_plot_path(path: files.PathLike) -> str:
+    """Fail before the games are played. Return the picture's format."""
+    with needs_extra("plot"):
+        import matplotlib  # noqa: F401
+
+    files.check_writable(path)
+    return checks.choice("plot format", Path(path).suffix[1:].lower(), ("png", "svg", "pdf", "jpg"))
+
+
+def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
+    """Length against steps: the mean, and a band from the 10th to the 90th percentile."""
+    picture_format = check_plot_path(path)
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    options = evaluations[0].options
+    with style.context({"text.parse_math": False}):
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        axes = figure.subplots()
+        lines = []
+        for result, colour in zip(evaluations, itertools.cycle(_COLOURS)):
+            steps = np.linspace(0, max(game.steps for game in result.games), 300)
+            eaten = [np.searchsorted(game.meals, steps, "right") for game in result.games]
+            lengths = np.array(eaten) + result.options["start_length"]
+            lines += axes.plot(steps, lengths.mean(axis=0), "-o", color=colour, markevery=[-1])
+            low, high = np.percentile(lengths, [10, 90], axis=0)
+            axes.fill_between(steps, low, high, color=colour, alpha=0.12, linewidth=0)
+        axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
+        games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
+        axes.set_title(f"{games}. A game that is over keeps its last length.", fontsize=10)
+        axes.legend(lines, [result.player for result in evaluations])
+        with files.replacing(path) as file:
+            figure.savefig(file, format=picture_format, dpi=120)

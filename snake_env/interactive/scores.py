@@ -1,0 +1,76 @@
+"""Best scores, kept for each set of rules in the user's data folder."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from snake_env import files
+from snake_env.rules import Rules
+from snake_env.rules.options import OPTIONS
+
+VERSION = 1
+_MAX_BYTES = 2**24
+_LOCK_SECONDS = 10
+
+
+class BestScore:
+    """The best score under some rules. Trouble with the file goes in `notes` and stops no game."""
+
+    def __init__(self, rules: Rules) -> None:
+        folder = os.environ.get("SNAKE_ENV_DATA") or platformdirs.user_data_dir("gymnasium-snake")
+        self.points = 0
+        self.notes: list[str] = []
+        self._path = Path(folder, "scores.json")
+        self._key = _key(rules)
+        self.offer(0)
+
+    def offer(self, points: int) -> None:
+        """Keep `points` if they beat the best, which another game may have raised meanwhile."""
+        self.points = max(self.points, points)
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+                best = self._read()
+                if self.points > best.get(self._key, 0):
+                    best[self._key] = self.points
+                    content = files.header("scores", VERSION) | {"best": best}
+                    files.write_json(self._path, content, indent=1)
+                self.points = best.get(self._key, 0)
+        except (OSError, ValueError) as error:
+            note = f"Best scores are not being saved in {self._path}: {error}"
+            if note not in self.notes:
+                self.notes.append(note)
+
+    def _read(self) -> dict[str, int]:
+        try:
+            text = files.read_text(self._path, _MAX_BYTES)
+            best = files.parse_versioned(text, "scores", VERSION).get("best")
+            if not isinstance(best, dict) or any(type(v) is not int for v in best.values()):
+                raise ValueError("its scores are not whole numbers")
+        except FileNotFoundError:
+            return {}
+        except files.NewerFormatError:
+            raise
+        except ValueError as error:
+            aside = self._path.replace(files.claim_name(self._path.with_suffix(".damaged")))
+            self.notes.append(
+                f"{self._path} is damaged: {error}. It was set aside as {aside.name}."
+            )
+            return {}
+        return best
+
+
+def _key(rules: Rules) -> str:
+    """Part of the file format: the options that change a person's game."""
+    options = {
+        name: value
+        for name, value in rules.options.items()
+        if OPTIONS[name].changes == "game" and name != "starve_after"
+    }
+    if rules.level:
+        options["level"] = hashlib.sha256(rules.level.encode()).hexdigest()[:16]
+    return " ".join(f"{name}={json.dumps(value)}" for name, value in options.items())

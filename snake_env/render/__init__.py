@@ -1,0 +1,1 @@
+"""Boards as pictures and text, and the screens that show them."""

@@ -1,0 +1,89 @@
+"""The render modes, shared by the three APIs. Nothing is loaded until a frame is wanted."""
+
+import warnings
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from snake_env import checks
+from snake_env.engine.games import Games
+from snake_env.files import Json
+from snake_env.rules import Board, Rules
+from snake_env.rules.ruleset import preset_of
+
+if TYPE_CHECKING:
+    from snake_env.render.window import Window
+
+MODES = ["human", "rgb_array", "ansi"]
+LIST_MODES = ["rgb_array_list", "ansi_list"]  # for one env, `gym.make` provides these
+METADATA: Json = {"render_modes": MODES, "render_fps": 10}
+Frame = np.ndarray | str
+
+
+class Display:
+    def __init__(
+        self, rules: Rules, mode: str | None, size: int | None, modes: list[str] = MODES
+    ) -> None:
+        frames_a_second = 1000 // (preset_of(rules).tick_ms or 200)
+        self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
+        self.size = None if size is None else checks.whole_number("render_size", size, 64, 4096)
+        self._window: Window | None = None
+        self._collected: dict[int, list[Frame]] = defaultdict(list)
+        self.set_mode(mode)
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_window": None}
+
+    def set_mode(self, mode: str | None) -> None:
+        if mode is not None:
+            checks.choice("render_mode", mode, self.metadata["render_modes"])
+        self.mode = mode
+        self.collects = mode in LIST_MODES
+
+    @property
+    def window(self) -> "Window":
+        if self._window is None:
+            try:
+                from snake_env.render.window import Window
+            except ImportError as error:
+                message = "a window needs pygame, which failed to load: pip install pygame-ce"
+                raise ImportError(message) from error
+            self._window = Window(self.size)
+        return self._window
+
+    def picture(self, board: Board) -> np.ndarray:
+        from snake_env.render import picture
+
+        return np.array(picture.draw(board, self.size))
+
+    def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
+        board = games.board(i)
+        if self.mode == "human":
+            self.window.render(board, 1 / self.metadata["render_fps"])
+            return None
+        if self.mode is None:
+            message = "render() shows nothing without a render_mode: 'human', 'rgb_array' or 'ansi'"
+            warnings.warn(message, stacklevel=3)
+            return None
+        return self._collected.pop(i, []) if self.collects else self._frame(board)
+
+    def show_if_human(self, games: Games) -> None:
+        """A batch's window follows its first game."""
+        if self.mode == "human":
+            self.render(games, 0)
+
+    def collect(self, games: Games, which: np.ndarray) -> None:
+        """In a list mode, keep a frame of these games. A game's list begins anew when it does."""
+        for i in which.tolist() if self.collects else ():
+            if games.moves_made(i) == 0:
+                self._collected.pop(i, None)
+            self._collected[i].append(self._frame(games.board(i)))
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def _frame(self, board: Board) -> Frame:
+        return str(board) if self.mode in ("ansi", "ansi_list") else self.picture(board)

@@ -1,0 +1,204 @@
+"""The full-screen terminal."""
+
+import os
+import shutil
+import sys
+import tempfile
+import textwrap
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import replace
+
+import blessed
+from blessed.keyboard import Keystroke
+
+from snake_env import patching
+from snake_env.render import palette
+from snake_env.render.palette import Colour
+from snake_env.render.screen import HIDDEN, QUIT, Panel
+from snake_env.rules.board import Board, glyph_rows
+from snake_env.rules.geometry import RIGHT, directions_along
+from snake_env.rules.presets import Glyphs
+from snake_env.rules.ruleset import preset_of
+
+_PANEL_COLUMNS = 26
+_ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
+_POLL = 0.1  # seconds between looks at the terminal's size
+_BLOCKS = Glyphs(wall="▒", food="●", empty="·", columns=2)
+_ASCII = Glyphs(empty=".", columns=2)
+_PIPES = " ╹╺┗╻┃┏?╸┛━?┓"  # by the sides joined: up 1, right 2, down 4, left 8
+_HEADS = "▲▶▼◀"
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
+    """Take over the terminal, and give it back as it was however the block ends."""
+    # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
+    # Apple's, and stalls for ten seconds on one that does not answer.
+    with patching.environment(NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
+        term = blessed.Terminal(force_styling=True)
+    terminal = Terminal(term)
+    with ExitStack() as stack:
+        stack.enter_context(term.cbreak())
+        if full_screen:
+            stack.enter_context(_holding_prints())
+            stack.enter_context(term.fullscreen())
+            stack.enter_context(term.hidden_cursor())
+        yield terminal
+
+
+@contextmanager
+def _holding_prints() -> Iterator[None]:
+    """What a player or a wrapper prints would garble the board, so it comes out afterwards."""
+    with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8", errors="replace") as held:
+        try:
+            with redirect_stdout(held):
+                yield
+        finally:
+            held.seek(0)
+            shutil.copyfileobj(held, sys.stdout)
+
+
+class Terminal:
+    def __init__(self, term: blessed.Terminal) -> None:
+        self._term, self._output = term, sys.stdout
+        self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
+        self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
+        self._inks: dict[Colour, str] = {}
+        self._lines: list[str] = []
+        self._size = (0, 0)
+
+    def show(self, board: Board, panel: Panel | None, seconds: float | None) -> list[str]:
+        began = time.monotonic()
+        keys: list[str] = []
+        fits = self._paint(board, panel)
+        while True:
+            left = _POLL if seconds is None or not fits else began + seconds - time.monotonic()
+            key = self.read_key(max(0.0, min(left, _POLL)))
+            if key and (fits or key == QUIT):
+                keys.append(key)
+            if QUIT in keys or (fits and (bool(keys) if seconds is None else left <= 0)):
+                return keys
+            if self._size != (self._term.width, self._term.height):
+                was_hidden, fits = not fits, self._paint(board, panel)
+                if was_hidden and fits and seconds is not None:
+                    return [HIDDEN]
+
+    def read_key(self, seconds: float | None) -> str:
+        """The next key's name, or '' if none comes in time."""
+        return _key_name(self._term.inkey(seconds, esc_delay=_ESCAPE_DELAY))
+
+    def _paint(self, board: Board, panel: Panel | None) -> bool:
+        """Rewrite only the lines that changed, in one write. Return whether the board fits."""
+        term, output = self._term, ""
+        if self._size != (term.width, term.height):
+            self._size, self._lines, output = (term.width, term.height), [], term.clear
+        width, height = self._size
+        glyphs = self._glyphs(board)
+        columns = glyphs.columns * board.rules.width + 2 * len(
+            glyphs.side_wall or glyphs.wall * glyphs.columns
+        )
+        rows = board.rules.height + 2
+        panel = panel or Panel({}, {})
+        beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
+        fits = columns < width and rows + len(below) <= height
+        if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
+            field = self._field(board, glyphs) + [" " * columns] * (len(beside) - rows)
+            lines = [row + text for row, text in zip(field, beside + [""] * rows, strict=False)]
+            fits = True
+        elif fits:
+            lines = self._field(board, glyphs) + below
+        else:
+            need = f"{columns + _PANEL_COLUMNS + 1}x{max(rows, len(beside))}"
+            if columns < width:
+                need += f" or {width}x{rows + len(below)}"
+            message = f"The terminal is too small: {width}x{height}. Make it {need}, or press Esc."
+            lines = textwrap.wrap(message, max(1, width - 1))[:height]
+        lines += [""] * (len(self._lines) - len(lines))
+        for y, line in enumerate(lines):
+            if self._lines[y : y + 1] != [line]:
+                output += term.move_xy(0, y) + line + term.clear_eol
+        self._lines = lines
+        encoding = "utf-8" if self._unicode else "ascii"
+        print(output.encode(encoding, "replace").decode(), end="", file=self._output, flush=True)
+        return fits
+
+    def _glyphs(self, board: Board) -> Glyphs:
+        if board.rules.preset is None:
+            return _BLOCKS if self._unicode else _ASCII
+        glyphs = preset_of(board.rules).glyphs
+        if self._unicode or (glyphs.head + glyphs.body + glyphs.food).isascii():
+            return glyphs
+        return replace(glyphs, head="@", body="o", food="*")
+
+    def _field(self, board: Board, glyphs: Glyphs) -> list[str]:
+        rows = glyph_rows(board, glyphs)
+        if board.rules.wrap:  # the border is no wall
+            for y, row in enumerate(rows):
+                for x in range(len(row)) if y in (0, len(rows) - 1) else (0, -1):
+                    row[x] = ":".ljust(len(row[x]))
+        snake = (board.snake + 1).tolist()
+        if glyphs is _BLOCKS:
+            for (x, y), text in zip(snake, _joined_body(board), strict=True):
+                rows[y][x] = text
+        if not self._coloured:
+            return ["".join(row) for row in rows]
+        colours = {(x + 1, y + 1): palette.FOOD for x, y in board.food.tolist()}
+        for index, (x, y) in enumerate(snake):
+            colours[x, y] = palette.body_colour(round(1 - index / len(snake), 1) * 0.8)
+        plain, faint = self._term.normal, self._ink(palette.WALL)
+        for (x, y), colour in colours.items():
+            # The terminal's own colour for the head: it shows on a light background too.
+            ink = plain + self._term.bold if [x, y] == snake[0] else self._ink(colour)
+            rows[y][x] = ink + rows[y][x] + plain + faint
+        return [faint + "".join(row) + plain for row in rows]
+
+    def _ink(self, colour: Colour) -> str:
+        if colour not in self._inks:
+            few = {palette.WALL: self._term.normal, palette.FOOD: self._term.yellow}
+            has_many = self._term.number_of_colors >= 256
+            ink = self._term.color_rgb(*colour) if has_many else few.get(colour, self._term.cyan)
+            self._inks[colour] = str(ink)
+        return self._inks[colour]
+
+
+def _plain_locale() -> bool:
+    """Python writes UTF-8 even where the user has asked for the C locale."""
+    return os.environ.get("LC_ALL") in ("C", "POSIX")
+
+
+def _joined_body(board: Board) -> list[str]:
+    sides = [0] * len(board.snake)
+    for ahead, way in enumerate(directions_along(board.snake).tolist()):
+        sides[ahead + 1] |= 1 << way
+        sides[ahead] |= 1 << (way ^ 2)
+    shapes = [_HEADS[board.heading], *(_PIPES[joined] for joined in sides[1:])]
+    fills = ["━" if joined >> RIGHT & 1 else " " for joined in sides]
+    return [shape + fill for shape, fill in zip(shapes, fills, strict=True)]
+
+
+def _panel_beside(panel: Panel) -> list[str]:
+    def table(entries: dict[str, object] | dict[str, str]) -> list[str]:
+        return [f"{k}{v!s:>{_PANEL_COLUMNS - 2 - len(k)}}" for k, v in entries.items()]
+
+    lines = [*table(panel.figures), "", *table(panel.keys), "", panel.headline, panel.hint]
+    return [f"  {line}"[:_PANEL_COLUMNS] for line in lines]
+
+
+def _panel_below(panel: Panel, width: int) -> list[str]:
+    def listed(entries: dict[str, object] | dict[str, str]) -> list[str]:
+        return textwrap.wrap("  ".join(f"{k}: {v}" for k, v in entries.items()), max(1, width))
+
+    banner = f"{panel.headline}  {panel.hint}"[:width]
+    return [*listed(panel.figures), *listed(panel.keys), banner]
+
+
+def _key_name(key: Keystroke) -> str:
+    if key.is_sequence and key.name:
+        return key.name.removeprefix("KEY_").lower()
+    return "space" if key == " " else str(key).lower()

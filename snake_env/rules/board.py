@@ -1,0 +1,89 @@
+"""A position as players and renderers see it, and its text form."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from snake_env.rules.geometry import directions_along
+from snake_env.rules.presets import Glyphs
+from snake_env.rules.ruleset import Rules, preset_of
+from snake_env.rules.terrain import Terrain
+
+
+class Ending(IntEnum):
+    """Why a game is over. Obstacles count as WALL."""
+
+    NONE = 0
+    WALL = 1
+    SELF = 2
+    STARVED = 3
+    WON = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Board:
+    """A read-only snapshot of a game. It has no random state, so it can't give away future food.
+
+    Envs make boards; its constructor is not public.
+    """
+
+    rules: Rules
+    snake: np.ndarray  # int (length, 2): x and y, head first
+    food: np.ndarray  # int (foods, 2)
+    heading: int  # 0 up, 1 right, 2 down, 3 left
+    safe_directions: tuple[int, ...]  # those that don't kill at once; never a reversal
+    score: int
+    hunger: int  # moves since the last food
+    ending: Ending
+
+    @property
+    def terrain(self) -> Terrain:
+        return self.rules.terrain
+
+    @property
+    def obstacles(self) -> np.ndarray:
+        """Bool (height, width)."""
+        return self.rules.obstacles
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Board) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __str__(self) -> str:
+        rows = glyph_rows(self, preset_of(self.rules).glyphs)
+        return "".join("".join(row) + "\n" for row in rows)
+
+    def __repr__(self) -> str:
+        size = f"{self.rules.width}x{self.rules.height}"
+        return f"<Board {size}, length {len(self.snake)}, ending {Ending(self.ending).name}>"
+
+    def _key(self) -> tuple[object, ...]:
+        cells = self.snake.tobytes(), self.food.tobytes()
+        return self.rules, cells, self.heading, self.score, self.hunger, self.ending
+
+
+@dataclass(frozen=True)
+class State:
+    """All of a game, from `get_state`: the board, and the chance that lies behind it."""
+
+    board: Board
+    seed: int  # `reset(seed=seed)` starts this episode again
+    random: int
+
+
+def glyph_rows(board: Board, glyphs: Glyphs) -> list[list[str]]:
+    """The board with its walls, as one string for each cell."""
+    gap = " " * (glyphs.columns - 1)
+    wall = glyphs.wall * glyphs.columns
+    grid = np.where(board.obstacles, wall, glyphs.empty + gap)
+    body = np.array([glyphs.body[way % len(glyphs.body)] + gap for way in range(4)])
+    grid[board.food[:, 1], board.food[:, 0]] = glyphs.food + gap
+    grid[board.snake[1:, 1], board.snake[1:, 0]] = body[directions_along(board.snake)]
+    grid[board.snake[0, 1], board.snake[0, 0]] = glyphs.head + gap
+    side = glyphs.side_wall or wall
+    corner = glyphs.wall * len(side)
+    edge = [corner, *[wall] * board.rules.width, corner]
+    return [edge, *([side, *row, side] for row in grid.tolist()), list(edge)]

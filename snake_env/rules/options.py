@@ -1,0 +1,172 @@
+"""Every option, declared once.
+
+The checks, flags, hints, stored files, the kernel's record and the docs' table follow from here.
+"""
+
+from typing import Annotated, Literal, TypedDict
+
+from snake_env.rules.level import MAX_SIDE, MIN_SIDE
+from snake_env.rules.option import Option, declared_in
+
+MAX_STEPS = 2**62
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that every env, `evaluate` and `train` take."""
+
+    preset: Annotated[
+        Literal["classic", "ampersand", "arcade", "speed", "turns"] | None,
+        Option(
+            None,
+            "A classic game. Options beside it win, and on another size the snake starts in the "
+            "centre.",
+        ),
+    ]
+    width: Annotated[
+        int,
+        Option(10, "Columns.", least=MIN_SIDE, most=MAX_SIDE, aliases="columns cols num_cols"),
+    ]
+    height: Annotated[
+        int,
+        Option(10, "Rows.", least=MIN_SIDE, most=MAX_SIDE, aliases="rows num_rows"),
+    ]
+    level: Annotated[
+        str | None,
+        Option(
+            None,
+            "A text map, or a shipped level's name. It sets the size.",
+            aliases="map layout obstacles",
+        ),
+    ]
+    start: Annotated[
+        Literal["center", "random"] | None,
+        Option(
+            None,
+            "Where the snake starts. `center` puts the head at `(width // 2, height // 2)`, facing "
+            "right; `random` lays a straight snake at any place and heading that fits. A level or "
+            "a preset may have its own default.",
+            usually="center",
+            aliases="random_init random_start",
+        ),
+    ]
+    start_length: Annotated[
+        int | None,
+        Option(
+            None,
+            "The snake's length at the start. The default shrinks to fit; a value that you give "
+            "must fit.",
+            usually=3,
+            aliases="length snake_length snake_size init_length initial_length body_length",
+        ),
+    ]
+    num_food: Annotated[
+        int | None,
+        Option(
+            None,
+            "Foods on the board. There are fewer once free cells run out.",
+            usually=1,
+            aliases="food foods n_food food_count num_apples num_fruits n_apples",
+        ),
+    ]
+    wrap: Annotated[
+        bool,
+        Option(False, "Edges join.", aliases="wrap_around wrapped torus"),
+    ]
+    solid_tail: Annotated[
+        bool,
+        Option(False, "The cell that the tail is just leaving kills."),
+    ]
+    reverse: Annotated[
+        Literal["ignore", "fatal"],
+        Option("ignore", "What moving into the neck does. If ignored, the snake goes straight on."),
+    ]
+    starve_after: Annotated[
+        int | Literal["auto"] | None,
+        Option(
+            "auto",
+            "Steps without food before truncation. `auto` is twice the open cells; None is never.",
+            most=MAX_STEPS,
+            aliases="hunger max_hunger max_steps_without_food",
+        ),
+    ]
+    action_type: Annotated[
+        Literal["absolute", "relative"],
+        Option(
+            "absolute",
+            "How actions are numbered. Absolute: 0 up, 1 right, 2 down, 3 left. Relative: "
+            "0 straight, 1 left, 2 right.",
+            changes="view",
+            aliases="action_mode",
+        ),
+    ]
+    obs_type: Annotated[
+        Literal["grid", "cells", "egocentric", "features", "pixels", "local"],
+        Option(
+            "grid",
+            "What an agent sees.",
+            changes="view",
+            aliases="obs_mode observation observation_type observation_mode",
+        ),
+    ]
+    view_radius: Annotated[
+        int,
+        Option(
+            5,
+            "How far `egocentric` and `local` see.",
+            changes="view",
+            most=MAX_SIDE,
+            aliases="radius vision vision_range",
+        ),
+    ]
+    reward_food: Annotated[
+        float,
+        Option(1.0, "Reward for a food.", changes="rewards", aliases="apple_reward eat_reward"),
+    ]
+    reward_death: Annotated[
+        float,
+        Option(
+            -1.0,
+            "Reward for dying. Starving is not a death.",
+            changes="rewards",
+            aliases="death_penalty collision_penalty reward_corpse reward_loss",
+        ),
+    ]
+    reward_win: Annotated[
+        float,
+        Option(
+            1.0,
+            "Reward for a full board. It comes on top of the last food's.",
+            changes="rewards",
+        ),
+    ]
+    reward_step: Annotated[
+        float,
+        Option(
+            0.0,
+            "Reward for every step, the last included.",
+            changes="rewards",
+            aliases="step_penalty living_bonus",
+        ),
+    ]
+    reward_closer: Annotated[
+        float,
+        Option(
+            0.0,
+            "Reward for each cell nearer the nearest food. Obstacles and body are left aside, and "
+            "a loop nets nothing. Its cost grows with `num_food`.",
+            changes="rewards",
+            aliases="dist_reward distance_reward",
+        ),
+    ]
+
+
+OPTIONS = declared_in(Options)
+VIEW_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes == "view")
+
+# Files of format 1 list all of these. Any other option is stored only when it is not at its
+# default, so that old files and new ones mean the same.
+ALWAYS_STORED = (
+    *("preset", "width", "height", "level", "start", "start_length", "num_food", "wrap"),
+    *("solid_tail", "reverse", "starve_after", "action_type", "obs_type", "view_radius"),
+    *("reward_food", "reward_death", "reward_win", "reward_step", "reward_closer"),
+)

@@ -1,0 +1,150 @@
+"""The options of a game, checked once and then fixed."""
+
+from collections.abc import Mapping
+from typing import NoReturn, Unpack
+
+import numpy as np
+
+from snake_env.files import Json
+from snake_env.rules import geometry, hints
+from snake_env.rules.level import Level, open_level, read_level
+from snake_env.rules.opening import Opening, lay_out, settle_start
+from snake_env.rules.options import ALWAYS_STORED, OPTIONS, Options
+from snake_env.rules.presets import NO_PRESET, PRESETS, Preset
+from snake_env.rules.terrain import Terrain
+
+
+class Rules:
+    """Each option's final value, as an attribute. Made by `make_rules`; read as `board.rules`."""
+
+    terrain: Terrain
+    opening: Opening
+
+    # For type checkers: the options that Python code reads.
+    preset: str | None
+    width: int
+    height: int
+    level: str | None
+    start: str | None  # None: where the level or the preset puts the snake
+    start_length: int
+    num_food: int
+    wrap: bool
+    solid_tail: bool
+    reverse: str
+    starve_after: int | None
+    action_type: str
+    obs_type: str
+    view_radius: int
+    reward_death: float
+
+    def __init__(self, values: Mapping[str, object], terrain: Terrain, opening: Opening) -> None:
+        vars(self).update(values, terrain=terrain, opening=opening)
+
+    @property
+    def options(self) -> Json:
+        """Plain JSON values that make these rules again."""
+        return {
+            name: value
+            for name, value in self._values().items()
+            if name in ALWAYS_STORED or value != OPTIONS[name].default
+        }
+
+    @property
+    def obstacles(self) -> np.ndarray:
+        """Read-only bool (height, width)."""
+        return self.terrain.obstacles
+
+    @property
+    def open_cells(self) -> int:
+        """The length of a snake that has won."""
+        return self.terrain.open_cells
+
+    def but(self, **changes: object) -> "Rules":
+        """These rules with other final values, for options that leave the board as it is."""
+        return Rules(self._values() | changes, self.terrain, self.opening)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"rules are fixed; make a new env to change {name}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rules) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values().values()))
+
+    def __repr__(self) -> str:
+        return f"Rules({', '.join(f'{name}={value!r}' for name, value in self.options.items())})"
+
+    def _values(self) -> Json:
+        return {name: getattr(self, name) for name in OPTIONS}
+
+
+def make_rules(**given: Unpack[Options]) -> Rules:
+    """Check the options, fill in the rest, and raise ValueError if no game can be played."""
+    hints.refuse_unknown(given)
+    checked: Json = {name: OPTIONS[name].check(value) for name, value in given.items()}
+    preset = PRESETS.get(checked.get("preset", ""), NO_PRESET)
+    values: Json = {name: option.default for name, option in OPTIONS.items()}
+    if preset.size:
+        values["width"], values["height"] = preset.size
+    values |= preset.options | checked
+
+    level = _level(values, checked)
+    height, width = level.obstacles.shape
+    terrain = Terrain(width, height, values["wrap"], level.obstacles.tobytes())
+    start = settle_start(values["start"], level, preset)
+    opening = lay_out(start, values["start_length"], level, preset, terrain.wrap)
+    values.update(width=width, height=height, level=level.text or None)
+    values.update(start=start, start_length=opening.length)
+    values["num_food"] = _num_food(values["num_food"], terrain, opening)
+    if values["starve_after"] == "auto":
+        values["starve_after"] = usual_starvation(terrain.open_cells)
+    return Rules(values, terrain, opening)
+
+
+def usual_starvation(open_cells: int) -> int:
+    """What `starve_after="auto"` comes to: two laps of the board."""
+    return 2 * open_cells
+
+
+def preset_of(rules: Rules) -> Preset:
+    return PRESETS[rules.preset] if rules.preset else NO_PRESET
+
+
+def action_count(rules: Rules) -> int:
+    return 3 if rules.action_type == "relative" else 4
+
+
+def action_toward(rules: Rules, heading: int, direction: int) -> int:
+    """The action that asks for an absolute direction. Relative ones can't go back: straight."""
+    if rules.action_type == "absolute":
+        return direction
+    turn = (direction - heading) % 4
+    return geometry.TURNS.index(turn) if turn in geometry.TURNS else 0
+
+
+def direction_of(rules: Rules, heading: int, action: int) -> int:
+    """The absolute direction that an action asks for."""
+    return action if rules.action_type == "absolute" else (heading + geometry.TURNS[action]) % 4
+
+
+def _level(values: Json, given: Json) -> Level:
+    if values["level"] is None:
+        return open_level(values["width"], values["height"])
+    level = read_level(values["level"], values["wrap"])
+    for side, size in zip(("height", "width"), level.obstacles.shape, strict=True):
+        if given.get(side, size) != size:
+            raise ValueError(f"{side}={given[side]}, but the level sets the {side} to {size}")
+    return level
+
+
+def _num_food(wanted: int | None, terrain: Terrain, opening: Opening) -> int:
+    num_food = wanted or max(1, len(opening.food))
+    if len(opening.food) > num_food:
+        raise ValueError(f"the level has {len(opening.food)} foods, but num_food is {num_food}")
+    if opening.length + num_food > terrain.open_cells:
+        raise ValueError(
+            f"a snake of {opening.length} and num_food={num_food} need "
+            f"{opening.length + num_food} open cells, but the board has {terrain.open_cells}"
+        )
+    return num_food

@@ -1,0 +1,163 @@
+"""Many games behind Stable-Baselines3's VecEnv API."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from snake_env import checks
+from snake_env.engine.batch import Report
+from snake_env.engine.game import Info
+from snake_env.engine.games import Games
+from snake_env.env import Settings
+from snake_env.members import Members
+from snake_env.render.modes import Display
+from snake_env.rules import Options, make_rules, positions
+
+
+class SnakeVecEnv(Settings, VecEnv):
+    """Behaves as a DummyVecEnv of monitored `Snake-v0` envs does, without the loop over envs."""
+
+    def __init__(self, games: Games, display: Display, spec: EnvSpec) -> None:
+        self.rules, self.display, self._games = games.rules, display, games
+        self.envs = Members(games, display)
+        self.envs.spec = spec
+        first = self.envs[0]
+        super().__init__(games.count, first.observation_space, first.action_space)
+        self.metadata: Info = display.metadata
+        self._actions = np.empty(0)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._began = time.time()
+
+    def reset(self) -> np.ndarray:
+        games = self._games
+        starts = [positions.requested_position(self.rules, options) for options in self._options]
+        games.reset(games.all, self._seeds)
+        for i, start in enumerate(starts):
+            if start is not None:
+                games.reset(games.all[i : i + 1], [games.get_state(i).seed], start)
+        self.envs.note_seeds(range(self.num_envs), self._seeds)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = _infos(games.report(games.all))
+        self.display.show_if_human(games)
+        return games.observe(games.all)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Info]]:
+        observations, rewards, report = self._games.step(self._actions)
+        self.display.show_if_human(self._games)
+        self._returns += rewards
+        self._lengths += 1
+        infos = _infos(report)
+        cut_short = report.truncated & ~report.terminated
+        for info, is_cut in zip(infos, cut_short.tolist(), strict=True):
+            info["TimeLimit.truncated"] = is_cut
+        dones = report.ended
+        if dones.any():
+            self._restart(np.flatnonzero(dones), observations, report, infos)
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> np.ndarray:
+        """Int8 (n_envs, actions): 1 for each action that does not kill at once."""
+        return self._games.report(self._games.all).action_mask
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return [self.display.picture(board) for board in self._games.boards()]
+
+    def render(self, mode: str | None = None) -> Any:
+        if (mode or self.render_mode) == self.render_mode in ("human", "ansi"):
+            return self.display.render(self._games, 0)
+        return super().render(mode)
+
+    def close(self) -> None:
+        self.display.close()
+        self._games.close()
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in dir(self.envs[0])  # without reading it: `board` needs a game
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "render_mode":  # SB3 asks on making a batch; that need make no members
+            return [self.render_mode for _ in self._get_indices(indices)]
+        return [getattr(self.envs[i], attr_name) for i in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
+        for i in self._get_indices(indices):
+            setattr(self.envs[i], attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
+    ) -> list[Any]:
+        everyone = self._games.all
+        chosen = everyone if indices is None else everyone[list(self._get_indices(indices))]
+        if method_name == "action_masks":  # MaskablePPO asks on every step
+            return list(self._games.report(chosen).action_mask)
+        results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        if method_name == "reset":
+            self._returns[chosen] = self._lengths[chosen] = 0
+        return results
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        is_monitor = issubclass(Monitor, wrapper_class)  # we report `episode` as it does
+        return [is_monitor for _ in self._get_indices(indices)]
+
+    def _restart(
+        self, ended: np.ndarray, observations: np.ndarray, report: Report, infos: list[Info]
+    ) -> None:
+        elapsed = round(time.time() - self._began, 6)
+        for i, last in zip(ended.tolist(), observations[ended], strict=True):
+            total = round(float(self._returns[i]), 6)
+            infos[i]["episode"] = {"r": total, "l": int(self._lengths[i]), "t": elapsed}
+            infos[i]["terminal_observation"] = last
+        self._returns[ended] = self._lengths[ended] = 0
+        self._games.restart(self._games.all, ended, observations, report)
+        fresh = _infos(Report(*[column[ended] for column in report]))
+        for i, info in zip(ended.tolist(), fresh, strict=True):
+            self.reset_infos[i] = info
+
+
+def make_vec_env(
+    n_envs: int = 1,
+    *,
+    seed: int | None = None,
+    render_mode: str | None = "rgb_array",
+    render_size: int | None = None,
+    max_episode_steps: int | None = None,
+    num_threads: int = 1,
+    **options: Unpack[Options],
+) -> SnakeVecEnv:
+    """Make `n_envs` games for Stable-Baselines3, as its own `make_vec_env("Snake-v0")` does."""
+    rules = make_rules(**options)
+    display = Display(rules, render_mode, render_size)
+    games = Games(rules, n_envs, max_episode_steps, num_threads)
+    limit = None if max_episode_steps == -1 else max_episode_steps
+    spec = EnvSpec("Snake-v0", "snake_env.env:SnakeEnv", max_episode_steps=limit)
+    spec.kwargs = {"render_mode": render_mode, **options}
+    venv = SnakeVecEnv(games, display, spec)
+    if seed is not None:
+        seed = checks.whole_number("seed", seed, 0)
+        venv.envs.seed_action_spaces(seed)
+    venv.seed(seed)
+    return venv
+
+
+def _infos(report: Report) -> list[Info]:
+    columns = report.score, report.length, report.ending, report.is_success
+    masks = report.action_mask.copy()  # a restart writes over the report
+    rows = zip(*(column.tolist() for column in columns), masks, strict=True)
+    return [
+        {"score": score, "length": length, "ending": ending, "is_success": won, "action_mask": mask}
+        for score, length, ending, won, mask in rows
+    ]

@@ -1,0 +1,99 @@
+"""Making a command of a training function."""
+
+import functools
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Unpack
+
+import click
+from click.core import ParameterSource
+
+from snake_env import run_record
+from snake_env.extras import needs_extra
+from snake_env.files import Json
+from snake_env.flags import game_flags, printable
+from snake_env.rules import Options, make_rules
+from snake_env.training.run import Run, new_folder, opened
+
+MAX_SEED = 2**31
+
+
+@contextmanager
+def importing(extra: str) -> Iterator[None]:
+    """Wrap a script's imports, so that it says how to install them and shows no traceback."""
+    try:
+        with needs_extra(extra):
+            yield
+    except ModuleNotFoundError as error:
+        sys.exit(f"Error: {error}")
+
+
+def script(
+    name: str, **default_options: Unpack[Options]
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of `train(run, steps, ...)`, adding the flags that all scripts have."""
+
+    def decorate(train: Callable[..., None]) -> click.Command:
+        @click.command(
+            context_settings={"show_default": True, "help_option_names": ["-h", "--help"]}
+        )
+        @click.option("--seed", type=click.IntRange(0, MAX_SEED), default=0)
+        @click.option("--out", type=Path, help=f"A new folder for the run [runs/{name}-N].")
+        @click.option("--resume", type=Path, help="Carry on with the run in this folder.")
+        @game_flags
+        @functools.wraps(train)
+        def command(
+            seed: int, out: Path | None, resume: Path | None, options: Json, **settings: object
+        ) -> None:
+            if resume:
+                folder, record = resume, reopen(resume, name)
+            else:
+                options = {**default_options, **options}
+                make_rules(**options)
+                typed = shlex.join(["python", *sys.argv])
+                record = run_record.new_record(name, typed, seed, options, settings)
+                folder = new_folder(out, record)
+            with resumable(f"python {sys.argv[0]}", folder, record, is_new=not resume) as run:
+                train(run, **settings | run.settings)
+            say_done(folder)
+
+        return command
+
+    return decorate
+
+
+@contextmanager
+def resumable(program: str, folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
+    """Open a run. After Ctrl-C or a kill, say how to carry on with it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with opened(folder, record, is_new) as run:
+            yield run
+    except KeyboardInterrupt:
+        click.echo(f"\nStopped. Carry on with: {program} --resume {_quoted(folder)}", err=True)
+        sys.exit(130)
+
+
+def reopen(folder: Path, name: str) -> Json:
+    """The record of the run that --resume names."""
+    context = click.get_current_context()
+    sources = {flag: context.get_parameter_source(flag) for flag in context.params}
+    if [flag for flag in sources if sources[flag] is ParameterSource.COMMANDLINE] != ["resume"]:
+        raise ValueError("--resume takes every setting from the run, so give no other flag")
+    record = run_record.read_record(folder)
+    if record["script"] != name:
+        raise ValueError(f"{folder} is a {record['script']} run, not a {name} run")
+    return record
+
+
+def say_done(folder: Path) -> None:
+    quoted = _quoted(folder)
+    click.echo(f"Done. Try: snake-env watch {quoted}   or: snake-env eval {quoted}")
+
+
+def _quoted(folder: Path) -> str:
+    return printable(shlex.quote(str(folder)))

@@ -1,0 +1,200 @@
+import itertools
+import math
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from support import DATA, PRESETS, started
+
+from snake_env import Ending, baselines, evaluate
+from snake_env.baselines.hamiltonian.streets import cycle_through, lay_streets
+from snake_env.rules.level import level_names
+
+BENCHMARK = {"start": "random", "start_length": 1}
+SURE_WINNERS = ["cycle", "planner", "champion"]
+
+
+def free_cells(board):
+    taken = board.snake.tolist()
+    cells = itertools.product(range(board.rules.width), range(board.rules.height))
+    return [list(cell) for cell in cells if list(cell) not in taken]
+
+
+def positions_reached(name, width, height, starts, solid_tail):
+    """Play every food sequence from each start, and fail on any game that is not won."""
+    env, player = started(width=width, height=height, solid_tail=solid_tail), baselines.load(name)
+    pending, seen = [start or env.board.snake.tolist() for start in starts], set()
+    while pending:
+        snake = pending.pop()
+        env.reset(options={"snake": snake})
+        for food in free_cells(env.board):
+            env.reset(options={"snake": snake, "food": [food]})
+            player.reset()
+            while not (board := env.board).score and not board.ending:
+                env.step(player.act(board))
+            assert board.ending in (Ending.NONE, Ending.WON), (snake, food)
+            if not board.ending and board.snake.tobytes() not in seen:
+                seen.add(board.snake.tobytes())
+                pending.append(board.snake.tolist())
+    return len(seen)
+
+
+SMALL_BOARDS = ["2x2", "2x3", "3x2", "2x6", "5x2", "3x3", "3x4", "4x3", "4x4", "5x3", "3x5", "6x3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [*itertools.product(SURE_WINNERS, SMALL_BOARDS), ("planner", "5x4"), ("cycle", "5x5")],
+)
+def test_every_food_sequence_is_won(name, size):
+    width, height = map(int, size.split("x"))
+    starts = [None, *([[x, y]] for x in range(width) for y in range(height))]
+    for solid_tail in (False, True) if width * height % 2 == 0 else (False,):
+        assert positions_reached(name, width, height, starts, solid_tail) >= width * height
+
+
+@pytest.mark.parametrize("name", ["cycle", "planner"])
+def test_larger_rectangles_are_won_from_both_starts(name):
+    for width, height in itertools.product([2, 3, 6, 7, 9], [2, 3, 5, 8]):
+        for start in ({}, BENCHMARK):
+            board = {"width": width, "height": height, "solid_tail": width * height % 2 == 0}
+            assert evaluate(name, 3, **board, **start).win_rate.mean == 1, board
+
+
+def test_the_default_snake_gets_onto_a_cycle_on_any_board():
+    player = baselines.load("cycle")
+    for width, height in itertools.product(range(2, 14), repeat=2):
+        env = started(width=width, height=height)
+        for food in free_cells(env.board) if min(width, height) <= 3 else [env.board.food[0]]:
+            env.reset(options={"food": [food]})
+            while not (board := env.board).score:
+                assert not board.ending
+                env.step(player.act(board))
+            cells = (board.snake @ [1, width]).astype(np.int32)
+            cells[cells == width * height - width * height % 2] -= width + 1
+            layouts = (lay_streets(width, height, clockwise) for clockwise in (True, False))
+            assert any(len(cycle_through(streets, cells)) for streets in layouts), (width, height)
+
+
+@pytest.mark.parametrize("name", ["cycle", "planner"])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_presets_are_won(name, preset):
+    assert evaluate(name, 1, preset=preset).win_rate.mean == 1
+
+
+@pytest.mark.parametrize("name", SURE_WINNERS)
+@pytest.mark.parametrize(
+    "options", [{"num_food": 7}, {"wrap": True}, {"width": 7, "height": 7, "num_food": 4}]
+)
+def test_many_foods_and_wrapping_are_won(name, options):
+    assert evaluate(name, 10, **options).win_rate.mean == 1
+
+
+@pytest.mark.parametrize("name", ["search", "cycle", "planner"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"level": name, "wrap": name == "portals"} for name in level_names()),
+        {"width": 5, "height": 5, "solid_tail": True},
+        {"width": 2, "height": 5, "wrap": True, "reverse": "fatal"},
+        {"level": ".....\n.v<<.\n.>@^.\n.....", "num_food": 2},
+    ],
+)
+def test_where_nothing_is_promised_they_still_fill_half_the_board(name, options):
+    result = evaluate(name, 3, **options)
+    assert result.score.mean > 0.45 * started(**options).board.rules.open_cells
+
+
+@pytest.mark.parametrize("name", ["search", "cycle", "planner", "optimal"])
+def test_food_out_of_reach_ends_the_game(name):
+    assert evaluate(name, 1, level="..#F\n.@##", starve_after=None).endings["STEP_LIMIT"] == 1
+
+
+def test_a_planner_notices_that_the_board_has_changed_under_it():
+    env, player, rng = (
+        started(width=6, height=6),
+        baselines.load("planner"),
+        np.random.default_rng(0),
+    )
+    states = [env.get_state()]
+    while not env.board.ending:
+        if rng.random() < 0.05:
+            env.set_state(states[-min(len(states), 3)])
+        env.step(player.act(env.board))
+        states.append(env.get_state())
+    assert env.board.ending == Ending.WON
+
+
+@pytest.mark.parametrize("name", ["search", "planner", "optimal", "ppo"])
+def test_a_forged_board_does_not_reach_compiled_code(name):
+    board = started(**{} if name == "ppo" else {"width": 3, "height": 3}).board
+    with pytest.raises(ValueError, match="off the board"):
+        baselines.load(name).act(replace(board, snake=np.array([[10**6, 0]])))
+
+
+def test_the_ladder_is_in_order():
+    scores = [evaluate(name, 20).score.mean for name in ("random", "greedy", "search", "cycle")]
+    assert scores == sorted(set(scores))
+    steps = [evaluate(name, 40, **BENCHMARK).steps_to_win.mean for name in ("cycle", "planner")]
+    assert steps[1] < 975 < steps[0] < 1627
+
+
+@pytest.mark.parametrize(
+    ("side", "solid_tail", "optimum"),
+    [(3, False, 17.546), (3, True, math.inf), (4, False, 41.567), (4, True, 42.949)],
+)
+def test_optimal_reproduces_the_known_optima(side, solid_tail, optimum):
+    env, player = started(width=side, height=side, solid_tail=solid_tail), baselines.load("optimal")
+    values = []
+    for head, food in itertools.permutations(itertools.product(range(side), repeat=2), 2):
+        env.reset(options={"snake": [head], "food": [food]})
+        values.append(player.value(env.board))
+    assert np.mean(values) == pytest.approx(optimum, abs=5e-4)
+
+
+def test_optimal_plays_as_well_as_its_values_say():
+    result = evaluate("optimal", 1000, width=3, height=3, **BENCHMARK)
+    assert result.win_rate.mean == 1
+    assert result.steps_to_win.low < 17.546 < result.steps_to_win.high
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "reason"),
+    [
+        ("optimal", {}, "up to 4x4"),
+        ("optimal", {"width": 4, "height": 4, "wrap": True}, "up to 12 cells"),
+        ("champion", {"starve_after": 20}, "only where it can't lose"),
+        (DATA / "run-v1", {"width": 5}, "trained on a 3x2 walled board and does not support a 5x"),
+        ("champion", {"level": "maze"}, "only where it can't lose"),
+        ("champion", {"width": 5, "height": 5, "solid_tail": True}, "only where it can't lose"),
+    ],
+)
+def test_a_player_says_which_boards_it_does_not_support(name, options, reason):
+    with pytest.raises(ValueError, match=reason):
+        evaluate(name, 1, **options)
+
+
+def test_the_shipped_players_reach_their_scores():
+    assert evaluate("dqn", 100).score.mean > 19
+    assert evaluate("ppo", 30).win_rate.mean > 0.9
+    for name in ("dqn", "ppo", "champion"):
+        origin = baselines.load(name).weights.origin
+        assert origin.keys() >= {"command", "seed", "steps", "cpu_seconds"}
+
+
+@pytest.mark.parametrize("name", SURE_WINNERS)
+def test_one_player_wins_a_whole_batch_even_if_asked_twice(name):
+    envs, player = gym.make_vec("Snake-v0", 10, width=8, height=8), baselines.load(name)
+    envs.reset(seed=0)
+    endings = []
+    while len(endings) < 10:
+        actions = [player.act(board) for board in envs.boards]
+        assert actions == [player.act(board) for board in envs.boards]
+        ending = envs.step(actions)[4]["ending"]
+        endings += ending[ending > 0].tolist()
+    assert set(endings) == {Ending.WON}
+
+
+def test_a_shipped_player_plays_the_same_game_by_name_or_as_an_object():
+    assert evaluate("champion", 2).games == evaluate(baselines.load("champion"), 2).games

@@ -1,0 +1,108 @@
+import itertools
+
+import numpy as np
+import pytest
+from support import OBS_TYPES, ONE_MOVE_FROM_A_WIN, UP, safe_action, started
+
+LEVEL = """
+    .F..
+    .@<#
+    ..^.
+"""
+
+
+def first(obs_type, **options):
+    return started(level=LEVEL, obs_type=obs_type, **options).reset()[0]
+
+
+def test_grid():
+    body, head, food, obstacles = first("grid")
+    np.testing.assert_allclose(body * 3, [[0, 0, 0, 0], [0, 3, 2, 0], [0, 0, 1, 0]])
+    assert [np.argwhere(plane).tolist() for plane in (head, food, obstacles)] == [
+        [[1, 1]],
+        [[0, 1]],
+        [[1, 3]],
+    ]
+
+
+def test_cells():
+    assert first("cells").tolist() == [[0, 1, 0, 0], [0, 10, 6, 2], [0, 0, 3, 0]]
+
+
+def test_features():
+    assert first("features").tolist() == [0, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0]
+    cornered = started(obs_type="features").reset(
+        options={"snake": [[9, 0], [8, 0]], "food": [[1, 5]]}
+    )
+    assert cornered[0].tolist() == [1, 0, 1, 0, 1, 0, 0, 1, 0, 0, 1]
+
+
+def test_egocentric_extras():
+    food, tail = [0, 0.25, 0, 1], [-0.25, -0.25, -1, -1]
+    edges, parities = [0.25, 0.25, 0.5, 0.25], [1, 1, 0, 1]
+    np.testing.assert_allclose(
+        first("egocentric")[-18:], [*food, *tail, *edges, *parities, 3 / 11, 0]
+    )
+
+
+@pytest.mark.parametrize(("wrap", "radius"), [(False, 1), (False, 5), (True, 2), (True, 9)])
+def test_the_egocentric_window_is_the_board_turned_to_the_heading(wrap, radius):
+    options = {"level": "......\n..#...\n......\n......", "wrap": wrap, "num_food": 3}
+    env, rng = (
+        started(obs_type="egocentric", view_radius=radius, **options),
+        np.random.default_rng(0),
+    )
+    for _ in range(200):
+        observation = env.step(safe_action(env.action_masks(), rng))[0]
+        board, side = env.board, 2 * radius + 1
+        planes = np.array([board.obstacles] * 2, np.float32)
+        planes[0, board.food[:, 1], board.food[:, 0]] = -1
+        for index, (x, y) in enumerate(board.snake):
+            planes[:, y, x] = 1, 1 - index / len(board.snake)
+        how = {"mode": "wrap"} if wrap else {"constant_values": 1}
+        padded, (x, y) = (
+            np.pad(planes, [(0, 0), (radius,) * 2, (radius,) * 2], **how),
+            board.snake[0],
+        )
+        expected = np.rot90(padded[:, y : y + side, x : x + side], board.heading, (1, 2))
+        np.testing.assert_allclose(observation[:-18], expected.ravel(), atol=1e-6)
+        if board.ending:
+            env.reset()
+
+
+def test_pixels_give_each_thing_its_own_colour():
+    picture = first("pixels")
+    assert picture.shape == (36, 48, 3)
+    np.testing.assert_array_equal(picture, picture[::12, ::12].repeat(12, 0).repeat(12, 1))
+    assert len(np.unique(picture.reshape(-1, 3), axis=0)) == 6
+
+
+@pytest.mark.parametrize("obs_type", ["grid", "cells"])
+@pytest.mark.parametrize("options", [{"width": 3}, {"width": 2, "wrap": True}])
+def test_the_observation_determines_the_position_and_heading(obs_type, options):
+    env = started(obs_type=obs_type, height=3, start="random", start_length=1, **options)
+    rng, seen = np.random.default_rng(0), {}
+    for _ in range(5000):
+        observation, board = env.step(safe_action(env.action_masks(), rng))[0], env.board
+        position = board.snake.tolist(), board.food.tolist(), board.heading
+        assert seen.setdefault(observation.tobytes(), position) == position
+        if board.ending:
+            env.reset()
+
+
+@pytest.mark.parametrize("obs_type", OBS_TYPES)
+def test_observations_lie_in_their_space_through_death_and_a_win(obs_type):
+    env = started(width=4, height=4, obs_type=obs_type)
+    observations = [env.reset()[0], *(env.step(UP)[0] for _ in range(3))]
+    observations += [env.reset(options=ONE_MOVE_FROM_A_WIN)[0], env.step(UP)[0]]
+    for observation in observations:
+        assert observation.dtype == env.observation_space.dtype
+        assert observation in env.observation_space
+    assert not any(itertools.starmap(np.shares_memory, itertools.pairwise(observations)))
+
+
+@pytest.mark.parametrize(("width", "height"), [(5, 5), (11, 13), (2, 50), (40, 40)])
+def test_pixels_are_large_enough_and_egocentric_is_one_size(width, height):
+    size = {"width": width, "height": height}
+    assert min(started(obs_type="pixels", **size).observation_space.shape[:2]) >= 36
+    assert started(obs_type="egocentric", **size).observation_space.shape == (260,)

@@ -1,0 +1,103 @@
+"""An option is declared once, and everything else follows."""
+
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from support import DATA, ROOT, python
+
+from snake_env.rules import Rules, make_rules
+from snake_env.rules.options import OPTIONS
+from snake_env.rules.presets import PRESETS
+
+NEW_OPTION = """    wall_penalty: Annotated[float, Option(0.0, "Taken off for a wall.")]
+    wrap: Annotated["""
+USE_OF_IT = """
+import json, gymnasium as gym, snake_env
+from click.testing import CliRunner
+from snake_env.cli import main
+from snake_env.interactive.scores import BestScore
+from snake_env.rules import make_rules
+
+env = snake_env.RecordReplays(gym.make("Snake-v0", wall_penalty=2))
+env.reset(seed=0)
+assert [env.step(0)[1] for _ in range(6)][-1] == -3
+env.replay().save("new.json")
+assert snake_env.Replay.load("new.json").options["wall_penalty"] == 2
+assert "--wall-penalty" in CliRunner().invoke(main, ["play", "--help"]).output
+assert [BestScore(make_rules(wall_penalty=n)).points for n in (0, 2)] == [120, 0]
+print(json.dumps(make_rules(wall_penalty=0).options))
+"""
+
+
+def test_a_new_rule_takes_a_declaration_and_a_line_of_the_kernel(monkeypatch):
+    def edit(name, old, new):
+        path = Path("snake_env", name)
+        path.write_text(path.read_text().replace(old, new, 1))
+
+    shutil.copytree(ROOT / "snake_env", "snake_env", ignore=lambda *_: ["__pycache__"])
+    edit("rules/options.py", "    wrap: Annotated[", NEW_OPTION)
+    edit("engine/kernel.py", "rules.reward_death", "rules.reward_death - rules.wall_penalty")
+    Path("user-data").mkdir()
+    shutil.copy(DATA / "scores-v1.json", "user-data/scores.json")
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert json.loads(python(USE_OF_IT)) == make_rules().options
+
+
+def test_what_repeats_the_declarations_agrees_with_them():
+    assert OPTIONS["preset"].words == tuple(PRESETS)
+    assert Rules.__annotations__.keys() - {"terrain", "opening"} <= OPTIONS.keys()
+    table = runpy.run_path(str(ROOT / "docs" / "options_table.py"))["table"]()
+    assert table in (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+@pytest.mark.parametrize("name", ["frameskip", "from_pixels"])
+def test_an_unknown_option_is_the_error_that_torchrl_looks_for(make, name):
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{name}'") as caught:
+        make("Snake-v0", **{name: 1})
+    assert isinstance(caught.value, ValueError)
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("max_steps", "'max_episode_steps'"),
+        ("grid_size", "'width' and 'height'"),
+        ("size", "'width' and 'height'"),
+        ("food_reward", "'reward_food'"),
+        ("rewardFood", "'reward_food'"),
+        ("death_penalty", "'reward_death'"),
+        ("num_foods", "'num_food'"),
+        ("heigth", "'height'"),
+        ("rendermode", "'render_mode'"),
+        ("seed", "reset(seed=...)"),
+        *((name, None) for name in ("reward_wall", "reward_scale", "num_snakes", "frameskip")),
+        *((name, None) for name in ("start_x", "max_episode_steps", "", "_")),
+    ],
+)
+def test_a_hint_is_right_or_left_out(name, hint):
+    with pytest.raises(ValueError, match="unknown option") as caught:
+        make_rules(**{name: 1})
+    assert (f"Did you mean {hint}?" in str(caught.value)) == bool(hint)
+    assert ("Did you mean" in str(caught.value)) == bool(hint)
+
+
+def test_a_type_checker_knows_the_options():
+    pytest.importorskip("mypy")
+    Path("mine.py").write_text(
+        "import snake_env\n"
+        "snake_env.SnakeEnv(width=5, obs_type='cells')\n"
+        "snake_env.SnakeEnv(widht=5)\n"
+        "snake_env.evaluate('greedy', wrap='yes')\n"
+    )
+    flags = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
+    command = [sys.executable, "-m", "mypy", *flags, "mine.py"]
+    done = subprocess.run(command, env={"MYPYPATH": str(ROOT)}, capture_output=True, text=True)
+    errors = [line for line in done.stdout.splitlines() if ": error:" in line]
+    assert [line.split(":")[1] for line in errors] == ["3", "4"], done.stdout
