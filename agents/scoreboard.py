@@ -14,12 +14,14 @@ RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 SEED = 0  # no player was trained or tuned on seeds below 1,000,000
 
+MUON_HELP = "learned; the mask of fatal moves, the edges' parities, smaller boards first"
 HELP = {
     "random": "none",
     "greedy": "scripted",
     "dqn": "learned; no help",
     "search": "scripted",
-    "ppo": "learned; the mask of fatal moves",
+    "ppo": "learned; the mask of fatal moves, the edges' parities",
+    "ppo-muon": MUON_HELP,
     "cycle": "scripted; can't lose",
     "planner": "scripted; can't lose",
     "champion": "learned prices inside the planner's search; can't lose",
@@ -36,7 +38,7 @@ GAMES: dict[str, tuple[dict[str, Any], dict[str, int]]] = {
     "default": ({}, dict.fromkeys(HELP, 2000)),
     "alphasnake": (
         {"start": "random", "start_length": 2, "solid_tail": True, "max_episode_steps": 1200},
-        {"ppo": 1000, "planner": 1000},
+        {"ppo": 1000, "ppo-muon": 1000, "planner": 1000},
     ),
     "solid-10": (benchmark(10, True), {"cycle": 1000, "planner": 10_000}),
     "solid-20": (benchmark(20, True), {"cycle": 100, "planner": 500}),

@@ -6,6 +6,9 @@ import click
 import numpy as np
 
 from snake_env import training
+from snake_env.rules import make_rules
+from snake_env.rules.options import VIEWS_OF_FIXED_SIZE
+from snake_env.training.curriculum import shrunk
 
 with training.importing("train"):
     import torch
@@ -17,7 +20,7 @@ with training.importing("train"):
     from torch import nn
 
     import snake_env.sb3
-    from snake_env.training.sb3 import learn, start_from
+    from snake_env.training.sb3 import adopt_network, learn, start_from
 
 
 class StarvingIsDying(VecEnvWrapper):
@@ -55,34 +58,41 @@ class SharedLayers(BaseFeaturesExtractor):
     "ppo",
     obs_type="egocentric",
     action_type="relative",
-    reward_food=0.1,  # small, so that returns stay near 1 and dying costs ten foods
+    view_radius=2,
+    reward_food=0.03,  # small, so that no food is worth a risk
 )
-@click.option("--steps", type=click.IntRange(1), default=5_000_000)
-@click.option("--games", type=click.IntRange(2), default=256, help="Games played at once.")
-@click.option("--rollout", type=click.IntRange(1), default=32, help="Steps a game between updates.")
+@click.option("--steps", type=click.IntRange(1), default=2_000_000)
+@click.option("--warm-up", type=click.FloatRange(0, 1), default=0.5, help="Share played on 6x6.")
+@click.option("--games", type=click.IntRange(2), default=512, help="Games played at once.")
+@click.option("--rollout", type=click.IntRange(1), default=16, help="Steps a game between updates.")
 @click.option("--batch", type=click.IntRange(2), default=1024)
 @click.option("--epochs", type=click.IntRange(1), default=1)
-@click.option("--gamma", type=click.FloatRange(0, 1), default=0.99)
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.997)
 @click.option("--gae-lambda", type=click.FloatRange(0, 1), default=0.9)
-@click.option("--learning-rate", type=click.FloatRange(0), default=1e-3, help="Falls to 0.")
+@click.option(
+    "--learning-rate",
+    type=click.FloatRange(0),
+    help="Falls to 0. [0.004; 0.001 for a CNN or more than 64 units]",
+)
 @click.option("--entropy", type=click.FloatRange(0), default=0.01, help="Falls to 0.")
-@click.option("--units", type=click.IntRange(1), default=256, help="Units a layer.")
+@click.option("--units", type=click.IntRange(1), default=64, help="Units a layer.")
 @click.option("--layers", type=click.IntRange(1), default=2)
 @click.option("--cnn", is_flag=True, help="Use a convolutional network, on --obs-type grid.")
 @click.option("--bfloat16", is_flag=True, help="Faster products on CPUs that have bfloat16.")
 @click.option("--start-from", "earlier", metavar="RUN", help="Fine-tune an earlier run's player.")
 @click.option("--threads", type=click.IntRange(1), default=1, help="PyTorch's threads.")
-@click.option("--checkpoints", type=click.IntRange(1), default=20)
+@click.option("--checkpoints", type=click.IntRange(1), default=10)
 def train(
     run: training.Run,
     steps: int,
+    warm_up: float,
     games: int,
     rollout: int,
     batch: int,
     epochs: int,
     gamma: float,
     gae_lambda: float,
-    learning_rate: float,
+    learning_rate: float | None,
     entropy: float,
     units: int,
     layers: int,
@@ -95,6 +105,11 @@ def train(
     """Train a player with PPO. It sees the egocentric view and turns left or right."""
     torch.set_num_threads(threads)
     torch.distributions.Distribution.set_default_validate_args(False)
+    if earlier:
+        adopt_network(run, earlier)
+        units, layers = run.settings["units"], run.settings["layers"]
+    if learning_rate is None:
+        learning_rate = 0.001 if cnn or units > 64 else 0.004
     network: dict[str, Any] = {"net_arch": [], "activation_fn": nn.ReLU}
     if cnn:
         network["features_extractor_class"] = snake_env.sb3.GridCNN
@@ -122,7 +137,14 @@ def train(
     def explore_less(done: float) -> None:
         model.ent_coef = entropy * (1 - done)
 
-    learn(run, model, checkpoints, explore_less)
+    # A run from before this flag has no such setting, and goes on as it began.
+    warm_steps = int(steps * warm_up) if "warm_up" in run.settings and not earlier else 0
+    rules = make_rules(**run.options)
+    if rules.obs_type in VIEWS_OF_FIXED_SIZE and shrunk(rules, 6) != rules:
+        small = snake_env.sb3.make_vec_env(games, **shrunk(rules, 6).options)
+        learn(run, model, checkpoints, explore_less, (StarvingIsDying(small), warm_steps))
+    else:
+        learn(run, model, checkpoints, explore_less)
 
 
 if __name__ == "__main__":

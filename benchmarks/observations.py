@@ -9,14 +9,16 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 import snake_env
-from snake_env.sb3 import GridCNN, make_vec_env
+from snake_env.sb3 import GridCNN, HeadCentred, make_vec_env
 
 SETUPS: dict[str, tuple[Any, str, dict[str, Any]]] = {
     "`features`": ("features", "MlpPolicy", {}),
     "`egocentric`": ("egocentric", "MlpPolicy", {}),
+    "`local`": ("local", "MlpPolicy", {}),
     "`cells`": ("cells", "MlpPolicy", {}),
     "`grid`": ("grid", "MlpPolicy", {}),
     "`grid`, with `GridCNN`": ("grid", "CnnPolicy", {"features_extractor_class": GridCNN}),
+    "`grid`, with `HeadCentred`": ("grid", "MlpPolicy", {"features_extractor_class": HeadCentred}),
     "`pixels`": ("pixels", "CnnPolicy", {}),
 }
 
@@ -43,11 +45,15 @@ class Timed(BaseCallback):
 
 
 @click.command()
+@click.argument("only", default="")
 @click.option("--steps", type=click.IntRange(1), default=500_000, show_default=True)
-def main(steps: int) -> None:
+def main(only: str, steps: int) -> None:
+    """Train on each view, or on those whose names have ONLY in them."""
     torch.set_num_threads(1)
     print("| observation | mean score | CPU seconds | of which the env |\n|---|--:|--:|--:|")
     for name, (obs_type, policy, network) in SETUPS.items():
+        if only not in name:
+            continue
         venv = make_vec_env(16, obs_type=obs_type, action_type="relative")
         model = PPO(policy, venv, n_steps=128, policy_kwargs=network, seed=10**6, device="cpu")
         timer, began = Timed(), time.process_time()

@@ -26,7 +26,7 @@ from snake_env.engine.games import Games
 from snake_env.rules import make_rules
 
 BATCH, LARGE_BATCH, ROUNDS, SECONDS = 1024, 65_536, 7, 0.25
-OBS_TYPES = ("cells", "features", "grid", "egocentric", "pixels")
+OBS_TYPES = ("cells", "features", "local", "grid", "egocentric", "pixels")
 Work = Callable[[], int]  # does a little, and returns how many steps that was
 
 

@@ -16,6 +16,7 @@ if _typing.TYPE_CHECKING:
     from snake_env.interactive.person import play
     from snake_env.recording import RecordReplays
     from snake_env.replay import Replay
+    from snake_env.training.learner.running import train
 
 __all__ = [
     "Board",
@@ -30,6 +31,7 @@ __all__ = [
     "baselines",
     "evaluate",
     "play",
+    "train",
 ]
 
 # Loaded on first use, because they bring in numba.
@@ -39,11 +41,14 @@ _HOMES = {
     "RecordReplays": "recording",
     "Replay": "replay",
     "SnakeEnv": "env",
+    "train": "training.learner.running",
 }
 
 _IDS: dict[str, dict[str, object]] = {
     "Snake-v0": {},
     "snake_env/Snake-v0": {},
+    "Snake-Egocentric-v0": {"obs_type": "egocentric", "action_type": "relative"},
+    "Snake-Features-v0": {"obs_type": "features", "action_type": "relative"},
     **{f"Snake-{name.title()}-v0": {"preset": name} for name in _PRESETS},
     **{f"Snake-{side}x{side}-v0": {"width": side, "height": side} for side in (6, 20, 30)},
 }

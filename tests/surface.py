@@ -29,6 +29,10 @@ PATHS = """
     baselines.champion:Champion baselines.champion:features baselines.champion:STAGES
     baselines.planner:PRICES baselines.weights:Weights baselines.weights:Weights.load
     baselines.weights:Weights.save files:write_json files:replacing
+    :train :State :Options :SnakeEnv :Terrain :Terrain.obstacles :Terrain.neighbours :Terrain.area
+    :Terrain.open_cells :Board.terrain sb3:HeadCentred evaluation:interquartile_mean
+    vector:SnakeVectorEnv.call vector:SnakeVectorEnv.get_attr vector:SnakeVectorEnv.set_attr
+    training.sb3:adopt_network training.curriculum:shrunk rules.options:VIEWS_OF_FIXED_SIZE
     training:script training:importing training:Run.advance training:Run.evaluate
     training:Run.training_seed training:Run.saved_player training:Run.earlier_player
     training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from
@@ -46,7 +50,9 @@ def arguments(path):
     """Each argument as a caller sees it: its place if it has one, its name and its default."""
     found = find(path)
     is_ours = inspect.isclass(found) and inspect.isfunction(found.__init__)
-    if path in (":Board", "baselines:Player") or not (inspect.isfunction(found) or is_ours):
+    if path in (":Board", ":Terrain", "baselines:Player") or not (
+        inspect.isfunction(found) or is_ours
+    ):
         return [] if not inspect.ismethod(found) else list(inspect.signature(found).parameters)
     described = []
     for place, parameter in enumerate(inspect.signature(found).parameters.values()):

@@ -12,6 +12,7 @@ TREES = {
     path.relative_to(PACKAGE): ast.parse(path.read_text(encoding="utf-8"))
     for path in PACKAGE.rglob("*.py")
     if path.parent != PACKAGE or not path.name.startswith("_")
+    if path.name != "starter_agent.py"  # a user's file
 }
 
 

@@ -4,10 +4,11 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import IDS, OBS_TYPES, assert_same
+from support import IDS, OBS_TYPES, assert_same, safe_action, started
 
 pytest.importorskip("stable_baselines3")
 
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import env_util, vec_env
@@ -18,7 +19,7 @@ from stable_baselines3.common.monitor import Monitor
 
 import snake_env
 from snake_env.env import SnakeEnv
-from snake_env.sb3 import GridCNN, make_vec_env
+from snake_env.sb3 import GridCNN, HeadCentred, make_vec_env
 
 SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "max_episode_steps": 14}
 BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
@@ -128,3 +129,28 @@ def test_every_public_method_answers_as_dummy_vec_envs_does():
     ours = answers(make_vec_env(3, seed=5, **SMALL))
     assert {name for name in dir(vec_env.DummyVecEnv) if name[0] != "_"} <= ours.keys()
     assert_same(ours, answers(theirs))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"level": "......\n..#...\n......\n......", "start_length": 1},
+        {"width": 5, "height": 4, "wrap": True},
+        {"width": 2, "height": 5, "wrap": True, "start_length": 1},
+    ],
+)
+def test_head_centred_is_the_grid_turned_to_the_heading(options):
+    env, rng = started(start="random", **options), np.random.default_rng(0)
+    wrap = env.rules.wrap
+    extractor = HeadCentred(env.observation_space, radius=3, wrap=wrap)
+    assert not list(extractor.parameters())
+    for _ in range(200):
+        grid, board = env.step(safe_action(env.action_masks(), rng))[0], env.board
+        padded = np.pad(grid, [(0, 0), (3, 3), (3, 3)], "wrap" if wrap else "constant")
+        if not wrap:
+            padded[3] = np.pad(grid[3], 3, constant_values=1)
+        x, y = board.snake[0]
+        expected = np.rot90(padded[:, y : y + 7, x : x + 7], board.heading, (1, 2))
+        np.testing.assert_array_equal(extractor(torch.tensor(grid[None]))[0], expected.ravel())
+        if board.ending:
+            env.reset()

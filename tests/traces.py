@@ -30,7 +30,7 @@ GAMES = {
     "portals": {"level": "portals", "wrap": True, "num_food": 20, "view_radius": 7},
     "arcade": {"preset": "arcade", "num_food": 60, "starve_after": None},
 }
-VIEWS = ["grid", "cells", "egocentric", "features", "pixels"]
+VIEWS = ["grid", "cells", "egocentric", "features", "pixels", "local"]
 CASES = {
     f"{name}, {view}": options | {"obs_type": view}
     for name, options in GAMES.items()

@@ -17,7 +17,7 @@ _SCRIPTED = {
     "planner": "planner.Planner",
     "optimal": "optimal.OptimalPlayer",
 }
-_TRAINED = ("dqn", "ppo", "champion")
+_TRAINED = ("dqn", "ppo", "ppo-muon", "champion")
 NAMES = (*_SCRIPTED, *_TRAINED)
 
 

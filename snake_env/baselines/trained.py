@@ -10,10 +10,9 @@ from snake_env.baselines.weights import Weights
 from snake_env.engine.game import Game
 from snake_env.engine.observations import observer_for
 from snake_env.rules import Board, Rules, State, Terrain, make_rules
-from snake_env.rules.options import VIEW_OPTIONS
+from snake_env.rules.options import VIEW_OPTIONS, VIEWS_OF_FIXED_SIZE
 from snake_env.rules.ruleset import action_count, direction_of, usual_starvation
 
-_VIEWS_OF_FIXED_SIZE = ("egocentric", "features", "local")
 _CLOSE_CALL = 1e-4  # of the largest score: far more than rounding can move a float32 sum
 
 
@@ -86,7 +85,7 @@ class TrainedPlayer:
     def view_of(self, rules: Rules) -> Rules:
         """These rules with the observation and actions that this player knows."""
         home = self._home
-        if home.obs_type not in _VIEWS_OF_FIXED_SIZE and rules.terrain != home.terrain:
+        if home.obs_type not in VIEWS_OF_FIXED_SIZE and rules.terrain != home.terrain:
             raise UnsupportedBoardError(
                 f"this player sees the whole board. It was trained on {_describe(home.terrain)} "
                 f"and does not support {_describe(rules.terrain)}"

@@ -5,7 +5,7 @@ import warnings
 
 import click
 
-from snake_env.cli import scoring, viewing
+from snake_env.cli import learning, scoring, viewing
 from snake_env.version import __version__
 
 
@@ -22,5 +22,9 @@ def main() -> None:
         jit.announce_compiling()
 
 
-for command in (viewing.play, viewing.watch, viewing.replay, scoring.score, scoring.dataset):
+for command in (
+    *(viewing.play, viewing.watch, viewing.replay),
+    *(learning.train, learning.new),
+    *(scoring.score, scoring.dataset),
+):
     main.add_command(command)

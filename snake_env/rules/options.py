@@ -162,6 +162,7 @@ class Options(TypedDict, total=False):
 
 OPTIONS = declared_in(Options)
 VIEW_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes == "view")
+VIEWS_OF_FIXED_SIZE = ("egocentric", "features", "local")  # the same on every board
 
 # Files of format 1 list all of these. Any other option is stored only when it is not at its
 # default, so that old files and new ones mean the same.

@@ -20,6 +20,7 @@ from snake_env.rules import make_rules
 from snake_env.training import curves
 from snake_env.version import __version__
 
+MAX_SEED = 2**31
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
@@ -45,11 +46,17 @@ class Run:
         self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(min(steps, self.total_steps) - self._bar.n)
 
-    def evaluate(self, policy: BatchPolicy) -> dict[str, float]:
+    def say(self, text: str) -> None:
+        """Print a line above the progress bar."""
+        self._bar.write(text)
+
+    def evaluate(
+        self, policy: BatchPolicy, count: int = EVALUATION_GAMES, most_moves: int | None = None
+    ) -> dict[str, float]:
         """Mean score, win rate and length of games that training never sees."""
         rules = make_rules(**self.options)
-        seeds = range(EVALUATION_SEED, EVALUATION_SEED + EVALUATION_GAMES)
-        step_limit = max(EVALUATION_STEPS, rules.open_cells**2)
+        seeds = range(EVALUATION_SEED, EVALUATION_SEED + count)
+        step_limit = most_moves or max(EVALUATION_STEPS, rules.open_cells**2)
         games = list(play_batches(policy, rules, seeds, step_limit))
         return {
             "score": statistics.fmean(game.score for game in games),
@@ -74,11 +81,7 @@ class Run:
 
     def origin(self, steps: int) -> Json:
         """What made a player that is saved now."""
-        origin = {"command": self._record["command"], "seed": self.seed, "steps": steps}
-        origin |= {"cpu_seconds": self._cpu_seconds(), "package_version": __version__}
-        if "started_from" in self._record:
-            origin["started_from"] = self._record["started_from"]
-        return origin
+        return origin_of(self._record, steps, self._cpu_seconds())
 
     def save_player(
         self, steps: int, kind: str, arrays: dict[str, np.ndarray], **settings: object
@@ -95,7 +98,7 @@ class Run:
             self._log.add(steps, results)
         except ModuleNotFoundError as error:  # the NumPy-only scripts train all the same
             if len(self._record["curve"]) == 1:
-                self._bar.write(f"No plot or TensorBoard log: {error}")
+                self.say(f"No plot or TensorBoard log: {error}")
 
     def add_point(self, steps: int, results: dict[str, float]) -> None:
         """The quick part of `record`: on screen and in run.json."""
@@ -104,7 +107,7 @@ class Run:
         self._record["cpu_seconds"] = self._cpu_seconds()
         run_record.write_record(self.folder, self._record)
         figures = "  ".join(f"{name} {value:.6g}" for name, value in results.items())
-        self._bar.write(f"step {steps:>12,}  {figures}")
+        self.say(f"step {steps:>12,}  {figures}")
 
     def plot(self) -> None:
         curves.plot(self._record["curve"], self.folder / "curve.png")
@@ -115,6 +118,14 @@ class Run:
 
     def _cpu_seconds(self) -> float:
         return round(self._cpu_before + time.process_time(), 1)
+
+
+def origin_of(record: Json, steps: int, cpu_seconds: float) -> Json:
+    origin = {"command": record["command"], "seed": record["seed"], "steps": steps}
+    origin |= {"cpu_seconds": round(cpu_seconds, 1), "package_version": __version__}
+    if "started_from" in record:
+        origin["started_from"] = record["started_from"]
+    return origin
 
 
 def training_seed(seed: int, steps: int) -> int:

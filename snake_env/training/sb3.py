@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from snake_env import files
+from snake_env.baselines.trained import Network
 from snake_env.extras import needs_extra
+from snake_env.rules import make_rules
+from snake_env.rules.options import VIEW_OPTIONS
 from snake_env.training.run import Run
+from snake_env.training.scripts import was_typed
 
 with needs_extra("train"):
     import torch
@@ -18,9 +22,10 @@ with needs_extra("train"):
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import configure
+    from stable_baselines3.common.vec_env import VecEnv
     from torch import nn
 
-__all__ = ["learn", "start_from"]
+__all__ = ["adopt_network", "learn", "start_from"]
 
 
 def learn(
@@ -28,20 +33,40 @@ def learn(
     model: BaseAlgorithm,
     checkpoints: int,
     on_progress: Callable[[float], None] = lambda done: None,
+    warm_up: tuple[VecEnv, int] | None = None,
 ) -> None:
-    """Train to the run's end, from its last checkpoint if it has one."""
+    """Train to the run's end, from its last checkpoint if it has one.
+
+    `warm_up` is another env to start on, and the step at which to leave it.
+    """
     saved = run.folder / "model.zip"
     if saved.exists():
         model.set_parameters(str(saved))
         with zipfile.ZipFile(saved) as archive:
             model.num_timesteps = json.loads(archive.read("data"))["num_timesteps"]
     assert model.env is not None
-    model.env.seed(run.training_seed(model.num_timesteps))
+    stages = [warm_up] if warm_up else []
+    stages.append((model.env, run.total_steps))
     model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
     callback = _Checkpoints(run, checkpoints, on_progress)
-    if model.num_timesteps < run.total_steps:
-        model.learn(run.total_steps - model.num_timesteps, callback, reset_num_timesteps=False)
+    for env, end in stages:
+        if model.num_timesteps < end:
+            model.set_env(env)
+            env.seed(run.training_seed(model.num_timesteps))
+            model.learn(end - model.num_timesteps, callback, reset_num_timesteps=False)
     _checkpoint(run, model)
+
+
+def adopt_network(run: Run, source: str) -> None:
+    """Give a new run the view and the layers of the run that it starts from, unless typed."""
+    if (run.folder / "model.zip").exists():
+        return
+    earlier = run.earlier_player(source)
+    rules = make_rules(**earlier.options)
+    run.options |= {name: getattr(rules, name) for name in VIEW_OPTIONS if not was_typed(name)}
+    if shapes := _shapes(earlier.arrays):
+        network = {"units": shapes[0][0], "layers": len(shapes) - 1}
+        run.settings |= {name: value for name, value in network.items() if not was_typed(name)}
 
 
 def start_from(run: Run, model: MaskablePPO, source: str) -> None:
@@ -72,7 +97,7 @@ class _Checkpoints(BaseCallback):
         self.saved = 0
 
     def _on_training_start(self) -> None:
-        self.saved = self.model.num_timesteps // self.interval
+        self.saved = self.saved or self.model.num_timesteps // self.interval
 
     def _on_rollout_start(self) -> None:
         steps = self.model.num_timesteps
@@ -99,7 +124,8 @@ def _checkpoint(run: Run, model: BaseAlgorithm) -> None:
         arrays = {name: tensor.detach().cpu().numpy() for name, tensor in parameters.items()}
         run.save_player(model.num_timesteps, "network", arrays, masked=masked)
     run.advance(model.num_timesteps)
-    run.record(model.num_timesteps, run.evaluate(policy))
+    saved = run.saved_player()  # where there is one, it plays the same games far sooner
+    run.record(model.num_timesteps, run.evaluate(Network(saved).choose if saved else policy))
 
 
 def _plain_parameters(model: BaseAlgorithm) -> dict[str, torch.Tensor]:

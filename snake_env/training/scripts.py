@@ -17,9 +17,7 @@ from snake_env.extras import needs_extra
 from snake_env.files import Json
 from snake_env.flags import game_flags, printable
 from snake_env.rules import Options, make_rules
-from snake_env.training.run import Run, new_folder, opened
-
-MAX_SEED = 2**31
+from snake_env.training.run import MAX_SEED, Run, new_folder, opened
 
 
 @contextmanager
@@ -80,14 +78,17 @@ def resumable(program: str, folder: Path, record: Json, is_new: bool) -> Iterato
 
 def reopen(folder: Path, name: str) -> Json:
     """The record of the run that --resume names."""
-    context = click.get_current_context()
-    sources = {flag: context.get_parameter_source(flag) for flag in context.params}
-    if [flag for flag in sources if sources[flag] is ParameterSource.COMMANDLINE] != ["resume"]:
+    if list(filter(was_typed, click.get_current_context().params)) != ["resume"]:
         raise ValueError("--resume takes every setting from the run, so give no other flag")
     record = run_record.read_record(folder)
     if record["script"] != name:
         raise ValueError(f"{folder} is a {record['script']} run, not a {name} run")
     return record
+
+
+def was_typed(flag: str) -> bool:
+    """Whether the user gave this flag, as against its default standing in."""
+    return click.get_current_context().get_parameter_source(flag) is ParameterSource.COMMANDLINE
 
 
 def say_done(folder: Path) -> None:

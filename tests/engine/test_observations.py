@@ -106,3 +106,23 @@ def test_pixels_are_large_enough_and_egocentric_is_one_size(width, height):
     size = {"width": width, "height": height}
     assert min(started(obs_type="pixels", **size).observation_space.shape[:2]) >= 36
     assert started(obs_type="egocentric", **size).observation_space.shape == (260,)
+
+
+@pytest.mark.parametrize(("wrap", "radius"), [(False, 1), (False, 5), (True, 2), (True, 9)])
+def test_local_is_the_window_of_cells_with_its_directions_turned_too(wrap, radius):
+    options = {"level": "......\n..#...\n......\n......", "wrap": wrap, "num_food": 3}
+    local = started(obs_type="local", view_radius=radius, **options)
+    whole, rng = started(obs_type="cells", **options), np.random.default_rng(0)
+    for _ in range(200):
+        action = safe_action(whole.action_masks(), rng)
+        cells, board, side = whole.step(action)[0].astype(int), whole.board, 2 * radius + 1
+        for first in (3, 7):
+            turns = (first <= cells) & (cells < first + 4)
+            cells[turns] = first + (cells[turns] - first - board.heading) % 4
+        padded = np.pad(cells, radius, **{"mode": "wrap"} if wrap else {"constant_values": 2})
+        x, y = board.snake[0]
+        expected = np.rot90(padded[y : y + side, x : x + side], board.heading)
+        np.testing.assert_array_equal(local.step(action)[0], expected)
+        if board.ending:
+            local.reset()
+            whole.reset()

@@ -76,9 +76,9 @@ def test_fine_tuning_starts_from_the_earlier_player_and_credits_it():
     earlier = baselines.load("ppo").weights
     earlier.save("earlier.npz")
     flags = "--start-from earlier.npz --out run --steps 64 --games 2 --batch 64 --checkpoints 1"
-    assert "--units" in train("train_ppo", flags, 1).stderr
+    assert "--units" in train("train_ppo", f"{flags} --units 64", 1).stderr
     assert not Path("run").exists()
-    train("train_ppo", f"{flags} --units 320 --layers 3 --learning-rate 0 --size 4")
+    train("train_ppo", f"{flags} --learning-rate 0 --size 4")
     tuned = Weights.load("run/player.npz")
     assert_same(tuned.arrays, earlier.arrays)
     assert tuned.origin["started_from"] == earlier.origin
