@@ -14,18 +14,24 @@ RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 SEED = 0  # no player was trained or tuned on seeds below 1,000,000
 
-MUON_HELP = "learned; the mask of fatal moves, the edges' parities, smaller boards first"
 HELP = {
     "random": "none",
     "greedy": "scripted",
     "dqn": "learned; no help",
     "search": "scripted",
     "ppo": "learned; the mask of fatal moves, the edges' parities",
-    "ppo-muon": MUON_HELP,
+    "ppo-muon": "learned; the mask of fatal moves, the edges' parities, smaller boards first",
     "cycle": "scripted; can't lose",
     "planner": "scripted; can't lose",
     "champion": "learned prices inside the planner's search; can't lose",
 }
+FAMILIES = ("blocks", "scatter")
+FIRST_LEVELS = {"training": 0, "test": 10**9}
+
+
+def on_levels(family: str, split: str) -> tuple[dict[str, Any], dict[str, int]]:
+    options = {"levels": family, "num_levels": 1000, "start_level": FIRST_LEVELS[split]}
+    return options, {"search": 100, "ppo-muon": 1000, f"ppo-{family}": 1000, "planner": 100}
 
 
 def benchmark(side: int, solid_tail: bool) -> dict[str, Any]:
@@ -40,6 +46,7 @@ GAMES: dict[str, tuple[dict[str, Any], dict[str, int]]] = {
         {"start": "random", "start_length": 2, "solid_tail": True, "max_episode_steps": 1200},
         {"ppo": 1000, "ppo-muon": 1000, "planner": 1000},
     ),
+    **{f"{each}-{split}": on_levels(each, split) for each in FAMILIES for split in FIRST_LEVELS},
     "solid-10": (benchmark(10, True), {"cycle": 1000, "planner": 10_000}),
     "solid-20": (benchmark(20, True), {"cycle": 100, "planner": 500}),
     "solid-30": (benchmark(30, True), {"cycle": 30, "planner": 200}),
@@ -70,6 +77,10 @@ def spread(estimate: dict[str, float] | None, digits: int = 0) -> str:
     )
 
 
+def wins(found: dict[str, Any]) -> str:
+    return "{mean:.1%} ({low:.1%}–{high:.1%})".format(**found["win_rate"])
+
+
 def markdown(*rows: tuple[str, ...]) -> str:
     lines = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
@@ -79,10 +90,21 @@ def win_table(game: str, *published: tuple[str, ...]) -> str:
     rows = []
     for player in GAMES[game][1]:
         found = result(game, player)
-        wins = "{mean:.1%} ({low:.1%}–{high:.1%})".format(**found["win_rate"])
         figures = spread(found["score"], 1), spread(found["steps_to_win"])
-        rows.append((f"`{player}`", HELP[player], wins, *figures))
+        rows.append((f"`{player}`", HELP[player], wins(found), *figures))
     return markdown(("player", "help it gets", "wins", "score", "steps to win"), *published, *rows)
+
+
+def level_table(family: str) -> str:
+    rows = []
+    for player in GAMES[f"{family}-test"][1]:
+        figures = []
+        for split in FIRST_LEVELS:
+            found = result(f"{family}-{split}", player)
+            figures += [wins(found), spread(found["score"], 1)]
+        rows.append((f"`{player}`", f"{found['episodes']:,}", *figures))
+    measures = [f"{split} {measure}" for split in FIRST_LEVELS for measure in ("wins", "score")]
+    return markdown(("player", "games", *measures), *rows)
 
 
 def record_tables() -> tuple[str, str]:
@@ -102,17 +124,19 @@ def filled_in(page: str) -> str:
     alphasnake = "AlphaSnake, as reported", "learned; tree search", "94.4%", "", ""
     tables = {"default": win_table("default"), "alphasnake": win_table("alphasnake", alphasnake)}
     tables["records"], tables["costs"] = record_tables()
+    tables |= {family: level_table(family) for family in FAMILIES}
     pattern = r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
     return re.sub(pattern, lambda at: f"{at[1]}{tables[at[2]]}\n{at[3]}", page, flags=re.S)
 
 
 @click.command()
-@click.argument("players", nargs=-1, type=click.Choice(list(HELP)))
+@click.argument("players", nargs=-1, type=click.Choice(snake_env.baselines.NAMES))
+@click.option("--only", default="", help="Measure only the games whose names have this in them.")
 @click.option("--workers", type=click.IntRange(1), default=1)
-def main(players: tuple[str, ...], workers: int) -> None:
+def main(players: tuple[str, ...], only: str, workers: int) -> None:
     """Measure PLAYERS anew, if any are named. Then rewrite the tables."""
     for game, (options, episodes) in GAMES.items():
-        for player in (name for name in episodes if name in players):
+        for player in (name for name in episodes if name in players and only in game):
             found = snake_env.evaluate(player, episodes[player], SEED, workers=workers, **options)
             if found.interrupted:
                 raise click.Abort

@@ -60,11 +60,12 @@ class SharedLayers(BaseFeaturesExtractor):
     action_type="relative",
     view_radius=2,
     reward_food=0.03,  # small, so that no food is worth a risk
+    reward_death=-2,
 )
-@click.option("--steps", type=click.IntRange(1), default=2_000_000)
-@click.option("--warm-up", type=click.FloatRange(0, 1), default=0.5, help="Share played on 6x6.")
-@click.option("--games", type=click.IntRange(2), default=512, help="Games played at once.")
-@click.option("--rollout", type=click.IntRange(1), default=16, help="Steps a game between updates.")
+@click.option("--steps", type=click.IntRange(1), default=1_600_000)
+@click.option("--warm-up", type=click.FloatRange(0, 1), default=0.4, help="Share played on 6x6.")
+@click.option("--games", type=click.IntRange(2), default=256, help="Games played at once.")
+@click.option("--rollout", type=click.IntRange(1), default=32, help="Steps a game between updates.")
 @click.option("--batch", type=click.IntRange(2), default=1024)
 @click.option("--epochs", type=click.IntRange(1), default=1)
 @click.option("--gamma", type=click.FloatRange(0, 1), default=0.997)
@@ -81,7 +82,7 @@ class SharedLayers(BaseFeaturesExtractor):
 @click.option("--bfloat16", is_flag=True, help="Faster products on CPUs that have bfloat16.")
 @click.option("--start-from", "earlier", metavar="RUN", help="Fine-tune an earlier run's player.")
 @click.option("--threads", type=click.IntRange(1), default=1, help="PyTorch's threads.")
-@click.option("--checkpoints", type=click.IntRange(1), default=10)
+@click.option("--checkpoints", type=click.IntRange(1), default=8)
 def train(
     run: training.Run,
     steps: int,

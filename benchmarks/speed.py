@@ -22,6 +22,7 @@ import click
 import gymnasium as gym
 import numpy as np
 
+import snake_env
 from snake_env.engine.games import Games
 from snake_env.rules import make_rules
 
@@ -71,6 +72,33 @@ def batch(env_id: str, count: int = BATCH, **options: Any) -> Work:
         return actions[:1024].size
 
     return work
+
+
+def on_levels(family: str) -> dict[str, Work]:
+    start: dict[str, Any] = {"start": "random", "start_length": 1}
+    env_id, level = f"Snake-{family.title()}-v0", snake_env.generate_level(family, 0)
+    return {
+        "one level": batch("Snake-Egocentric-v0", level=level, **start),
+        "1,000 levels": batch(env_id),
+        "no limit": batch(env_id, num_levels=0),
+    }
+
+
+def scoring() -> dict[str, float]:
+    """Moves a second while `evaluate` scores a network. A wrapper keeps it off the batch."""
+
+    def work(episodes: int, **how: Any) -> int:
+        result = snake_env.evaluate("ppo-muon", episodes, progress=False, **how)
+        return sum(game.steps for game in result.games)
+
+    alone = partial(work, 2, wrappers=[gym.Wrapper])
+    return race({"one game at a time": alone, "100 games on the batch": partial(work, 100)})
+
+
+def seconds_to_make(env_id: str) -> float:
+    began = time.perf_counter()
+    gym.make_vec(env_id, BATCH).reset(seed=0)
+    return time.perf_counter() - began
 
 
 def copying() -> Work:
@@ -163,6 +191,8 @@ def main(rivals: str | None) -> None:
     table("1,024 games", rates, "copying the observations")
     rates = race({"CartPole-v1": single("CartPole-v1"), "Snake-v0": single("Snake-v0")})
     table("one env, through `gym.make`", rates | rival_rates["single"], "CartPole-v1")
+    for family in ("blocks", "scatter"):
+        table(f"1,024 games, {family}", race(on_levels(family)), "one level")
     table("65,536 games, `cells`", threads_against_processes(), "2 processes")
 
     sides = {
@@ -174,6 +204,8 @@ def main(rivals: str | None) -> None:
     cases = [(10, 3), (100, 3), (1000, 3), (1000, 1000), (1000, 500_000)]
     rates = race({f"{side}×{side}, from length {n:,}": cruising(side, n) for side, n in cases})
     table("one env, `egocentric`", rates, next(iter(rates)))
+    table("scoring `ppo-muon`", scoring(), "one game at a time")
+    print(f"Making a batch with 1,000 levels: {seconds_to_make('Snake-Scatter-v0'):.3f} s.")
     print(
         "Import to first step: {:.1f} s the first time, {:.2f} s later.".format(*start_up_seconds())
     )

@@ -11,6 +11,7 @@ from snake_env.version import __version__
 
 if _typing.TYPE_CHECKING:
     from snake_env import baselines
+    from snake_env.engine.generators import generate_level
     from snake_env.env import SnakeEnv
     from snake_env.evaluation import evaluate
     from snake_env.interactive.person import play
@@ -30,6 +31,7 @@ __all__ = [
     "__version__",
     "baselines",
     "evaluate",
+    "generate_level",
     "play",
     "train",
 ]
@@ -37,6 +39,7 @@ __all__ = [
 # Loaded on first use, because they bring in numba.
 _HOMES = {
     "evaluate": "evaluation",
+    "generate_level": "engine.generators",
     "play": "interactive.person",
     "RecordReplays": "recording",
     "Replay": "replay",
@@ -44,10 +47,14 @@ _HOMES = {
     "train": "training.learner.running",
 }
 
+_EGOCENTRIC = {"obs_type": "egocentric", "action_type": "relative"}
+_GENERATED = {"width": 12, "height": 12, "num_levels": 1000, **_EGOCENTRIC}
 _IDS: dict[str, dict[str, object]] = {
     "Snake-v0": {},
     "snake_env/Snake-v0": {},
-    "Snake-Egocentric-v0": {"obs_type": "egocentric", "action_type": "relative"},
+    "Snake-Egocentric-v0": {**_EGOCENTRIC},
+    "Snake-Blocks-v0": {"levels": "blocks", **_GENERATED},
+    "Snake-Scatter-v0": {"levels": "scatter", **_GENERATED},
     "Snake-Features-v0": {"obs_type": "features", "action_type": "relative"},
     **{f"Snake-{name.title()}-v0": {"preset": name} for name in _PRESETS},
     **{f"Snake-{side}x{side}-v0": {"width": side, "height": side} for side in (6, 20, 30)},

@@ -80,8 +80,24 @@ def actions(value: object, how_many: int, choices: int) -> np.ndarray:
         raise ValueError(f"{allowed}, not {show(value)}")
     flat = array.astype(np.int64, copy=False).ravel()
     unsigned = flat.view(np.uint64)  # negatives turn huge, so one comparison checks both ends
-    if unsigned.max() >= choices:
+    if unsigned[unsigned.argmax()] >= choices:  # `max` takes longer to set out
         game = int((unsigned >= choices).argmax())
         where = f" (game {game})" if how_many > 1 else ""
         raise ValueError(f"{allowed}, not {array.flat[game]}{where}")
     return flat
+
+
+def weights(value: object, how_many: int) -> np.ndarray:
+    """Return `how_many` weights as float64, scaled so that the largest is 1."""
+    try:
+        array = np.array(value)
+    except ValueError:
+        array = np.empty(0)
+    if array.shape != (how_many,) or array.dtype.kind not in "iufb":
+        raise ValueError(
+            f"expected {how_many:,} weights, a number for each level, not {show(value)}"
+        )
+    array = array.astype(np.float64)
+    if not (np.isfinite(array).all() and array.min() >= 0 and array.max() > 0):
+        raise ValueError(f"weights must be finite, 0 or more, and not all 0, unlike {show(value)}")
+    return array / array.max()

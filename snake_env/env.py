@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import gymnasium as gym
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from snake_env import checks
+from snake_env.engine import levels
 from snake_env.engine.game import Game, Info
 from snake_env.render.modes import METADATA, Display
-from snake_env.rules import Board, Ending, Options, Rules, State, make_rules, positions
+from snake_env.rules import Board, Ending, Options, Rules, State, make_rules
 from snake_env.rules.options import OPTIONS
 
 
@@ -38,6 +40,14 @@ class Settings:
         super().__setattr__(name, value)
 
 
+@dataclass
+class _Ends:
+    """Kept apart from the env, whose own attributes are slow to set."""
+
+    is_over: bool = False
+    has_warned: bool = False
+
+
 class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
     """Steer a snake to food until it fills the board. docs/environment.md lists the options.
 
@@ -61,6 +71,7 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
         rules = make_rules(**options)
         display = Display(rules, render_mode, render_size)
         self._attach(Game.alone(rules), display)
+        levels.warn_of_flaws(rules)
 
     @classmethod
     def over(cls, game: Game, display: Display) -> "SnakeEnv":
@@ -74,8 +85,7 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
         self.metadata = display.metadata
         self.observation_space = game.games.observer.space()
         self.action_space = gym.spaces.Discrete(game.games.actions)
-        self._over = False
-        self._warned = False
+        self._ends = _Ends()
 
     @property
     def board(self) -> Board:
@@ -95,16 +105,16 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
-        """Start a game; from `options={"snake": [[x, y], ...], "food": [[x, y], ...]}` if given."""
+        """Start a game. `options` may give its `level`, and `snake` and `food` as [[x, y], ...]."""
         game = self.game
-        position = positions.requested_position(game.rules, options)
+        position = levels.requested_position(game.rules, options)
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
             super().reset(seed=seed)
         elif not game.games.started:
             seed = int(self.np_random.integers(2**63))
         game.restart(seed, position)
-        self._over = False
+        self._ends.is_over = False
         if self.display.mode == "human":
             self.render()
         return game.observe()
@@ -114,11 +124,12 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
         if self.display.mode == "human":
             self.render()
         if outcome[2] or outcome[3]:
-            if self._over and not self._warned:
-                self._warned = True
+            ends = self._ends
+            if ends.is_over and not ends.has_warned:
+                ends.has_warned = True
                 message = "step() after the game ended changes nothing; call reset()"
                 warnings.warn(message, stacklevel=2)
-            self._over = True
+            ends.is_over = True
         return outcome
 
     def action_masks(self) -> np.ndarray:
@@ -132,7 +143,11 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
     def set_state(self, state: State, seed: int | None = None) -> None:
         """Go back to a saved state. With a `seed`, future food is drawn anew."""
         self.game.set_state(state, seed)
-        self._over = state.board.ending != Ending.NONE
+        self._ends.is_over = state.board.ending != Ending.NONE
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        """From the next episode on, draw levels in these proportions; with None, evenly."""
+        self.game.games.set_level_weights(weights)
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """W, A, S and D, for `gymnasium.utils.play.play`."""

@@ -11,6 +11,7 @@ import click
 from snake_env import checks, files
 from snake_env.files import Json
 from snake_env.rules.level import MAX_CHARACTERS, level_names, read_level
+from snake_env.rules.level_lists import GENERATORS, parse_size
 from snake_env.rules.option import Option
 from snake_env.rules.options import OPTIONS
 
@@ -62,6 +63,9 @@ def _flag_for(option: Option) -> Callable[[Command], Command]:
     if option.name == "level":
         names = ", ".join(level_names())
         return click.option(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
+    if option.name == "levels":
+        about = "blocks, scatter, or a list such as 6x6,rooms,FILE,FOLDER. Each game draws one."
+        return click.option(flag, metavar="GENERATOR|LIST", help=about)
     if option.kind is bool:
         off = _OFF_FLAGS.get(option.name, f"--no-{flag[2:]}")
         return click.option(f"{flag}/{off}", default=None, help=f"{about}.")
@@ -81,6 +85,8 @@ def _options(flags: Json) -> Json:
         options["width"], options["height"] = _size(options.pop("size"))
     if "level" in flags:
         options["level"] = _level(flags["level"], flags.get("wrap", False))
+    if "levels" in flags:
+        options["levels"] = _levels(flags["levels"], flags.get("wrap", False))
     for name, option in OPTIONS.items():
         if name in flags and option.kind is int and option.words:
             options[name] = _number_or_word(option, flags[name].lower())
@@ -88,9 +94,9 @@ def _options(flags: Json) -> Json:
 
 
 def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX×]\s*(\d{1,9})\s*)?", text)):
+    if not (size := parse_size(text) or parse_size(f"{text}x{text}")):
         raise ValueError(f"--size must look like 12x8 or 12, not {checks.show(text)}")
-    return int(match[1]), int(match[2] or match[1])
+    return size
 
 
 def _number_or_word(option: Option, text: str) -> int | str | None:
@@ -109,3 +115,23 @@ def _level(source: str, wrap: bool) -> str:
         return source
     with files.naming(source):
         return read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text
+
+
+def _levels(text: str, wrap: bool) -> str | list[str]:
+    """A folder stands for its .txt and .csv files, in order of name."""
+    if text.lower() in GENERATORS:
+        return text.lower()
+    if re.fullmatch(r"[A-Za-z]+", text) and not Path(text).exists():
+        checks.choice("level", text.lower(), [*GENERATORS, *level_names()])
+    levels = []
+    for source in [text] if Path(text).exists() else filter(None, map(str.strip, text.split(","))):
+        if source.isdigit() and not Path(source).exists():
+            source = f"{source}x{source}"
+        if source in level_names() or not Path(source).is_dir():
+            levels.append(source if parse_size(source) else _level(source, wrap))
+            continue
+        maps = [path for path in Path(source).iterdir() if path.suffix.lower() in (".txt", ".csv")]
+        if not maps:
+            raise ValueError(f"{source} has no .txt or .csv file")
+        levels += [_level(str(path), wrap) for path in sorted(maps)]
+    return levels

@@ -52,7 +52,7 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def replay(self) -> Replay:
         """The current episode, up to its latest move."""
         board = self._snake_env.board
-        replay = Replay(board.rules.options, *self.recording())
+        replay = Replay(self._snake_env.game.rules.options, *self.recording())
         if replay[-1] != board:
             raise ValueError(
                 "its moves lead elsewhere: was set_state called, or an action changed?"
@@ -61,7 +61,10 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Any, Json]:
         outcome = self.env.reset(seed=seed, options=options)
-        self._start = {"seed": self._snake_env.get_state().seed}
+        state = self._snake_env.get_state()
+        self._start = {"seed": state.seed}
+        if state.board.level is not None:
+            self._start["level"] = state.board.level
         for key in ("snake", "food"):
             if options and options.get(key) is not None:
                 self._start[key] = copy.deepcopy(options[key])

@@ -13,6 +13,7 @@ from typing import IO
 import numpy as np
 
 from snake_env import checks, files
+from snake_env.engine import levels
 from snake_env.engine.game import Game
 from snake_env.files import Json
 from snake_env.rules import Board, State, make_rules, positions
@@ -29,8 +30,9 @@ _GIF_FRAMES, _GIF_MILLISECONDS = 1000, 40_000
 class Replay:
     """A game that can be played again: `options`, `start`, `moves` and `result`.
 
-    `start` has the `seed`, and `snake` and `food` if reset was given them. `moves` has a letter
-    of URDL for each direction asked for. `replay[n]` is the Board after n moves.
+    `start` has the `seed`, the `level` if there are several, and `snake` and `food` if reset was
+    given them. `moves` has a letter of URDL for each direction asked for. `replay[n]` is the
+    Board after n moves.
     """
 
     def __init__(self, options: Json, start: Json, moves: str) -> None:
@@ -40,10 +42,13 @@ class Replay:
             raise ValueError(f"it has {len(moves):,} moves; the limit is {MAX_MOVES:,}")
         if rest := moves.lstrip(LETTERS):
             raise ValueError(f"move {len(moves) - len(rest) + 1} is {rest[0]!r}, not U, R, D or L")
-        self.rules = make_rules(**options)
-        self.options = self.rules.options
+        self._env_rules = make_rules(**options)
+        self.options = self._env_rules.options
         self.moves = moves
         self.start: Json = {"seed": checks.whole_number("seed", start.get("seed"), 0)}
+        if self._env_rules.levels:
+            self.start["level"] = levels.checked_level(self._env_rules, start.get("level"))
+        self.rules = levels.own_rules(self._env_rules, self.start.get("level"))
         position = positions.requested_position(self.rules, start)
         for key in ("snake", "food"):
             if start.get(key) is not None:
@@ -78,7 +83,7 @@ class Replay:
             self._game.set_state(self._states[step // self._stride])
             self._at = nearest
         self._play_to(step)
-        return replace(self._game.board(), rules=self.rules)
+        return replace(self._game.board(), rules=self.rules, level=self.start.get("level"))
 
     def __repr__(self) -> str:
         return f"<Replay {self.result}>"
@@ -124,7 +129,7 @@ class Replay:
 
     def _checksum(self, names: Iterable[str]) -> int:
         """Of the checked values, so that 1.0 may be saved again as 1."""
-        game = [{name: getattr(self.rules, name) for name in names}, self.start, self.moves]
+        game = [{name: getattr(self._env_rules, name) for name in names}, self.start, self.moves]
         return zlib.crc32(json.dumps(game, sort_keys=True).encode())
 
     def _play_to(self, step: int) -> None:

@@ -11,15 +11,15 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from snake_env import checks
+from snake_env.engine import levels
 from snake_env.engine.batch import Report
 from snake_env.engine.game import Info
 from snake_env.engine.games import Games
 from snake_env.env import Settings
 from snake_env.members import Members
 from snake_env.render.modes import LIST_MODES, METADATA, MODES, Display
-from snake_env.rules import Board, Options, make_rules, positions
+from snake_env.rules import Board, Options, make_rules
 
-_INFO_KEYS = ("score", "length", "ending", "is_success", "action_mask")
 Seeds = int | Sequence[int | None] | None
 
 
@@ -59,6 +59,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, np.bool_)
+        levels.warn_of_flaws(self.rules)
 
     @property
     def boards(self) -> tuple[Board, ...]:
@@ -78,7 +79,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """Game `i` gets `seed + i`, or entry `i` of a list. `options["reset_mask"]` picks games."""
         games = self._games
-        position = positions.requested_position(games.rules, options)
+        position = levels.requested_position(games.rules, options)
         chosen = self._reset_mask((options or {}).get("reset_mask"))
         which = np.flatnonzero(chosen)
         seeds = self._seeds(seed, which.tolist())
@@ -89,7 +90,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
             super().reset(seed=int(seed))
         self.display.show_if_human(games)
         self.display.collect(games, which)
-        return games.observe(games.all), _infos_of(games.report(games.all), chosen)
+        return games.observe(games.all), self._infos_of(games.report(games.all), chosen)
 
     def step(
         self, actions: ArrayLike
@@ -99,7 +100,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
             self._refuse_if_any_is_over()
         observations, rewards, report = games.step(actions)
         terminated, truncated = report.terminated, report.truncated
-        infos = _infos(report, self._everyone)
+        infos = self._infos(report, self._everyone)
         if self.display.mode:
             self.display.show_if_human(games)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -112,6 +113,10 @@ class SnakeVectorEnv(Settings, VectorEnv):
     def action_masks(self) -> np.ndarray:
         """Int8 (num_envs, actions): 1 for each action that does not kill at once."""
         return self._games.report(self._games.all).action_mask
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        """From the next episode on, draw levels in these proportions; with None, evenly."""
+        self._games.set_level_weights(weights)
 
     def render(self) -> Any:
         """One frame a game, or in a list mode one list. A window shows the first game only."""
@@ -159,8 +164,10 @@ class SnakeVectorEnv(Settings, VectorEnv):
         last = np.full(self.num_envs, None, object)
         last[rows] = np.fromiter(observations[rows], object, len(rows))
         final: Info = {"final_obs": last, "_final_obs": ended}
-        final |= {"final_info": _infos_of(report, ended), "_final_info": ended.copy()}
+        final |= {"final_info": self._infos_of(report, ended), "_final_info": ended.copy()}
         self._games.restart(self._games.all, rows, observations, report)
+        if self.rules.levels:
+            final["level"] = self._games.levels_of(self._games.all)
         return final
 
     def _seeds(self, seed: Seeds, which: list[int]) -> list[int | None] | None:
@@ -181,15 +188,25 @@ class SnakeVectorEnv(Settings, VectorEnv):
             raise ValueError(f"reset_mask must be {self.num_envs} bools, not {checks.show(mask)}")
         return chosen
 
+    def _infos(self, report: Report, present: np.ndarray) -> Info:
+        """Of the games as they stand now."""
+        infos = {
+            "score": report.score,
+            "_score": present.copy(),
+            "length": report.length,
+            "_length": present.copy(),
+            "ending": report.ending,
+            "_ending": present.copy(),
+            "is_success": report.is_success,
+            "_is_success": present.copy(),
+            "action_mask": report.action_mask,
+            "_action_mask": present.copy(),
+        }
+        if self.rules.levels:
+            infos["level"] = self._games.levels_of(self._games.all) * present
+            infos["_level"] = present.copy()
+        return infos
 
-def _infos(report: Report, present: np.ndarray) -> Info:
-    infos = {}
-    for key in _INFO_KEYS:
-        infos[key] = getattr(report, key)
-        infos[f"_{key}"] = present.copy()
-    return infos
-
-
-def _infos_of(report: Report, present: np.ndarray) -> Info:
-    """Infos for some games only, with zeros in the other rows."""
-    return _infos(Report(*[(column.T * present).T for column in report]), present)
+    def _infos_of(self, report: Report, present: np.ndarray) -> Info:
+        """Infos for some games only, with zeros in the other rows."""
+        return self._infos(Report(*[(column.T * present).T for column in report]), present)

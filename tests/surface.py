@@ -33,6 +33,8 @@ PATHS = """
     :Terrain.open_cells :Board.terrain sb3:HeadCentred evaluation:interquartile_mean
     vector:SnakeVectorEnv.call vector:SnakeVectorEnv.get_attr vector:SnakeVectorEnv.set_attr
     training.sb3:adopt_network training.curriculum:shrunk rules.options:VIEWS_OF_FIXED_SIZE
+    :generate_level :Board.as_level env:SnakeEnv.set_level_weights
+    vector:SnakeVectorEnv.set_level_weights
     training:script training:importing training:Run.advance training:Run.evaluate
     training:Run.training_seed training:Run.saved_player training:Run.earlier_player
     training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from

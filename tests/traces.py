@@ -29,6 +29,9 @@ GAMES = {
     "rooms": {"level": "rooms", "start": "random", "num_food": 12, "view_radius": 9},
     "portals": {"level": "portals", "wrap": True, "num_food": 20, "view_radius": 7},
     "arcade": {"preset": "arcade", "num_food": 60, "starve_after": None},
+    "listed": {"levels": ["3x4", "pillars", "@.F\n#..", "6x2"], "num_food": 2, "view_radius": 2},
+    "blocks": {"levels": "blocks", "num_levels": 30, "width": 7, "height": 6, "start_length": 3},
+    "endless": {"levels": "scatter", "start_level": 10**9, "width": 6, "height": 8, "num_food": 5},
 }
 VIEWS = ["grid", "cells", "egocentric", "features", "pixels", "local"]
 CASES = {

@@ -17,7 +17,7 @@ _SCRIPTED = {
     "planner": "planner.Planner",
     "optimal": "optimal.OptimalPlayer",
 }
-_TRAINED = ("dqn", "ppo", "ppo-muon", "champion")
+_TRAINED = ("dqn", "ppo", "ppo-muon", "ppo-blocks", "ppo-scatter", "champion")
 NAMES = (*_SCRIPTED, *_TRAINED)
 
 

@@ -39,7 +39,13 @@ class Champion(Planner):
                 "with an even side or a safe tail, and no less than the default starve_after; "
                 "try the planner"
             )
-        return super().plan(board)
+        route = self.sure_route(board)
+        if not route or board.hunger + len(route) > (rules.starve_after or math.inf):
+            raise UnsupportedBoardError(
+                "the champion plays only where it can't lose, and it sees no sure win from this "
+                "position; try the planner, or start with a shorter snake"
+            )
+        return route
 
     def future_cost(self, board: Board, measured: np.ndarray) -> np.ndarray:
         cells = board.rules.open_cells

@@ -17,6 +17,7 @@ class Planner(CyclePlayer):
     """Of many routes to the food, takes the best that leaves the snake on a Hamiltonian cycle."""
 
     effort = Effort(width=256, per_cell=4, slack=12, arrivals=8)
+    maze_beam = 8
 
     def future_cost(self, board: Board, measured: np.ndarray) -> np.ndarray:
         """For each row of measures, the moves that it will cost later, give or take a constant."""

@@ -28,7 +28,9 @@ class RoutePlayer:
 
     def act(self, board: Board) -> int:
         rules, snake, food = board.rules, board.snake.tobytes(), board.food.tobytes()
-        planned_for, route, done = self._ahead.get(hash((snake, food)), (None, [], 0))
+        planned_for, route, done = self._ahead.get(
+            hash((rules.terrain, snake, food)), (None, [], 0)
+        )
         is_planned = planned_for is rules or planned_for == rules
         if not is_planned or route[done] == barred_cell(board):
             route, done = [] if board.ending else self.plan(board), 0
@@ -37,7 +39,8 @@ class RoutePlayer:
         if done + 1 < len(route):
             y, x = divmod(route[done], rules.width)
             head = np.array([x, y], board.snake.dtype).tobytes()
-            self._remember(hash((head + snake[: -len(head)], food)), (rules, route, done + 1))
+            after = hash((rules.terrain, head + snake[: -len(head)], food))
+            self._remember(after, (rules, route, done + 1))
         beside = _beside_head(board)
         if rules.action_type == "relative" and beside[board.heading] == route[done]:
             return board.heading  # across a wrapped side of 2, turning back leads there too

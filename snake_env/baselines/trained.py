@@ -1,6 +1,7 @@
 """Players that act from saved weights, with NumPy alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from snake_env.baselines import Player, UnsupportedBoardError
 from snake_env.baselines.weights import Weights
 from snake_env.engine.game import Game
 from snake_env.engine.observations import observer_for
-from snake_env.rules import Board, Rules, State, Terrain, make_rules
+from snake_env.rules import Board, Rules, State, make_rules
 from snake_env.rules.options import VIEW_OPTIONS, VIEWS_OF_FIXED_SIZE
-from snake_env.rules.ruleset import action_count, direction_of, usual_starvation
+from snake_env.rules.ruleset import action_count, direction_of, padded, usual_starvation
 
+_KEPT_CELLS = 2**19
 _CLOSE_CALL = 1e-4  # of the largest score: far more than rounding can move a float32 sum
 
 
@@ -52,9 +54,11 @@ class TrainedPlayer:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self._home = make_rules(**weights.options)
+        self.has_view_of_fixed_size = self._home.obs_type in VIEWS_OF_FIXED_SIZE
         self._masked = bool(weights.settings["masked"])
         self._rules: Rules | None = None
         self._game: Game
+        self._games: dict[Rules, Game] = {}
 
     def reset(self) -> None:
         pass
@@ -65,8 +69,8 @@ class TrainedPlayer:
 
     def act(self, board: Board) -> int:
         if board.rules is not self._rules:
-            self._game, self._rules = Game.alone(self.view_of(board.rules)), board.rules
-        self._game.set_state(State(board, 0, 0))
+            self._game, self._rules = self._game_for(board.rules), board.rules
+        self._game.set_state(State(replace(board, level=0), 0, 0))
         observation, info = self._game.observe()
         mask = info["action_mask"]
         if board.rules.action_type == "relative" and self._home.action_type == "absolute":
@@ -85,18 +89,35 @@ class TrainedPlayer:
     def view_of(self, rules: Rules) -> Rules:
         """These rules with the observation and actions that this player knows."""
         home = self._home
-        if home.obs_type not in VIEWS_OF_FIXED_SIZE and rules.terrain != home.terrain:
-            raise UnsupportedBoardError(
-                f"this player sees the whole board. It was trained on {_describe(home.terrain)} "
-                f"and does not support {_describe(rules.terrain)}"
-            )
+        if not self.has_view_of_fixed_size:
+            rules = self._on_its_own_size(rules)
         view = {name: getattr(home, name) for name in VIEW_OPTIONS}
         if home.obs_type != "egocentric":
             return rules.but(**view)
         # This view shows hunger as a share of the limit, which must mean what it did in training.
-        was_usual = home.starve_after == usual_starvation(home.open_cells)
-        limit = usual_starvation(rules.open_cells) if was_usual else home.starve_after
-        return rules.but(starve_after=limit, **view)
+        was_usual = home.options["starve_after"] in ("auto", usual_starvation(home.open_cells))
+        return rules.but(starve_after="auto" if was_usual else home.starve_after, **view)
+
+    def _game_for(self, rules: Rules) -> Game:
+        """A game to look at boards through. The boards of a batch may be on many levels."""
+        if rules not in self._games:
+            if len(self._games) * rules.terrain.area > _KEPT_CELLS:
+                self._games.clear()
+            self._games[rules] = Game.alone(self.view_of(rules))
+        return self._games[rules]
+
+    def _on_its_own_size(self, rules: Rules) -> Rules:
+        """For a view of the whole board. One that met many levels takes any that fits, padded."""
+        home = self._home
+        if rules.terrain == home.terrain:
+            return rules
+        fits = rules.width <= home.width and rules.height <= home.height and rules.wrap == home.wrap
+        if home.levels and fits:
+            return padded(rules, home.width, home.height)
+        raise UnsupportedBoardError(
+            f"this player sees the whole board. It was trained on {_describe(home)} "
+            f"and does not support {_describe(rules)}"
+        )
 
     def _choose_among(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return best_actions(
@@ -148,7 +169,9 @@ class Table(TrainedPlayer):
         return self._values[[self._rows.get(each.tobytes(), -1) for each in observations]]
 
 
-def _describe(terrain: Terrain) -> str:
-    obstacles = terrain.area - terrain.open_cells
-    kind = f"{terrain.width}x{terrain.height} {'wrapped' if terrain.wrap else 'walled'} board"
-    return f"a {kind}" + (f" with {obstacles} obstacles" if obstacles else "")
+def _describe(rules: Rules) -> str:
+    obstacles = rules.terrain.area - rules.open_cells
+    kind = f"{rules.width}x{rules.height} {'wrapped' if rules.wrap else 'walled'}"
+    if rules.levels:
+        return f"{kind} levels"
+    return f"a {kind} board" + (f" with {obstacles} obstacles" if obstacles else "")

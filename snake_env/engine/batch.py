@@ -1,16 +1,12 @@
 """The arrays that the kernel plays on."""
 
-import secrets
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.engine.jit import record_type
-from snake_env.engine.stamps import WALL
-from snake_env.rules import Rules, geometry
-from snake_env.rules.options import MAX_STEPS, OPTIONS
+from snake_env.engine.jit import Record, inlined, record_type, unsigned
 
+INVERSE_BITS = 40
 GAME = record_type(
     [(name, np.uint64) for name in ("seed", "random")]
     + [(name, np.int64) for name in ("steps", "hunger")]
@@ -19,13 +15,50 @@ GAME = record_type(
 )
 
 
+class Pool(NamedTuple):
+    """What a batch with `levels` has besides."""
+
+    slots: np.ndarray  # int64 (N,): each game's row in `Batch.rules`
+    weights: np.ndarray  # float64: their running total over the levels, or zeros for equal ones
+    first: int  # the levels have the numbers from `first` to `first + size - 1`
+    size: int
+    # For endless levels, which each game generates in a row of its own: scratch for each game.
+    workshop: np.ndarray | None
+
+
 class Batch(NamedTuple):
-    rules: np.ndarray  # one record: see `_rules_record`
-    neighbours: np.ndarray  # int32 (area + 1, 4). The last cell is all that lies off the board
-    open_cells: np.ndarray  # int32: every cell that is no obstacle
+    rules: np.ndarray  # a record for each level: see `layout.py`
+    # int32 (cells, 4), for each size of level in turn. Off the board is the last of `cells`.
+    neighbours: np.ndarray
+    # int32 cells, for each level in turn: the open ones, obstacles, the first snake and its food
+    places: np.ndarray
     games: np.ndarray  # GAME (N,)
-    cells: np.ndarray  # int32 (N, area + 1): stamps
-    food: np.ndarray  # int32 (N, num_food): the first `foods` slots are in use
+    cells: np.ndarray  # int32 (N, the largest area + 1): stamps
+    food: np.ndarray  # int32 (N, the most foods): the first `foods` slots are in use
+    pool: Pool | None  # numba compiles for each case, so one level pays nothing for many
+
+
+@inlined
+def rules_of(batch: Batch, i: int) -> Record:
+    return batch.rules[_slot_of(batch.pool, i)]
+
+
+@inlined
+def _slot_of(pool: Pool | None, i: int) -> int:
+    if pool is None:
+        return unsigned(0)
+    return unsigned(pool.slots[i])
+
+
+@inlined
+def xy_of(rules: Record, cell: int) -> tuple[int, int]:
+    y = (cell * rules.inverse_width) >> INVERSE_BITS  # exact, and far quicker than dividing
+    return cell - y * rules.width, y
+
+
+@inlined
+def neighbour(batch: Batch, rules: Record, cell: int, direction: int) -> int:
+    return batch.neighbours[unsigned(rules.first_neighbour + cell), unsigned(direction)]
 
 
 class Report(NamedTuple):
@@ -54,60 +87,3 @@ def blank_report(count: int, actions: int) -> Report:
         is_success=np.empty(count, np.bool_),
         action_mask=np.empty((count, actions), np.int8),
     )
-
-
-def allocate(rules: Rules, count: int, max_steps: int) -> Batch:
-    terrain = rules.terrain
-    games = np.zeros(count, GAME)
-    games["random"] = np.frombuffer(secrets.token_bytes(8 * count), np.uint64)
-    cells = np.zeros((count, terrain.area + 1), np.int32)
-    cells[:, np.flatnonzero(terrain.obstacles)] = WALL
-    cells[:, terrain.area] = WALL
-    return Batch(
-        rules=_rules_record(rules, max_steps),
-        neighbours=geometry.neighbour_table(np.zeros_like(terrain.obstacles), terrain.wrap),
-        open_cells=np.flatnonzero(~terrain.obstacles).astype(np.int32),
-        games=games,
-        cells=cells,
-        food=np.zeros((count, rules.num_food), np.int32),
-    )
-
-
-def _rules_record(rules: Rules, max_steps: int) -> np.ndarray:
-    """Every option, for compiled code: `rules.wrap`, or for a choice `rules.reverse_is_fatal`."""
-    fields: dict[str, object] = {
-        "max_steps": max_steps,
-        "area": rules.terrain.area,
-        # Across a wrapped side of 2, two directions reach the same cell.
-        "narrow": rules.wrap and min(rules.width, rules.height) == 2,
-    }
-    for name, option in OPTIONS.items():
-        value = getattr(rules, name)
-        if option.kind is str:
-            fields |= {f"{name}_is_{word}": value == word for word in option.words}
-        else:
-            fields[name] = MAX_STEPS if value is None else value  # None: no limit
-    widths = {bool: np.bool_, int: np.int64, float: np.float64}
-    dtype = record_type([(name, widths[type(value)]) for name, value in fields.items()])
-    return np.array([tuple(fields.values())], dtype)
-
-
-def bytes_per_game(rules: Rules) -> int:
-    return GAME.itemsize + 4 * (rules.terrain.area + 1 + rules.num_food)
-
-
-def refuse_if_too_large(count: int, bytes_each: int) -> None:
-    if count * bytes_each < 2**28:
-        return
-    import psutil  # slow to load, and small batches need not ask
-
-    memory = psutil.virtual_memory().available
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        memory = min(memory, int(limit))
-    if count * bytes_each > memory:
-        raise ValueError(
-            f"num_envs={count:,} needs {count * bytes_each // 2**20:,} MiB of memory and "
-            f"{memory // 2**20:,} MiB is free: at most {memory // bytes_each:,} such games fit. "
-            "obs_type='cells' or 'egocentric' takes less on a large board"
-        )

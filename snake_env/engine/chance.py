@@ -35,4 +35,4 @@ def draw(game: Record) -> np.uint64:
 def draw_below(game: Record, limit: int) -> int:
     """For limits up to 2**22; 42 random bits keep each chance true to a part in a million."""
     bits = draw(game) >> np.uint64(22)
-    return int((bits * np.uint64(limit)) >> np.uint64(42))
+    return int(np.int64((bits * np.uint64(limit)) >> np.uint64(42)))

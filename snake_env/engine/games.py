@@ -9,16 +9,11 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
 from snake_env import checks
-from snake_env.engine import kernel
-from snake_env.engine.batch import (
-    Report,
-    allocate,
-    blank_report,
-    bytes_per_game,
-    refuse_if_too_large,
-)
+from snake_env.engine import kernel, levels
+from snake_env.engine.batch import Report, blank_report
 from snake_env.engine.chance import seed_bits
 from snake_env.engine.jit import without_dispatch
+from snake_env.engine.layout import allocate, bytes_per_game, refuse_if_too_large
 from snake_env.engine.observations import observer_for
 from snake_env.engine.threads import Threads
 from snake_env.rules import Board, Ending, Rules, State, positions
@@ -46,25 +41,27 @@ class Games:
         self.observer = observer_for(rules)
         self._threads = Threads(checks.whole_number("num_threads", num_threads, 1, 256))
         # An observation counts four times: two in the caller's hands, and its space's bounds.
-        refuse_if_too_large(self.count, bytes_per_game(rules) + 4 * self.observer.bytes_each)
+        bytes_each = bytes_per_game(rules) + 4 * self.observer.bytes_each
+        refuse_if_too_large(rules, self.count, bytes_each)
         self.start = positions.default_position(rules)
         self.batch = allocate(rules, self.count, self.max_steps)
         self.all = np.arange(self.count, dtype=np.int64)
         self.lock = threading.RLock()
         self.started = False
+        self._latest_rules: dict[int, tuple[int | None, Rules]] = {}
         # A game listed here takes its next seed from that generator, not from the game before.
         self.seed_sources: dict[int, np.random.Generator] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        batch = self.batch
         with self.lock:
-            arrays = batch.games.copy(), batch.cells.copy(), batch.food.copy()
+            arrays = [array.copy() for array in self._changing_arrays()]
             state = arrays, self.started, dict(self.seed_sources)
         return Games, (self.rules, self.count, self.max_steps, self._threads.count), state
 
     def __setstate__(self, state: tuple[Sequence[np.ndarray], bool, dict]) -> None:
         arrays, self.started, self.seed_sources = state
-        self.batch.games[:], self.batch.cells[:], self.batch.food[:] = arrays
+        for ours, saved in zip(self._changing_arrays(), arrays, strict=True):
+            ours[:] = saved
 
     def reset(
         self,
@@ -133,12 +130,33 @@ class Games:
             _, _, _, hunger, _, _, heading, length, _, score, foods, ending = record
             cells = np.empty((length + foods, 2), np.int64)
             safe = self._compiled_trace(self.batch, i, cells)
+            level = self.level_of(i)
         if self.rules.action_type == "relative":  # no action turns back, even at length 1
             safe &= ~(1 << (heading ^ 2))
         cells.setflags(write=False)
         snake, food = cells[:length], cells[length:]
         directions = _DIRECTION_SETS[safe]
-        return Board(self.rules, snake, food, heading, directions, score, hunger, _ENDINGS[ending])
+        rules = self._own_rules(i, level)
+        return Board(
+            rules, snake, food, heading, directions, score, hunger, _ENDINGS[ending], level
+        )
+
+    def level_of(self, i: int) -> int | None:
+        pool = self.batch.pool
+        return None if pool is None else self.batch.rules["number"].item(pool.slots.item(i))
+
+    def levels_of(self, which: np.ndarray) -> np.ndarray:
+        """Only for a batch with `levels`."""
+        assert self.batch.pool is not None
+        return self.batch.rules["number"][self.batch.pool.slots[which]]
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        pool = self.batch.pool
+        if pool is None or pool.workshop is not None:
+            raise ValueError("level weights need `levels`: a list, or a generator with num_levels")
+        totals = 0 if weights is None else checks.weights(weights, pool.size).cumsum()
+        with self.lock:
+            pool.weights[:] = totals
 
     def boards(self) -> tuple[Board, ...]:
         with self.lock:
@@ -150,7 +168,7 @@ class Games:
             return State(self.board(i), int(game.seed), int(game.random))
 
     def set_state(self, i: int, state: State, seed: int | None = None) -> None:
-        position = positions.saved_position(self.rules, state)
+        position = levels.saved_position(self.rules, state)
         bits = None if seed is None else np.uint64(seed_bits(seed))
         if self.count > 1:
             self.require_start()
@@ -183,6 +201,22 @@ class Games:
     def close(self) -> None:
         with self.lock:
             self._threads.close()
+
+    def _own_rules(self, i: int, level: int | None) -> Rules:
+        """Kept for each game, since making them takes far longer than making a board."""
+        known = self._latest_rules.get(i)
+        if known is None or known[0] != level:
+            known = self._latest_rules[i] = level, levels.own_rules(self.rules, level)
+        return known[1]
+
+    def _changing_arrays(self) -> list[np.ndarray]:
+        batch, pool = self.batch, self.batch.pool
+        arrays = [batch.games, batch.cells, batch.food]
+        if pool is not None:
+            arrays += [pool.slots, pool.weights]
+        if levels.is_endless(self.rules):
+            arrays += [batch.rules, batch.places]
+        return arrays
 
     def _set_seeds(self, which: np.ndarray, seeds: Sequence[int | None]) -> np.ndarray:
         """Return which of these games have a new seed."""

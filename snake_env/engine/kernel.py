@@ -3,9 +3,10 @@
 import numpy as np
 
 from snake_env.engine import stamps
-from snake_env.engine.batch import Batch, Report
+from snake_env.engine.batch import Batch, Report, neighbour, rules_of, xy_of
 from snake_env.engine.chance import draw, draw_below, scramble
 from snake_env.engine.jit import Record, brief, compiled, helper, inlined, unsigned
+from snake_env.engine.pool import enter_level
 from snake_env.engine.stamps import CLOCK_LIMIT, EMPTY, FOOD, WALL
 from snake_env.rules import Ending
 from snake_env.rules.geometry import TURNS
@@ -23,8 +24,7 @@ def direction_of(rules: Record, game: Record, action: int) -> int:
 
 
 @inlined
-def _is_blocked(rules: Record, game: Record, stamp: int) -> bool:
-    tail_gives_way = not rules.solid_tail
+def _is_blocked(game: Record, stamp: int, tail_gives_way: bool) -> bool:
     return bool(stamps.moves_until_free(stamp, stamps.cleared_until(game)) > tail_gives_way)
 
 
@@ -37,19 +37,18 @@ def _is_reversal(game: Record, beside: np.ndarray, direction: int) -> bool:
 @inlined
 def safe_directions(batch: Batch, i: int) -> int:
     """A bit for each direction that is no reversal and does not kill at once."""
-    rules, game, cells = batch.rules[0], batch.games[i], batch.cells[i]
-    beside = batch.neighbours[unsigned(game.head)]
+    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+    tail_is_safe = (not rules.solid_tail) & (game.length != 2)  # at that length, it is the neck
     safe = 0
     for direction in range(4):
-        is_blocked = _is_blocked(rules, game, cells[unsigned(beside[direction])])
-        is_unsafe = is_blocked | _is_reversal(game, beside, direction)
-        safe |= (not is_unsafe) << direction
+        stamp = cells[unsigned(neighbour(batch, rules, game.head, direction))]
+        safe |= (not _is_blocked(game, stamp, tail_is_safe)) << direction
     return safe
 
 
 @inlined
 def mark_safe_actions(batch: Batch, i: int, mask: np.ndarray) -> None:
-    rules, game = batch.rules[0], batch.games[i]
+    rules, game = rules_of(batch, i), batch.games[i]
     safe = safe_directions(batch, i)
     if rules.action_type_is_relative:
         for action in range(3):
@@ -74,11 +73,11 @@ def is_over(rules: Record, game: Record) -> bool:
     return is_terminated(game) | is_truncated(rules, game)
 
 
-@helper
+@inlined
 def offset(rules: Record, origin: int, cell: int) -> tuple[int, int]:
     """The shortest (dx, dy) from one cell to another."""
-    dx = cell % rules.width - origin % rules.width
-    dy = cell // rules.width - origin // rules.width
+    (x, y), (origin_x, origin_y) = xy_of(rules, cell), xy_of(rules, origin)
+    dx, dy = x - origin_x, y - origin_y
     if rules.wrap:
         dx = (dx + rules.width // 2) % rules.width - rules.width // 2
         dy = (dy + rules.height // 2) % rules.height - rules.height // 2
@@ -124,11 +123,13 @@ def _put_food(game: Record, cells: np.ndarray, food: np.ndarray, cell: int) -> N
 
 
 @helper
-def _top_up_food(game: Record, cells: np.ndarray, food: np.ndarray, open_cells: np.ndarray) -> None:
+def _top_up_food(
+    rules: Record, game: Record, cells: np.ndarray, food: np.ndarray, places: np.ndarray
+) -> None:
     # Drawing until a cell is free is uniform, and takes ln(cells) draws a food over a whole game.
-    while game.foods < min(len(food), len(open_cells) - game.length):
-        cell = open_cells[draw_below(game, len(open_cells))]
-        if stamps.is_free(game, cells[cell]):
+    while game.foods < min(rules.num_food, rules.open_cells - game.length):
+        cell = places[unsigned(rules.first_place + draw_below(game, rules.open_cells))]
+        if stamps.is_free(game, cells[unsigned(cell)]):
             _put_food(game, cells, food, cell)
 
 
@@ -143,15 +144,15 @@ def _take_food(game: Record, cells: np.ndarray, food: np.ndarray, cell: int) -> 
 @inlined
 def move(batch: Batch, i: int, direction: int) -> float:
     """Play one move in a running game and return its reward."""
-    rules, game, cells = batch.rules[0], batch.games[i], batch.cells[i]
+    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
     game.steps += 1
-    beside = batch.neighbours[unsigned(game.head)]
+    beside = batch.neighbours[unsigned(rules.first_neighbour + game.head)]
     reverses = _is_reversal(game, beside, direction)
     # Arithmetic in place of an `if`, which the processor would often guess wrongly.
     direction += (reverses & rules.reverse_is_ignore) * (game.heading - direction)
     target = beside[unsigned(direction)]
     stamp = cells[unsigned(target)]
-    if _is_blocked(rules, game, stamp) | (reverses & rules.reverse_is_fatal):
+    if _is_blocked(game, stamp, not rules.solid_tail) | (reverses & rules.reverse_is_fatal):
         game.ending = Ending.WALL.value if stamp == WALL else Ending.SELF.value
         return rules.reward_step + rules.reward_death
 
@@ -164,11 +165,12 @@ def move(batch: Batch, i: int, direction: int) -> float:
         stamps.rewind_clock(game, cells)
     game.heading = direction
     if rules.narrow:  # one spelling for each position
-        direction = _direction_to(batch.neighbours, game.head, target)
+        direction = _direction_to(batch.neighbours[rules.first_neighbour :], game.head, target)
 
     if not stamps.is_food(stamp):
-        tail = unsigned(game.tail)
-        next_to_tail = batch.neighbours[tail, stamps.left_by(cells[tail])]
+        next_to_tail = neighbour(
+            batch, rules, game.tail, stamps.left_by(cells[unsigned(game.tail)])
+        )
         game.tail = next_to_tail if game.length > 1 else target
         _extend_head(game, cells, target, direction)
         game.hunger += 1
@@ -181,8 +183,8 @@ def move(batch: Batch, i: int, direction: int) -> float:
     game.length += 1
     game.score += 1
     game.hunger = 0
-    _top_up_food(game, cells, batch.food[i], batch.open_cells)
-    if game.length == len(batch.open_cells):
+    _top_up_food(rules, game, cells, batch.food[i], batch.places)
+    if game.length == rules.open_cells:
         game.ending = Ending.WON.value
         return reward + rules.reward_food + rules.reward_win
     return reward + rules.reward_food
@@ -214,8 +216,6 @@ def _lay_random_snake(
 def begin(batch: Batch, i: int, position: Position) -> None:
     """Start the game that `game.seed` stands for."""
     game, cells, food = batch.games[i], batch.cells[i], batch.food[i]
-    snake, heading, first_food = position
-    game.random = scramble(game.seed)
     game.steps = game.hunger = game.score = game.length = 0
     game.ending = Ending.NONE.value
     if game.clock > CLOCK_LIMIT:
@@ -223,6 +223,10 @@ def begin(batch: Batch, i: int, position: Position) -> None:
     while game.foods:
         game.foods -= 1
         cells[food[game.foods]] = EMPTY
+    snake, heading, first_food, _ = enter_level(batch.pool, batch, i, position)
+    rules = rules_of(batch, i)
+    neighbours = batch.neighbours[rules.first_neighbour :]
+    game.random = scramble(game.seed)
     for slot in range(len(first_food)):
         _put_food(game, cells, food, first_food[slot])
 
@@ -233,12 +237,12 @@ def begin(batch: Batch, i: int, position: Position) -> None:
         game.length = len(snake)
         for index in range(len(snake) - 2, -1, -1):
             cell = snake[index]
-            _extend_head(game, cells, cell, _direction_to(batch.neighbours, game.head, cell))
+            _extend_head(game, cells, cell, _direction_to(neighbours, game.head, cell))
     else:
-        length = batch.rules[0].start_length
-        _lay_random_snake(game, cells, batch.neighbours, batch.open_cells, length)
+        open_cells = batch.places[rules.first_place : rules.first_place + rules.open_cells]
+        _lay_random_snake(game, cells, neighbours, open_cells, rules.start_length)
     cells[game.head] = stamps.stamp_of(game.clock, 0)
-    _top_up_food(game, cells, food, batch.open_cells)
+    _top_up_food(rules, game, cells, food, batch.places)
 
 
 @inlined
@@ -252,7 +256,7 @@ def begin_next(batch: Batch, i: int, position: Position) -> None:
 def _report(batch: Batch, i: int, out: Report, k: int) -> None:
     game = batch.games[i]
     out.terminated[k] = is_terminated(game)
-    out.truncated[k] = is_truncated(batch.rules[0], game)
+    out.truncated[k] = is_truncated(rules_of(batch, i), game)
     out.score[k] = game.score
     out.length[k] = game.length
     out.ending[k] = game.ending
@@ -283,10 +287,9 @@ def step(
     out: Report,
 ) -> None:
     """Move in each game, and report. One that is over starts anew instead."""
-    rules = batch.rules[0]
     for k in range(len(which)):
         i = unsigned(which[k])
-        game = batch.games[i]
+        rules, game = rules_of(batch, i), batch.games[i]
         if is_over(rules, game):
             rewards[k] = 0.0
             begin_next(batch, i, start)
@@ -301,32 +304,12 @@ def report(batch: Batch, which: np.ndarray, out: Report) -> None:
         _report(batch, unsigned(which[k]), out, k)
 
 
-# What Python calls for one game. Each array would cost it time, so results come as plain numbers.
-
-Status = tuple[bool, bool, int, int, int]  # terminated, truncated, score, length, ending
-
-
-@inlined
-def _status(batch: Batch, i: int, mask: np.ndarray) -> Status:
-    rules, game = batch.rules[0], batch.games[i]
-    mark_safe_actions(batch, i, mask)
-    return is_terminated(game), is_truncated(rules, game), game.score, game.length, game.ending
+# What Python calls for one game
 
 
 @brief
-def report_one(batch: Batch, index: int, mask: np.ndarray) -> Status:
-    return _status(batch, unsigned(index), mask)
-
-
-@brief
-def step_one(batch: Batch, index: int, action: int, mask: np.ndarray) -> tuple[float, Status]:
-    """Move, unless the game is over, and report."""
-    i = unsigned(index)
-    rules, game = batch.rules[0], batch.games[i]
-    reward = 0.0
-    if not is_over(rules, game):
-        reward = move(batch, i, direction_of(rules, game, action))
-    return reward, _status(batch, i, mask)
+def mark_one(batch: Batch, index: int, mask: np.ndarray) -> None:
+    mark_safe_actions(batch, unsigned(index), mask)
 
 
 @compiled
@@ -334,7 +317,7 @@ def follow(batch: Batch, index: int, directions: np.ndarray) -> int:
     """Move in each direction in turn, until the game is over. Return how many moves that was."""
     i = unsigned(index)
     for done in range(len(directions)):
-        if is_over(batch.rules[0], batch.games[i]):
+        if is_over(rules_of(batch, i), batch.games[i]):
             return done
         move(batch, i, int(directions[done]) & 3)
     return len(directions)
@@ -349,12 +332,12 @@ def redraw_future(batch: Batch, index: int, seed: np.uint64) -> None:
 def trace(batch: Batch, index: int, out: np.ndarray) -> int:
     """Write the (x, y) of the snake, head first, then of the food. Return `safe_directions`."""
     i = unsigned(index)
-    game, width = batch.games[i], np.uint32(batch.rules[0].width)
+    rules, game = rules_of(batch, i), batch.games[i]
     cell = game.tail
     for row in range(game.length - 1, -1, -1):
-        out[row, 1], out[row, 0] = divmod(np.uint32(cell), width)
-        cell = batch.neighbours[cell, stamps.left_by(batch.cells[i, cell])]
+        out[row, 0], out[row, 1] = xy_of(rules, cell)
+        cell = neighbour(batch, rules, cell, stamps.left_by(batch.cells[i, cell]))
     for slot in range(game.foods):
         row = game.length + slot
-        out[row, 1], out[row, 0] = divmod(np.uint32(batch.food[i, slot]), width)
+        out[row, 0], out[row, 1] = xy_of(rules, batch.food[i, slot])
     return safe_directions(batch, i)

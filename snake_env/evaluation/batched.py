@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from snake_env.engine.batch import bytes_per_game
 from snake_env.engine.games import Games
+from snake_env.engine.layout import bytes_per_game
 from snake_env.engine.observations import observer_for
 from snake_env.evaluation.outcome import Outcome, ending_name
 from snake_env.rules import Rules
@@ -70,7 +70,9 @@ class _Batch:
 
     def _finish(self, i: int, steps: int, ending: int, thinking: float, cpu: float) -> None:
         seed, meals = self._seeds[i], np.array(self._meals[i], np.int64)
-        recording = None if self._moves is None else ({"seed": seed}, self._moves[i].decode())
+        level = self._games.level_of(i)
+        start = {"seed": seed} if level is None else {"seed": seed, "level": level}
+        recording = None if self._moves is None else (start, self._moves[i].decode())
         self._outcomes[i] = Outcome(
-            seed, len(meals), steps, ending_name(ending), thinking, cpu, meals, recording
+            seed, len(meals), steps, ending_name(ending), thinking, cpu, meals, recording, level
         )

@@ -62,6 +62,7 @@ class Episode:
             cpu_seconds=time.process_time() - self._cpu_before,
             meals=np.array(self._meals, np.int64),
             recording=self.setup.recorder.recording() if record else None,
+            level=self.board.level,
         )
 
     def _choose(self) -> Any:

@@ -25,6 +25,7 @@ class Outcome:
     cpu_seconds: float = field(repr=False, compare=False)  # the player's and the env's
     meals: np.ndarray = field(repr=False, compare=False)  # the step of each food eaten
     recording: Recording | None = field(repr=False, compare=False)  # only where it is wanted
+    level: int | None = field(default=None, repr=False)  # only with `levels`
 
 
 class PlayerError(ValueError):

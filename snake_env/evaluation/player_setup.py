@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from snake_env import checks
 from snake_env.baselines.trained import TrainedPlayer
-from snake_env.engine.observations import EGOCENTRIC_EXTRAS
+from snake_env.engine.round_the_head import EGOCENTRIC_EXTRAS
 from snake_env.evaluation import sb3_models
 from snake_env.evaluation.batched import BatchPolicy
 from snake_env.evaluation.loading import load_player
@@ -19,7 +19,8 @@ from snake_env.rules import Rules, make_rules
 from snake_env.rules.options import MAX_STEPS, OPTIONS, VIEW_OPTIONS
 
 Wrapper = Callable[[gym.Env], gym.Env]
-_BOARD_OPTIONS = ("preset", "width", "height", "level")
+_BOARD_OPTIONS = {"preset", "width", "height", "level", "levels"}
+_GENERATOR_OPTIONS = {"levels", "num_levels", "start_level"}
 
 
 class PlayerSetup:
@@ -57,9 +58,12 @@ class PlayerSetup:
         if self.wrappers:
             return None
         if isinstance(self.player, TrainedPlayer):
+            if self.rules.levels and not self.player.has_view_of_fixed_size:
+                return None  # it pads each level for itself
             view = self.player.view_of(self.rules)
             may_turn_back = (view.action_type, self.rules.action_type) == ("absolute", "relative")
             is_same_game = view.starve_after == self.rules.starve_after and not may_turn_back
+            is_same_game &= bool(view.levels) == bool(self.rules.levels)
             return (self.player.choose, view) if is_same_game else None
         policy = sb3_models.batch_policy(self.player, self.normalizer)
         return (policy, self.rules) if policy else None
@@ -96,7 +100,7 @@ class PlayerSetup:
 
 def shared_options(sources: Sequence[object], options: Json) -> Json:
     """One game for all: the options given, over those that the trained players came from."""
-    make_rules(**options)
+    make_rules(**{name: options[name] for name in options.keys() - {"num_levels", "start_level"}})
     for source in sources:
         home = load_player(source)[2]
         game = {name: value for name, value in home.items() if name not in VIEW_OPTIONS}
@@ -105,9 +109,14 @@ def shared_options(sources: Sequence[object], options: Json) -> Json:
 
 
 def _over(home: Json, options: Json) -> Json:
-    if any(name in options for name in _BOARD_OPTIONS):
-        home = {name: value for name, value in home.items() if name not in _BOARD_OPTIONS}
-    return home | options
+    """Any board in `options` replaces home's, except that a size alone keeps its generator."""
+    given = _BOARD_OPTIONS & options.keys()
+    if "levels" in given and options["levels"] == home.get("levels"):
+        given.remove("levels")
+    dropped = _BOARD_OPTIONS | _GENERATOR_OPTIONS if given else set()
+    if isinstance(home.get("levels"), str) and given <= {"width", "height"}:
+        dropped -= _GENERATOR_OPTIONS
+    return {name: value for name, value in home.items() if name not in dropped} | options
 
 
 def _step_limit(wanted: int | None, rules: Rules) -> int | None:

@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 class Evaluation:
     player: str
     options: Json
-    games: tuple[Outcome, ...]  # each has seed, score, steps and ending
+    games: tuple[Outcome, ...]  # each has seed, score, steps, ending and level
     interrupted: bool = False
     package_version: str = __version__
 
@@ -63,6 +63,7 @@ class Evaluation:
     def to_dict(self) -> Json:
         """Plain JSON values."""
         steps_to_win = self.steps_to_win
+        columns = ["score", "steps", "ending"] + ["level"] * ("levels" in self.options)
         return files.header("evaluation", VERSION) | {
             "package_version": self.package_version,
             "player": self.player,
@@ -76,10 +77,7 @@ class Evaluation:
             "endings": self.endings,
             "seconds_per_move": self.seconds_per_move,
             "cpu_seconds_per_game": statistics.fmean(game.cpu_seconds for game in self.games),
-            "games": {
-                key: [getattr(game, key) for game in self.games]
-                for key in ("score", "steps", "ending")
-            },
+            "games": {key: [getattr(game, key) for game in self.games] for key in columns},
         }
 
     def __repr__(self) -> str:

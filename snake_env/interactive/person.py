@@ -16,6 +16,7 @@ from snake_env.interactive.stage import (
     HEADLINES,
     SLOWER_KEYS,
     Recordings,
+    level_figure,
     open_screen,
     stopping_gently,
 )
@@ -101,8 +102,8 @@ class _Session:
 
     def __init__(self, env: RecordReplays, seed: int | None, recordings: Recordings) -> None:
         self.env, self.recordings = env, recordings
+        self._notes: list[str] = []
         self._begin(seed)
-        self.best = BestScore(self.board.rules)
 
     def play_on(self, screen: Screen) -> None:
         while True:
@@ -161,6 +162,7 @@ class _Session:
     def _begin(self, seed: int | None) -> None:
         self.env.reset(seed=seed)
         self.board = unwrap(self.env).board
+        self.best = BestScore(self.board.rules, self._notes)  # each level has its own
         self.pace = Pace(preset_of(self.board.rules).tick_ms or 0)
         self.points, self.over = 0, False
 
@@ -190,6 +192,7 @@ class _Session:
             "Points a food": self.pace.points,
             "Length": len(self.board.snake),
             "Best": max(self.best.points, self.points),
+            **level_figure(self.board),
         }
         return Panel(figures, _KEYS, headline, hint)
 

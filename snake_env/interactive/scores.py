@@ -20,10 +20,10 @@ _LOCK_SECONDS = 10
 class BestScore:
     """The best score under some rules. Trouble with the file goes in `notes` and stops no game."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, notes: list[str] | None = None) -> None:
         folder = os.environ.get("SNAKE_ENV_DATA") or platformdirs.user_data_dir("gymnasium-snake")
         self.points = 0
-        self.notes: list[str] = []
+        self.notes = [] if notes is None else notes
         self._path = Path(folder, "scores.json")
         self._key = _key(rules)
         self.offer(0)

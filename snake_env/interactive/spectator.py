@@ -8,6 +8,7 @@ from snake_env.interactive.stage import (
     Recordings,
     adjusted,
     frame_pace,
+    level_figure,
     open_screen,
     stopping_gently,
     summary,
@@ -109,4 +110,5 @@ def _browse(screen: Screen, replay: Replay, speed: float) -> None:
 
 
 def _figures(board: Board, speed: float) -> dict[str, object]:
-    return {"Score": board.score, "Length": len(board.snake), "Moves a second": f"{speed:g}"}
+    figures = {"Score": board.score, "Length": len(board.snake), "Moves a second": f"{speed:g}"}
+    return figures | level_figure(board)

@@ -70,7 +70,8 @@ def _has_display() -> bool:
 def summary(board: Board, steps: int) -> str:
     verdict = HEADLINES[board.ending] if board.ending else "Stopped"
     size = f"length {len(board.snake)} of {board.rules.open_cells}"
-    return f"{verdict.rstrip('!')} after {steps:,} steps: score {board.score}, {size}."
+    where = "" if board.level is None else f" on level {board.level}"
+    return f"{verdict.rstrip('!')} after {steps:,} steps{where}: score {board.score}, {size}."
 
 
 class Recordings:
@@ -101,3 +102,7 @@ def adjusted(speed: float, keys: list[str]) -> float:
         speed *= 2 if key in FASTER_KEYS else 0.5 if key in SLOWER_KEYS else 1
         speed = min(max(speed, 0.5), 10_000)
     return speed
+
+
+def level_figure(board: Board) -> dict[str, object]:
+    return {} if board.level is None else {"Level": board.level}

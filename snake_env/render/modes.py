@@ -28,6 +28,7 @@ class Display:
         frames_a_second = 1000 // (preset_of(rules).tick_ms or 200)
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.whole_number("render_size", size, 64, 4096)
+        self._rules = rules
         self._window: Window | None = None
         self._collected: dict[int, list[Frame]] = defaultdict(list)
         self.set_mode(mode)
@@ -55,7 +56,7 @@ class Display:
     def picture(self, board: Board) -> np.ndarray:
         from snake_env.render import picture
 
-        return np.array(picture.draw(board, self.size))
+        return np.array(picture.draw(board, self.size, frame=self._rules))
 
     def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
         board = games.board(i)

@@ -20,14 +20,20 @@ _OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 
 
 def draw(
-    board: Board, size: int | None = None, before: Board | None = None, progress: float = 1.0
+    board: Board,
+    size: int | None = None,
+    before: Board | None = None,
+    progress: float = 1.0,
+    frame: Rules | None = None,
 ) -> Image.Image:
     """Draw a board about `size` pixels along its longer side, and at least one pixel a cell.
 
     Given the board one move `before`, show the snake that far along its way.
+    Given the rules of a larger board as a `frame`, pad the picture to that board's.
     """
     rules = board.rules
-    cell = max(1, (size or DEFAULT_SIZE) // (max(rules.width, rules.height) + 1))
+    frame = frame or rules
+    cell = max(1, (size or DEFAULT_SIZE) // (max(frame.width, frame.height) + 1))
     if cell < _DETAILED_FROM:
         field = _flat_field(board, cell)
     else:
@@ -39,8 +45,11 @@ def draw(
         _draw_snake(pen, board, before, progress)
         field = pen.image.reduce(_OVERSAMPLE)
     border = max(1, cell // 3)
-    width, height = (side + 2 * border + side % 2 for side in field.size)  # video needs even sides
-    picture = Image.new("RGB", (width, height), palette.BACKGROUND if rules.wrap else palette.WALL)
+    width, height = (cell * side for side in (frame.width, frame.height))
+    even = [side + 2 * border + side % 2 for side in (width, height)]  # video needs even sides
+    picture = Image.new(
+        "RGB", (even[0], even[1]), palette.BACKGROUND if rules.wrap else palette.WALL
+    )
     picture.paste(field, (border, border))
     return picture
 

@@ -36,6 +36,7 @@ class Board:
     score: int
     hunger: int  # moves since the last food
     ending: Ending
+    level: int | None = None  # its number, if the env has `levels`
 
     @property
     def terrain(self) -> Terrain:
@@ -45,6 +46,11 @@ class Board:
     def obstacles(self) -> np.ndarray:
         """Bool (height, width)."""
         return self.rules.obstacles
+
+    def as_level(self) -> str:
+        """This position as a map, for the option `level`. A lone head faces right there."""
+        rows = glyph_rows(self, Glyphs(empty="."))
+        return "\n".join("".join(row[1:-1]) for row in rows[1:-1])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Board) and self._key() == other._key()
@@ -62,7 +68,7 @@ class Board:
 
     def _key(self) -> tuple[object, ...]:
         cells = self.snake.tobytes(), self.food.tobytes()
-        return self.rules, cells, self.heading, self.score, self.hunger, self.ending
+        return self.rules, cells, self.heading, self.score, self.hunger, self.ending, self.level
 
 
 @dataclass(frozen=True)

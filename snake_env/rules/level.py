@@ -8,11 +8,11 @@ import numpy as np
 
 from snake_env import checks
 from snake_env.rules.geometry import ARROWS, DX, DY, RIGHT, Cell
+from snake_env.rules.map_text import MapText
 
 MIN_SIDE, MAX_SIDE = 2, 1024
 MAX_CHARACTERS = 2_000_000
 _SHIPPED = Path(__file__).with_name("levels")
-_LEGEND = "'#' obstacle, '.' empty, '@' head, '^>v<' body, 'F' food"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ def read_level(level: object, wrap: bool) -> Level:
     if re.fullmatch(r"[A-Za-z][\w-]*", level):
         name = checks.choice("level", level.lower(), level_names())
         level = (_SHIPPED / f"{name}.txt").read_text(encoding="utf-8")
-    elif re.fullmatch(r"[^\r\n]*\.(txt|map|level)", level):
+    elif re.fullmatch(r"[^\r\n]*\.(txt|csv|map|level)", level):
         raise ValueError(
             f"level takes a map's text, not the name {checks.show(level)}: read the file"
         )
@@ -49,31 +49,15 @@ def read_level(level: object, wrap: bool) -> Level:
 
 
 class _Map:
-    """A rectangle of known glyphs that remembers where each stood in the user's text."""
+    """What a rectangle of glyphs means."""
 
     def __init__(self, text: str) -> None:
-        lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
-        filled = [number for number, line in enumerate(lines) if line.strip()]
-        if not filled:
-            raise ValueError(f"level is empty; draw it with {_LEGEND}")
-        self.first_line = filled[0] + 1
-        self.lines = lines[filled[0] : filled[-1] + 1]
-        self.rows = [line.strip().replace("f", "F").replace("V", "v") for line in self.lines]
+        source = MapText(text)
+        self.rows, self.error = source.rows, source.error
         self.width, self.height = len(self.rows[0]), len(self.rows)
-        for y, row in enumerate(self.rows):
-            if stray := re.search(r"[^#.@^>v<F]", row):
-                raise self.error((stray.start(), y), f"{stray[0]!r} is not one of {_LEGEND}")
-            if len(row) != self.width:
-                problem = f"this row has {len(row)} cells, but the first has {self.width}"
-                raise self.error((min(len(row), self.width), y), problem)
         if not all(MIN_SIDE <= side <= MAX_SIDE for side in (self.width, self.height)):
             size = f"{self.width}x{self.height}"
             raise ValueError(f"level is {size}; each side must be {MIN_SIDE} to {MAX_SIDE}")
-
-    def error(self, cell: Cell, problem: str) -> ValueError:
-        x, y = cell
-        indent = len(self.lines[y]) - len(self.lines[y].lstrip())
-        return ValueError(f"level line {self.first_line + y}, column {indent + x + 1}: {problem}")
 
     def find(self, glyphs: str) -> list[Cell]:
         pattern = re.compile(f"[{re.escape(glyphs)}]")

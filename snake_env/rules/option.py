@@ -1,6 +1,7 @@
 """What is declared about one option, and how a value for it is checked."""
 
 import typing
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import NoneType, UnionType
 from typing import Literal
@@ -34,9 +35,9 @@ class Option:
             return checks.real_number(self.name, value)
         if self.kind is int:
             return self._number_or_word(value)
-        if self.words:
+        if self.words and self.kind is str:
             return checks.choice(self.name, value, self.words)
-        return value  # free text is checked where it is read
+        return value  # free text and lists are checked where they are read
 
     def _number_or_word(self, value: object) -> object:
         if isinstance(value, str) and value in self.words:
@@ -58,8 +59,14 @@ def declared_in(annotated: type) -> dict[str, Option]:
         options[name] = replace(
             option,
             name=name,
-            kind=parts[0] if parts[0] in (bool, int, float) else str,
+            kind=_kind(parts[0]),
             words=typing.get_args(literals[0]) if literals else (),
             allows_none=NoneType in parts,
         )
     return options
+
+
+def _kind(hint: type) -> type:
+    if typing.get_origin(hint) is Sequence:
+        return list
+    return hint if hint in (bool, int, float) else str

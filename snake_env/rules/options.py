@@ -3,12 +3,13 @@
 The checks, flags, hints, stored files, the kernel's record and the docs' table follow from here.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict
 
 from snake_env.rules.level import MAX_SIDE, MIN_SIDE
 from snake_env.rules.option import Option, declared_in
 
-MAX_STEPS = 2**62
+MAX_STEPS = MAX_LEVEL = 2**62
 
 
 class Options(TypedDict, total=False):
@@ -37,6 +38,22 @@ class Options(TypedDict, total=False):
             "A text map, or a shipped level's name. It sets the size.",
             aliases="map layout obstacles",
         ),
+    ]
+    levels: Annotated[
+        Sequence[str] | Literal["blocks", "scatter"] | None,
+        Option(
+            None,
+            "Maps, names and sizes such as `8x6`, or a generator. Each episode "
+            "[draws one](levels.md).",
+        ),
+    ]
+    num_levels: Annotated[
+        int,
+        Option(0, "How many levels a generator makes. 0 is no limit.", least=0, most=10**9),
+    ]
+    start_level: Annotated[
+        int,
+        Option(0, "The number of a generator's first level.", least=0, most=MAX_LEVEL // 2),
     ]
     start: Annotated[
         Literal["center", "random"] | None,

@@ -12,6 +12,8 @@ from snake_env.rules.board import Board, Ending, State
 from snake_env.rules.options import MAX_STEPS
 from snake_env.rules.ruleset import Rules
 
+DRAWN = -1  # for a level: if there are several, the seed picks one, and its own start is used
+
 
 class Position(NamedTuple):
     """Safe to hand to the kernel. Cells are int32 numbers."""
@@ -19,6 +21,7 @@ class Position(NamedTuple):
     snake: np.ndarray  # head first; empty for a random start
     heading: int
     food: np.ndarray
+    level: int = DRAWN
 
 
 def cell_numbers(rules: Rules, cells: ArrayLike) -> np.ndarray:
@@ -32,16 +35,12 @@ def default_position(rules: Rules) -> Position:
     return Position(snake, opening.heading, food)
 
 
-def requested_position(rules: Rules, options: object) -> Position | None:
+def requested_position(rules: Rules, options: Mapping[str, object]) -> Position | None:
     """The position that `reset(options=...)` asks for, if it asks for one."""
-    if options is None:
-        return None
-    if not isinstance(options, Mapping):
-        raise ValueError(f"reset's options must be a dict or None, not {checks.show(options)}")
     given_snake, given_food = options.get("snake"), options.get("food")
     if given_snake is None and given_food is None:
         return None
-    snake, heading, food = default_position(rules)
+    snake, heading, food, _ = default_position(rules)
     if given_snake is not None:
         snake = _snake(rules, given_snake)
         if len(snake) == rules.open_cells:

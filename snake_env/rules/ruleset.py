@@ -6,25 +6,35 @@ from typing import NoReturn, Unpack
 import numpy as np
 
 from snake_env.files import Json
-from snake_env.rules import geometry, hints
+from snake_env.rules import geometry, hints, level_lists
 from snake_env.rules.level import Level, open_level, read_level
 from snake_env.rules.opening import Opening, lay_out, settle_start
 from snake_env.rules.options import ALWAYS_STORED, OPTIONS, Options
 from snake_env.rules.presets import NO_PRESET, PRESETS, Preset
 from snake_env.rules.terrain import Terrain
 
+STARVATION_LAPS = 2
+
 
 class Rules:
-    """Each option's final value, as an attribute. Made by `make_rules`; read as `board.rules`."""
+    """Each option's final value, as an attribute. Made by `make_rules`; read as `board.rules`.
+
+    With `levels`, each game has its level's own rules. The env's then have an open terrain that
+    any level fits in, and options that depend on the level stay as they were given.
+    """
 
     terrain: Terrain
     opening: Opening
+    listed: tuple["Rules", ...]  # the own rules of each level, if `levels` is a list
 
     # For type checkers: the options that Python code reads.
     preset: str | None
     width: int
     height: int
     level: str | None
+    levels: tuple[str, ...] | str | None
+    num_levels: int
+    start_level: int
     start: str | None  # None: where the level or the preset puts the snake
     start_length: int
     num_food: int
@@ -37,14 +47,20 @@ class Rules:
     view_radius: int
     reward_death: float
 
-    def __init__(self, values: Mapping[str, object], terrain: Terrain, opening: Opening) -> None:
-        vars(self).update(values, terrain=terrain, opening=opening)
+    def __init__(
+        self,
+        values: Mapping[str, object],
+        terrain: Terrain,
+        opening: Opening,
+        listed: tuple["Rules", ...] = (),
+    ) -> None:
+        vars(self).update(values, terrain=terrain, opening=opening, listed=listed)
 
     @property
     def options(self) -> Json:
         """Plain JSON values that make these rules again."""
         return {
-            name: value
+            name: list(value) if isinstance(value, tuple) else value
             for name, value in self._values().items()
             if name in ALWAYS_STORED or value != OPTIONS[name].default
         }
@@ -61,7 +77,10 @@ class Rules:
 
     def but(self, **changes: object) -> "Rules":
         """These rules with other final values, for options that leave the board as it is."""
-        return Rules(self._values() | changes, self.terrain, self.opening)
+        listed = tuple(own.but(**changes) for own in self.listed)
+        if changes.get("starve_after") == "auto" and not self.levels:
+            changes["starve_after"] = usual_starvation(self.open_cells)
+        return Rules(self._values() | changes, self.terrain, self.opening, listed)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"rules are fixed; make a new env to change {name}")
@@ -89,7 +108,16 @@ def make_rules(**given: Unpack[Options]) -> Rules:
         values["width"], values["height"] = preset.size
     values |= preset.options | checked
 
-    level = _level(values, checked)
+    level_lists.refuse_conflicts(values)
+    if isinstance(values["levels"], str):
+        return _with_levels(values | level_lists.settle_generator(values, checked))
+    if values["levels"] is not None:
+        return _with_list(values, checked)
+    return _with_one_level(values, checked, preset)
+
+
+def _with_one_level(values: Json, given: Json, preset: Preset) -> Rules:
+    level = _level(values, given)
     height, width = level.obstacles.shape
     terrain = Terrain(width, height, values["wrap"], level.obstacles.tobytes())
     start = settle_start(values["start"], level, preset)
@@ -102,9 +130,41 @@ def make_rules(**given: Unpack[Options]) -> Rules:
     return Rules(values, terrain, opening)
 
 
+def _with_levels(values: Json, listed: tuple[Rules, ...] = ()) -> Rules:
+    width, height = values["width"], values["height"]
+    terrain = Terrain(width, height, values["wrap"], bytes(width * height))
+    return Rules(values, terrain, Opening((), geometry.RIGHT, 1, ()), listed)
+
+
+def _with_list(values: Json, given: Json) -> Rules:
+    shared = {key: given[key] for key in given.keys() - {"levels", "level", "width", "height"}}
+    listed, cells = [], 0
+    for place, entry in enumerate(level_lists.entries(values["levels"])):
+        try:
+            listed.append(make_rules(**shared, **level_lists.board_options(entry)))
+        except ValueError as error:
+            raise ValueError(f"levels[{place}]: {error}") from None
+        cells += listed[-1].terrain.area
+        level_lists.refuse_too_many_cells(cells)
+    for side in ("width", "height"):
+        values[side] = max(getattr(own, side) for own in listed)
+        if given.get(side, values[side]) != values[side]:
+            raise ValueError(f"{side}={given[side]}, but the levels set it to {values[side]}")
+    values["levels"] = tuple(own.level or f"{own.width}x{own.height}" for own in listed)
+    return _with_levels(values, tuple(listed))
+
+
+def padded(rules: Rules, width: int, height: int) -> Rules:
+    """Rules whose only level is this game, seen on a board of that size."""
+    entry = rules.level or f"{rules.width}x{rules.height}"
+    values = {name: getattr(rules, name) for name in OPTIONS}
+    values.update(width=width, height=height, level=None, levels=(entry,))
+    return _with_levels(values, (rules,))
+
+
 def usual_starvation(open_cells: int) -> int:
     """What `starve_after="auto"` comes to: two laps of the board."""
-    return 2 * open_cells
+    return STARVATION_LAPS * open_cells
 
 
 def preset_of(rules: Rules) -> Preset:

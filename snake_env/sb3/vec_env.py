@@ -7,17 +7,19 @@ from typing import Any, Unpack
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from snake_env import checks
+from snake_env.engine import levels
 from snake_env.engine.batch import Report
 from snake_env.engine.game import Info
 from snake_env.engine.games import Games
 from snake_env.env import Settings
 from snake_env.members import Members
 from snake_env.render.modes import Display
-from snake_env.rules import Options, make_rules, positions
+from snake_env.rules import Options, make_rules
 
 
 class SnakeVecEnv(Settings, VecEnv):
@@ -37,7 +39,7 @@ class SnakeVecEnv(Settings, VecEnv):
 
     def reset(self) -> np.ndarray:
         games = self._games
-        starts = [positions.requested_position(self.rules, options) for options in self._options]
+        starts = [levels.requested_position(self.rules, options) for options in self._options]
         games.reset(games.all, self._seeds)
         for i, start in enumerate(starts):
             if start is not None:
@@ -46,7 +48,7 @@ class SnakeVecEnv(Settings, VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = _infos(games.report(games.all))
+        self.reset_infos = self._infos(games.report(games.all), games.all)
         self.display.show_if_human(games)
         return games.observe(games.all)
 
@@ -58,7 +60,7 @@ class SnakeVecEnv(Settings, VecEnv):
         self.display.show_if_human(self._games)
         self._returns += rewards
         self._lengths += 1
-        infos = _infos(report)
+        infos = self._infos(report, self._games.all)
         cut_short = report.truncated & ~report.terminated
         for info, is_cut in zip(infos, cut_short.tolist(), strict=True):
             info["TimeLimit.truncated"] = is_cut
@@ -70,6 +72,10 @@ class SnakeVecEnv(Settings, VecEnv):
     def action_masks(self) -> np.ndarray:
         """Int8 (n_envs, actions): 1 for each action that does not kill at once."""
         return self._games.report(self._games.all).action_mask
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        """From the next episode on, draw levels in these proportions; with None, evenly."""
+        self._games.set_level_weights(weights)
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         return [self.display.picture(board) for board in self._games.boards()]
@@ -102,6 +108,8 @@ class SnakeVecEnv(Settings, VecEnv):
         chosen = everyone if indices is None else everyone[list(self._get_indices(indices))]
         if method_name == "action_masks":  # MaskablePPO asks on every step
             return list(self._games.report(chosen).action_mask)
+        if method_name == "set_level_weights" and len(chosen) < self.num_envs:
+            raise ValueError("the games of a batch share their level weights: give no indices")
         results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         if method_name == "reset":
             self._returns[chosen] = self._lengths[chosen] = 0
@@ -113,6 +121,19 @@ class SnakeVecEnv(Settings, VecEnv):
         is_monitor = issubclass(Monitor, wrapper_class)  # we report `episode` as it does
         return [is_monitor for _ in self._get_indices(indices)]
 
+    def _infos(self, report: Report, which: np.ndarray) -> list[Info]:
+        columns = report.score, report.length, report.ending, report.is_success
+        masks = report.action_mask.copy()  # a restart writes over the report
+        rows = zip(*(column.tolist() for column in columns), masks, strict=True)
+        infos = [
+            {"score": score, "length": size, "ending": end, "is_success": won, "action_mask": mask}
+            for score, size, end, won, mask in rows
+        ]
+        if self.rules.levels:
+            for info, level in zip(infos, self._games.levels_of(which).tolist(), strict=True):
+                info["level"] = level
+        return infos
+
     def _restart(
         self, ended: np.ndarray, observations: np.ndarray, report: Report, infos: list[Info]
     ) -> None:
@@ -123,7 +144,7 @@ class SnakeVecEnv(Settings, VecEnv):
             infos[i]["terminal_observation"] = last
         self._returns[ended] = self._lengths[ended] = 0
         self._games.restart(self._games.all, ended, observations, report)
-        fresh = _infos(Report(*[column[ended] for column in report]))
+        fresh = self._infos(Report(*[column[ended] for column in report]), ended)
         for i, info in zip(ended.tolist(), fresh, strict=True):
             self.reset_infos[i] = info
 
@@ -145,19 +166,10 @@ def make_vec_env(
     limit = None if max_episode_steps == -1 else max_episode_steps
     spec = EnvSpec("Snake-v0", "snake_env.env:SnakeEnv", max_episode_steps=limit)
     spec.kwargs = {"render_mode": render_mode, **options}
+    levels.warn_of_flaws(rules)
     venv = SnakeVecEnv(games, display, spec)
     if seed is not None:
         seed = checks.whole_number("seed", seed, 0)
         venv.envs.seed_action_spaces(seed)
     venv.seed(seed)
     return venv
-
-
-def _infos(report: Report) -> list[Info]:
-    columns = report.score, report.length, report.ending, report.is_success
-    masks = report.action_mask.copy()  # a restart writes over the report
-    rows = zip(*(column.tolist() for column in columns), masks, strict=True)
-    return [
-        {"score": score, "length": length, "ending": ending, "is_success": won, "action_mask": mask}
-        for score, length, ending, won, mask in rows
-    ]

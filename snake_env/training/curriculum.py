@@ -5,12 +5,18 @@ from snake_env.rules import Rules, make_rules
 
 
 def shrunk(rules: Rules, side: int) -> Rules:
-    """This game on an open board of about that side. An odd side stays odd: it plays otherwise."""
+    """This game on a board of about that side: generated if its own are, and otherwise open.
+
+    An odd side stays odd, since such a board is played differently.
+    """
     width, height = (min(real, side + real % 2) for real in (rules.width, rules.height))
     if (width, height) == (rules.width, rules.height):
         return rules
     smaller: Json = {"width": width, "height": height, "level": None, "starve_after": "auto"}
-    smaller["start"] = rules.start or "center"
-    smaller["start_length"] = min(rules.start_length, 3, width // 2 + 1)
-    smaller["num_food"] = min(rules.num_food, width * height // 4)
+    if rules.listed:
+        smaller["levels"] = None
+    first = rules.listed[0] if rules.listed else rules
+    smaller["start"] = first.start or "center"
+    smaller["start_length"] = min(first.start_length, 3, width // 2 + 1)
+    smaller["num_food"] = min(first.num_food, width * height // 4)
     return make_rules(**rules.options | smaller)

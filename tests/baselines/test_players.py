@@ -5,11 +5,15 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import DATA, PRESETS, started
 
 from snake_env import Ending, baselines, evaluate
 from snake_env.baselines.hamiltonian.streets import cycle_through, lay_streets
+from snake_env.rules.geometry import DX, DY
 from snake_env.rules.level import level_names
+from snake_env.rules.ruleset import action_toward
 
 BENCHMARK = {"start": "random", "start_length": 1}
 SURE_WINNERS = ["cycle", "planner", "champion"]
@@ -198,3 +202,88 @@ def test_one_player_wins_a_whole_batch_even_if_asked_twice(name):
 
 def test_a_shipped_player_plays_the_same_game_by_name_or_as_an_object():
     assert evaluate("champion", 2).games == evaluate(baselines.load("champion"), 2).games
+
+
+@pytest.mark.parametrize("family", ["blocks", "scatter"])
+def test_the_planner_wins_generated_levels_far_sooner_than_following_a_cycle(family):
+    game = {"levels": family, "start_level": 5000, "num_levels": 100}
+    planner, cycle = (evaluate(name, 10, **game) for name in ("planner", "cycle"))
+    assert planner.win_rate.mean == cycle.win_rate.mean == 1
+    assert planner.steps_to_win.mean < 0.6 * cycle.steps_to_win.mean
+
+
+@pytest.mark.parametrize("name", ["cycle", "planner"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"levels": "scatter", "width": 5, "height": 7, "solid_tail": True, "reverse": "fatal"},
+        {"levels": "scatter", "width": 6, "height": 6, "action_type": "relative", "num_food": 4},
+        {"levels": "scatter", "width": 6, "height": 5, "wrap": True, "action_type": "relative"},
+        {"levels": "blocks", "width": 7, "height": 6, "start_length": 3},
+        {"level": "#....\n.....\n.....\n.....\n....."},
+        {"level": "........\n..v<<<..\n..>>@.#.\n......#.\n........\n........"},
+        {"level": "..##..\n..##..\n..##..", "wrap": True, "start": "random"},
+    ],
+)
+def test_any_map_with_a_cycle_is_won(name, options):
+    assert evaluate(name, 20, **options).win_rate.mean == 1
+
+
+def test_one_planner_serves_a_batch_of_levels():
+    envs = gym.make_vec("Snake-v0", 8, levels="scatter", width=6, height=6)
+    envs.reset(seed=0)
+    player, endings = baselines.load("planner"), []
+    while len(endings) < 20:
+        ending = envs.step([player.act(board) for board in envs.boards])[4]["ending"]
+        endings += ending[ending > 0].tolist()
+    assert set(endings) == {Ending.WON}
+
+
+def test_a_map_with_loops_but_no_cycle_is_played_as_search_plays_it():
+    options = {"level": "..##..\n......\n######", "start": "random", "start_length": 1}
+    assert evaluate("planner", 5, **options).games == evaluate("search", 5, **options).games
+
+
+@st.composite
+def open_games(draw):
+    width, height = draw(st.integers(2, 7)), draw(st.integers(2, 5))
+    options = {name: draw(st.booleans()) for name in ("wrap", "solid_tail")}
+    options["action_type"] = draw(st.sampled_from(["absolute", "relative"]))
+    options["reverse"] = draw(st.sampled_from(["ignore", "fatal"]))
+    snake = [[draw(st.integers(0, width - 1)), draw(st.integers(0, height - 1))]]
+    for way in draw(st.lists(st.integers(0, 3), max_size=12)):
+        x, y = snake[-1][0] + DX[way], snake[-1][1] + DY[way]
+        cell = [x % width, y % height]
+        is_step = options["wrap"] or cell == [x, y]
+        if is_step and cell not in snake and len(snake) < width * height - 1:
+            snake.append(cell)
+    options["num_food"] = draw(st.integers(1, min(6, width * height - 1)))
+    return snake, {"width": width, "height": height, "start_length": 1, **options}
+
+
+@settings(max_examples=600)
+@given(open_games(), st.integers(0, 99))
+def test_the_champion_wins_or_refuses_before_its_first_move(game, seed):
+    env, player = started(seed, game[0], **game[1]), baselines.load("champion")
+    try:
+        player.act(env.board)
+    except baselines.UnsupportedBoardError:
+        return
+    while not (board := env.board).ending:
+        env.step(action_toward(board.rules, board.heading, player.act(board)))
+    assert board.ending == Ending.WON
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"width": 12, "height": 3, "start_length": 7},
+        {"width": 4, "height": 3, "num_food": 5, "solid_tail": True},
+    ],
+)
+def test_the_champion_loses_no_game_that_it_once_did(options):
+    for seed in range(40):
+        try:
+            assert evaluate("champion", 1, seed, **options).win_rate.mean == 1
+        except ValueError as error:
+            assert "only where it can't lose" in str(error)

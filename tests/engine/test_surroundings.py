@@ -87,6 +87,7 @@ stored = json.loads(traces.STORED.read_text())
 for name in list(traces.CASES)[::13]:
     assert traces.trace(traces.CASES[name]) == stored[name], name
 NAMES = ["search", "cycle", "planner", "champion", "ppo"]
+print(snake_env.evaluate("planner", 2, levels="scatter", width=5, height=4).games)
 print({players}, snake_env.Replay.load(traces.STORED.with_name("replay-v1.json")).result)
 """
     env = os.environ | {"PYTHONPATH": str(ROOT / "tests")}

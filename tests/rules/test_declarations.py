@@ -51,7 +51,7 @@ def test_a_new_rule_takes_a_declaration_and_a_line_of_the_kernel(monkeypatch):
 
 def test_what_repeats_the_declarations_agrees_with_them():
     assert OPTIONS["preset"].words == tuple(PRESETS)
-    assert Rules.__annotations__.keys() - {"terrain", "opening"} <= OPTIONS.keys()
+    assert Rules.__annotations__.keys() - {"terrain", "opening", "listed"} <= OPTIONS.keys()
     table = runpy.run_path(str(ROOT / "docs" / "options_table.py"))["table"]()
     assert table in (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
 

@@ -217,6 +217,12 @@ def test_damaged_settings_are_named(change, reason):
     assert reason in cli("train", "--resume", "run").stderr
 
 
+@pytest.mark.parametrize("change", [{"action_type": "absolute"}, {"obs_type": "features"}])
+def test_another_view_never_reaches_compiled_code(change):
+    with pytest.raises(ValueError, match="egocentric view and relative actions"):
+        Decisions(make_rules(**recipes.VIEW | change), 1, 0, 1.0)
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [

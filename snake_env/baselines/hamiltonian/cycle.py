@@ -4,19 +4,31 @@ from collections import deque
 
 import numpy as np
 
+from snake_env.baselines.hamiltonian.mazes import MazeCycles, cycle_of
 from snake_env.baselines.hamiltonian.streets import Streets, cycle_through, lay_streets, ride_cycle
 from snake_env.baselines.routes import RoutePlayer, barred_cell
 from snake_env.baselines.search import search_route
 from snake_env.rules import Board, Rules, positions
 
 _SHORT_SNAKE = 5  # up to this length, a snake off the streets looks for a way onto them
+_FULL_BEAM_CELLS = 512  # larger mazes get a narrower beam, to bound the time
 
 
 class CyclePlayer(RoutePlayer):
-    """Rides a Hamiltonian cycle, with shortcuts that leave it whole.
+    """Rides a Hamiltonian cycle; on an open board, with shortcuts that leave it whole.
 
-    With obstacles, or from a position that lies on no cycle, it plays as `search` does.
+    From a position for which it finds no cycle, it plays as `search` does.
     """
+
+    maze_beam = 0  # partial routes kept among obstacles; 0 merely follows the cycle
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._mazes = MazeCycles()
+
+    def reset(self) -> None:
+        super().reset()
+        self._mazes.clear()
 
     def route(
         self, board: Board, streets: Streets, cycle: np.ndarray, snake: np.ndarray, food: np.ndarray
@@ -25,14 +37,32 @@ class CyclePlayer(RoutePlayer):
         return ride_cycle(streets, cycle, snake, food)
 
     def plan(self, board: Board) -> list[int]:
-        rules = board.rules
+        return self.sure_route(board) or search_route(board)
+
+    def sure_route(self, board: Board) -> list[int]:
+        """Cells that end with the snake on a cycle, at a food if it is on one now. Maybe none."""
         snake, food = positions.board_cells(board)
-        has_cycle = not rules.terrain.has_obstacles and len(food)
-        boxed_in = rules.solid_tail and len(snake) == rules.open_cells - rules.open_cells % 2
-        if not has_cycle or boxed_in:
-            return search_route(board)
+        if not len(food):
+            return []
+        if board.terrain.has_obstacles:
+            return self._among_obstacles(board, snake, food)
+        return self._on_open_board(board, snake, food)
+
+    def _among_obstacles(self, board: Board, snake: np.ndarray, food: np.ndarray) -> list[int]:
+        terrain = board.terrain
+        if cycle_of(terrain) is None:
+            return []
+        narrowed = self.maze_beam * _FULL_BEAM_CELLS // max(terrain.open_cells, _FULL_BEAM_CELLS)
+        width = max(narrowed, min(self.maze_beam, 2))
+        route = self._mazes.route(board, snake, food, width)
+        return route or self._mazes.way_onto_cycle(terrain, snake, food)
+
+    def _on_open_board(self, board: Board, snake: np.ndarray, food: np.ndarray) -> list[int]:
+        rules = board.rules
+        if rules.solid_tail and len(snake) == rules.open_cells - rules.open_cells % 2:
+            return []  # boxed in
         if not (found := find_cycle(rules, snake, barred_cell(board))):
-            return _way_onto_streets(rules, snake.tolist(), food.tolist()) or search_route(board)
+            return _way_onto_streets(rules, snake.tolist(), food.tolist())
         route = self.route(
             board, *found, on_streets(rules, snake), on_streets(rules, food)
         ).tolist()

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snake_env.baselines.hamiltonian.links import root
 from snake_env.engine.jit import allocating, helper
 
 NOBODY = -1
@@ -76,14 +77,6 @@ def _loops(following: np.ndarray) -> tuple[np.ndarray, int]:
     return loops, count
 
 
-@helper
-def _root(joined: np.ndarray, loop: int) -> int:
-    while joined[loop] != loop:
-        joined[loop] = joined[joined[loop]]
-        loop = joined[loop]
-    return loop
-
-
 @allocating
 def cycle_through(streets: Streets, snake: np.ndarray) -> np.ndarray:
     """Each cell's successor on a Hamiltonian cycle along the snake; empty if there is none."""
@@ -105,7 +98,7 @@ def cycle_through(streets: Streets, snake: np.ndarray) -> np.ndarray:
     joined = np.arange(count)
     for cell in range(len(following)):
         if streets.partner[cell] > cell and not fixed[cell]:
-            ours, theirs = _root(joined, loops[cell]), _root(joined, loops[streets.partner[cell]])
+            ours, theirs = root(joined, loops[cell]), root(joined, loops[streets.partner[cell]])
             if ours != theirs:
                 _swap(streets, following, cell)
                 joined[ours], count = theirs, count - 1

@@ -7,21 +7,22 @@ steps apart, which matters more to learning than anything else.
 import numpy as np
 
 from snake_env.engine import kernel
-from snake_env.engine.batch import Batch
+from snake_env.engine.batch import Batch, rules_of
 from snake_env.engine.games import Games
 from snake_env.engine.jit import compiled, inlined, unsigned
-from snake_env.engine.observations import fill_egocentric
+from snake_env.engine.round_the_head import fill_egocentric
 from snake_env.rules import Ending, Rules
 from snake_env.rules.positions import Position
 
 ACTIONS = 3
+_MOST_FORCED_LAPS = 2  # moves may be forced round a loop for ever
 _GAMES, _WINS = range(2)
 
 
 class Decisions:
-    """The rules must have the egocentric view and relative actions."""
-
     def __init__(self, rules: Rules, count: int, seed: int, gamma: float) -> None:
+        if (rules.obs_type, rules.action_type) != ("egocentric", "relative"):
+            raise ValueError("the built-in learner needs the egocentric view and relative actions")
         self.rules = rules
         self._games, self._gamma = Games(rules, count), gamma
         self._games.reset(self._games.all, range(seed, seed + count))
@@ -64,10 +65,9 @@ def _play(
     discounts: np.ndarray,
     tally: np.ndarray,
 ) -> None:
-    rules = batch.rules[0]
     for index in range(len(batch.games)):
         i = unsigned(index)
-        game = batch.games[i]
+        rules, game = rules_of(batch, i), batch.games[i]
         direction = kernel.direction_of(rules, game, actions[i])
         reward, discount = 0.0, 1.0
         while direction >= 0 and not kernel.is_over(rules, game):
@@ -88,7 +88,7 @@ def _play(
 def _forced_direction(batch: Batch, i: int) -> int:
     """The only safe direction, or straight on if none is safe; -1 where there is a choice."""
     game = batch.games[i]
-    if game.hunger > 2 * batch.rules[0].area:  # the moves may be forced round a loop for ever
+    if game.hunger > _MOST_FORCED_LAPS * rules_of(batch, i).area:
         return -1
     safe = kernel.safe_directions(batch, i) & ~(1 << (game.heading ^ 2))
     if safe & (safe - 1):

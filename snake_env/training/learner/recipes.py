@@ -74,6 +74,31 @@ LONG = Recipe(
     value_weight=15,
     reward_death=-10,
 )
+# Among obstacles it must see further, and 4x4 has too little room for any.
+MAZE = Recipe(
+    steps=6_000_000,
+    boards=((0, 6), (0.15, 8), (0.45, 12)),
+    view_radius=3,
+    hidden=(128, 128),
+    games=512,
+    batch=2048,
+    weight_decay=0.02,
+    gae_lambda=0.8,
+    entropy=0.005,
+    value_weight=20,
+)
+LONG_MAZE = replace(
+    MAZE,
+    boards=((0, 6), (0.03, 8), (0.2, 10), (0.4, 12)),
+    hidden=(128, 128, 128),
+    games=1024,
+    rollout=32,
+    batch=4096,
+    muon_rate=0.01,
+    adam_rate=0.002,
+    gamma=0.9998,  # where it often loses, a steeper discount teaches it to put the end off
+    reward_death=-2,
+)
 
 
 def choose(options: Json, steps: int | None) -> Recipe:
@@ -81,12 +106,15 @@ def choose(options: Json, steps: int | None) -> Recipe:
     rules = make_rules(**VIEW | options)
     _refuse_unlearnable(rules, options)
     is_large = max(rules.width, rules.height) > _USUAL_SIDE + 1
-    recipe = LARGE if is_large else STEADY
+    is_maze = isinstance(rules.levels, str) or _has_obstacles(rules)
+    recipe = MAZE if is_maze else LARGE if is_large else STEADY
     if steps is None:
         return recipe
     steps = checks.whole_number("steps", steps, 1, MAX_STEPS)
     if steps < 3 * QUICK.steps:
         recipe = replace(QUICK, boards=recipe.boards)
+    elif steps >= LONG.steps and is_maze:
+        recipe = LONG_MAZE
     elif steps >= LONG.steps and not is_large:
         recipe = LONG
     return replace(recipe, steps=steps)
@@ -101,15 +129,23 @@ def game_options(options: Json, recipe: Recipe) -> Json:
 def doubts(options: Json) -> list[str]:
     """The ways in which this game differs from those that the recipes win."""
     rules = make_rules(**options)
-    is_hungry = (rules.starve_after or 0) < usual_starvation(rules.open_cells)
+    boards = rules.listed or [rules]
+    is_hungry = rules.options["starve_after"] != "auto" and any(
+        (own.starve_after or 0) < usual_starvation(own.open_cells) for own in boards
+    )
     found = {
-        "a board with an odd side": rules.width % 2 or rules.height % 2,
-        "obstacles": rules.terrain.has_obstacles,
+        "a board with an odd side": any(own.width % 2 or own.height % 2 for own in boards),
+        "obstacles": _has_obstacles(rules),
+        "scatter levels": rules.levels == "scatter",
         "a wrapped board": rules.wrap,
         "a short starve_after": is_hungry,
         "your own rewards": any(name in options for name in _REWARDS),
     }
     return [doubt for doubt, applies in found.items() if applies]
+
+
+def _has_obstacles(rules: Rules) -> bool:
+    return any(own.terrain.has_obstacles for own in rules.listed or [rules])
 
 
 def _refuse_unlearnable(rules: Rules, options: Json) -> None:

@@ -117,9 +117,10 @@ def _games_to_score(session: Session) -> int:
 
 def _verdict(session: Session, results: dict[str, float]) -> str:
     rules = session.rules
+    board = "its training levels" if rules.levels else f"{rules.width}x{rules.height}"
     verdict = (
         f"It won {results['win_rate']:.1%} of {_games_to_score(session)} new games on "
-        f"{rules.width}x{rules.height}, with a mean score of {results['score']:.1f} "
+        f"{board}, with a mean score of {results['score']:.1f} "
         f"in {results['moves_a_game']:,.0f} moves."
     )
     was_cut = results["moves_a_game"] > _MOST_MOVES / 2

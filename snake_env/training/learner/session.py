@@ -38,7 +38,8 @@ class Session:
         ends = [share for share, _ in recipe.boards[1:]] + [1]
         games = None
         for (_, side), end in zip(recipe.boards, ends, strict=True):
-            needs_own_map = end == 1 and self.rules.terrain.has_obstacles
+            is_last = end == 1
+            needs_own_map = is_last and bool(self.rules.level or self.rules.levels)
             self.board = self.rules if needs_own_map else shrunk(self.rules, side)
             if games is None or games.rules != self.board:
                 seed = training_seed(self._seed, self.steps)
