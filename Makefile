@@ -1,7 +1,8 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
+TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
 
-.PHONY: run play test lint test-ray test-install
+.PHONY: run play test lint test-torch test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -10,7 +11,10 @@ play: .venv/core.stamp
 	.venv/bin/snake-env play $(ARGS)
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS)) $(ARGS)
+
+test-torch: .venv/dev.stamp
+	.venv/bin/pytest $(TORCH_TESTS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -19,11 +19,6 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items):
-    """The slowest go first, so that no worker is left to finish them alone."""
-    items.sort(key=lambda item: item.path.name != "test_scripts.py")
-
-
 @pytest.fixture(autouse=True)
 def away_from_the_users_things(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

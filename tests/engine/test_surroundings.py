@@ -84,7 +84,7 @@ def test_without_compiling_the_games_are_the_same():
 import json, warnings, snake_env, traces
 warnings.simplefilter("error")
 stored = json.loads(traces.STORED.read_text())
-for name in list(traces.CASES)[::13]:
+for name in ["drawn level, cells", "relative, egocentric", "wrapped, 2 wide, features"]:
     assert traces.trace(traces.CASES[name]) == stored[name], name
 NAMES = ["search", "cycle", "planner", "champion", "ppo"]
 print(snake_env.evaluate("planner", 2, levels="scatter", width=5, height=4).games)

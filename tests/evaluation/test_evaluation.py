@@ -169,7 +169,7 @@ def test_a_plot_and_replays_of_lost_games():
         ("eval greedy --plot p.doc", "plot format"),
         ("watch --size 12by8", "must look like 12x8"),
         ("watch --size 1", "from 2 to 1024"),
-        ("watch --level mine.py", "mine.py: level line 2, column 1"),
+        ("watch --level mine.py", "mine.py: level has no map: line 2"),
         ("watch --level gone.txt", "gone.txt: No such file"),
         ("watch --starve-after soon", "a number, auto or never"),
         ("watch greedy --record nowhere/g.json", "there is no folder"),

@@ -107,7 +107,7 @@ def test_stacked_frames_train_and_are_scored_through_wrappers(sb3, extractor):
 
 def test_a_view_of_fixed_size_plays_any_board():
     assert evaluate("ppo", 30, width=8, height=8).win_rate.mean > 0.5
-    assert evaluate("ppo-muon", 3, level="rooms").score.mean > 5
+    assert evaluate("ppo-blocks", 10, level="pillars").score.mean > 5
 
 
 @pytest.mark.parametrize("name", [name for name in baselines.NAMES if name != "random"])

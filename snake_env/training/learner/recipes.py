@@ -55,7 +55,9 @@ class Recipe:
 STEADY = Recipe()
 QUICK = replace(STEADY, steps=500_000, games=128, batch=512, muon_rate=0.03)
 # What wins on 14x14 wins on larger boards too, whose games are too long to learn from.
-LARGE = replace(STEADY, steps=6_000_000, boards=((0, 4), (0.05, 6), (0.25, 10), (0.6, 14)))
+LARGE = replace(
+    STEADY, steps=10_000_000, boards=((0, 4), (0.03, 6), (0.15, 10), (0.4, 14)), reward_death=-5
+)
 # A wider view and less patience: it learns slowly, and wins in fewer moves.
 LONG = Recipe(
     steps=20_000_000,
