@@ -68,9 +68,9 @@ def gap(steps: int) -> None:
         game: dict[str, Any] = gym.spec(f"Snake-{family.title()}-v0").kwargs
         scores: dict[str, list[Any]] = {"training levels": [], "test levels": []}
         for size in POOL_SIZES:
-            pool = game | {"num_levels": size}
+            pool: dict[str, Any] = game | {"num_levels": size}
             player = snake_env.train(steps, **pool)
-            tests = game | {"start_level": FIRST_TEST_LEVEL}
+            tests: dict[str, Any] = game | {"start_level": FIRST_TEST_LEVEL}
             for label, options in zip(scores, (pool, tests), strict=True):
                 result = snake_env.evaluate(player, 500, progress=False, **options)
                 scores[label].append(result.score)
