@@ -87,6 +87,7 @@ def _interpreted(function: Callable[..., object]) -> Callable[..., object]:
 
 def announce_compiling() -> None:
     """Say so, once, if numba has to compile: it would otherwise look like a hang."""
+    from tqdm import tqdm
 
     class Announcer(event.Listener):
         said = False
@@ -94,7 +95,8 @@ def announce_compiling() -> None:
         def on_start(self, event: object) -> None:
             if not self.said:
                 self.said = True
-                print("Compiling. This takes up to half a minute, the first time.", file=sys.stderr)
+                message = "Compiling. This takes up to half a minute, the first time."
+                tqdm.write(message, sys.stderr)  # a print would land in a progress bar's line
 
         def on_end(self, event: object) -> None:
             pass
