@@ -12,6 +12,7 @@ from snake_env.version import __version__
 if _typing.TYPE_CHECKING:
     from snake_env import baselines
     from snake_env.engine.generators import generate_level
+    from snake_env.engine.states import States
     from snake_env.env import SnakeEnv
     from snake_env.evaluation import evaluate
     from snake_env.interactive.person import play
@@ -27,6 +28,7 @@ __all__ = [
     "Replay",
     "SnakeEnv",
     "State",
+    "States",
     "Terrain",
     "__version__",
     "baselines",
@@ -44,6 +46,7 @@ _HOMES = {
     "RecordReplays": "recording",
     "Replay": "replay",
     "SnakeEnv": "env",
+    "States": "engine.states",
     "train": "training.learner.running",
 }
 
@@ -79,7 +82,7 @@ Board._repr_png_ = _board_as_png  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in ("baselines", "sb3"):
+    if name in ("arena", "baselines", "jax", "sb3"):
         return _importlib.import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -76,15 +76,33 @@ def actions(value: object, how_many: int, choices: int) -> np.ndarray:
     if array.size != how_many or (array.ndim and len(array) != how_many):
         raise ValueError(f"expected {how_many} action(s), one a game, not {show(value)}")
     allowed = f"an action must be a whole number from 0 to {choices - 1}"
-    if array.dtype.kind not in "iub":
+    if array.dtype.kind not in "iub" and how_many:
         raise ValueError(f"{allowed}, not {show(value)}")
     flat = array.astype(np.int64, copy=False).ravel()
     unsigned = flat.view(np.uint64)  # negatives turn huge, so one comparison checks both ends
-    if unsigned[unsigned.argmax()] >= choices:  # `max` takes longer to set out
+    if how_many and unsigned[unsigned.argmax()] >= choices:  # `max` takes longer to set out
         game = int((unsigned >= choices).argmax())
         where = f" (game {game})" if how_many > 1 else ""
         raise ValueError(f"{allowed}, not {array.flat[game]}{where}")
     return flat
+
+
+def games(which: object, count: int) -> np.ndarray:
+    """Return as int64 the games that numbers, a slice or a mask pick. None picks them all."""
+    if which is None or isinstance(which, slice):
+        return np.arange(*(which or slice(None)).indices(count), dtype=np.int64)
+    try:
+        picked = np.array(which, ndmin=1)
+    except ValueError:
+        picked = np.empty(1)
+    if picked.dtype == np.bool_ and picked.shape == (count,):
+        return np.flatnonzero(picked)
+    if picked.ndim > 1 or (picked.size and picked.dtype.kind not in "iu"):
+        raise ValueError(f"`which` must be games' numbers or {count} bools, not {show(which)}")
+    missing = picked[(picked < 0) | (picked >= count)]
+    if len(missing):
+        raise ValueError(f"there is no game {missing[0]}: they go from 0 to {count - 1}")
+    return picked.astype(np.int64)
 
 
 def weights(value: object, how_many: int) -> np.ndarray:

@@ -136,6 +136,10 @@ class SnakeEnv(Settings, gym.Env[np.ndarray, Any]):
         """Int8: 1 for each action that does not kill at once. A reversal is never marked."""
         return self.game.action_mask()
 
+    def observe(self) -> np.ndarray:
+        """The observation of the game as it stands, as after `set_state`."""
+        return self.game.observe()[0]
+
     def get_state(self) -> State:
         """Everything that decides the rest of the game, future food included."""
         return self.game.get_state()

@@ -1,6 +1,5 @@
 """Many games behind Gymnasium's VectorEnv API."""
 
-from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,15 +11,16 @@ from numpy.typing import ArrayLike
 
 from snake_env import checks
 from snake_env.engine import levels
+from snake_env.engine import states as saved
 from snake_env.engine.batch import Report
+from snake_env.engine.chance import Seeds
 from snake_env.engine.game import Info
 from snake_env.engine.games import Games
+from snake_env.engine.states import States
 from snake_env.env import Settings
 from snake_env.members import Members
 from snake_env.render.modes import LIST_MODES, METADATA, MODES, Display
 from snake_env.rules import Board, Options, make_rules
-
-Seeds = int | Sequence[int | None] | None
 
 
 class SnakeVectorEnv(Settings, VectorEnv):
@@ -114,6 +114,38 @@ class SnakeVectorEnv(Settings, VectorEnv):
         """Int8 (num_envs, actions): 1 for each action that does not kill at once."""
         return self._games.report(self._games.all).action_mask
 
+    def get_states(self, which: ArrayLike | slice | None = None) -> States:
+        """Save all the games, or those that `which` numbers or marks."""
+        return saved.save(self._games, checks.games(which, self.num_envs))
+
+    def set_states(
+        self, states: States, which: ArrayLike | slice | None = None, seeds: Seeds = None
+    ) -> tuple[np.ndarray, Info]:
+        """Put a state in place of each game, or each of `which`. Return all games, as `reset` does.
+
+        `seeds` draw the future food anew: state `k` gets `seeds + k`, or entry `k` of a list.
+        """
+        games, chosen = self._games, checks.games(which, self.num_envs)
+        saved.restore(games, states, chosen, seeds)
+        self.display.show_if_human(games)
+        self.display.collect(games, chosen)
+        return games.observe(games.all), self._infos(games.report(games.all), self._everyone)
+
+    def simulate(
+        self, states: States, actions: ArrayLike, seeds: Seeds = None
+    ) -> tuple[States, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Like `step` for any number of states, with the states after it in place of observations.
+
+        No live game changes. A state that is over stays so, and pays 0.
+        """
+        after, rewards, report, numbers = saved.simulate(self._games, states, actions, seeds)
+        infos = _infos(report, numbers, np.ones(len(after), np.bool_))
+        return after, rewards, report.terminated, report.truncated, infos
+
+    def observe(self, states: States) -> np.ndarray:
+        """An observation of each state, in this batch's view."""
+        return saved.observe(self._games, states)
+
     def set_level_weights(self, weights: ArrayLike | None) -> None:
         """From the next episode on, draw levels in these proportions; with None, evenly."""
         self._games.set_level_weights(weights)
@@ -190,23 +222,28 @@ class SnakeVectorEnv(Settings, VectorEnv):
 
     def _infos(self, report: Report, present: np.ndarray) -> Info:
         """Of the games as they stand now."""
-        infos = {
-            "score": report.score,
-            "_score": present.copy(),
-            "length": report.length,
-            "_length": present.copy(),
-            "ending": report.ending,
-            "_ending": present.copy(),
-            "is_success": report.is_success,
-            "_is_success": present.copy(),
-            "action_mask": report.action_mask,
-            "_action_mask": present.copy(),
-        }
-        if self.rules.levels:
-            infos["level"] = self._games.levels_of(self._games.all) * present
-            infos["_level"] = present.copy()
-        return infos
+        games = self._games
+        return _infos(report, games.levels_of(games.all) if self.rules.levels else None, present)
 
     def _infos_of(self, report: Report, present: np.ndarray) -> Info:
         """Infos for some games only, with zeros in the other rows."""
         return self._infos(Report(*[(column.T * present).T for column in report]), present)
+
+
+def _infos(report: Report, level_numbers: np.ndarray | None, present: np.ndarray) -> Info:
+    infos = {
+        "score": report.score,
+        "_score": present.copy(),
+        "length": report.length,
+        "_length": present.copy(),
+        "ending": report.ending,
+        "_ending": present.copy(),
+        "is_success": report.is_success,
+        "_is_success": present.copy(),
+        "action_mask": report.action_mask,
+        "_action_mask": present.copy(),
+    }
+    if level_numbers is not None:
+        infos["level"] = level_numbers * present
+        infos["_level"] = present.copy()
+    return infos

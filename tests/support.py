@@ -8,6 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 from click.testing import CliRunner
+from hypothesis import strategies as st
 
 import snake_env
 from snake_env.cli import main
@@ -77,3 +78,24 @@ def recorded(player="greedy", seed=0, **options):
     while not any(env.step(agent.act(env.unwrapped.board))[2:4]):
         pass
     return env.replay()
+
+
+@st.composite
+def any_options(draw):
+    width, height = draw(st.integers(2, 6)), draw(st.integers(2, 5))
+    blocked = draw(st.sets(st.integers(0, width * height - 1), max_size=3))
+    rows = ["".join(".#"[y * width + x in blocked] for x in range(width)) for y in range(height)]
+    return {
+        "level": "\n".join(rows),
+        "start": draw(st.sampled_from(["center", "random"])),
+        "start_length": draw(st.sampled_from([None, 1, 2, 4])),
+        "num_food": draw(st.sampled_from([1, 1, 2, 5])),
+        "wrap": draw(st.booleans()),
+        "solid_tail": draw(st.booleans()),
+        "reverse": draw(st.sampled_from(["ignore", "fatal"])),
+        "starve_after": draw(st.sampled_from(["auto", None, 6])),
+        "action_type": draw(st.sampled_from(["absolute", "relative"])),
+        "obs_type": draw(st.sampled_from(["grid", "cells", "egocentric"])),
+        **{"reward_food": 3, "reward_death": -7, "reward_win": 20, "reward_step": -0.25},
+        "reward_closer": draw(st.sampled_from([0, 0.5])),
+    }

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from snake_env import checks
 from snake_env.engine import kernel, levels
 from snake_env.engine.batch import Report, blank_report
-from snake_env.engine.chance import seed_bits
+from snake_env.engine.chance import seed_bits, seeds_for_each
 from snake_env.engine.jit import without_dispatch
 from snake_env.engine.layout import allocate, bytes_per_game, refuse_if_too_large
 from snake_env.engine.observations import observer_for
@@ -37,7 +37,7 @@ class Games:
         self.rules = rules
         self.count = checks.whole_number("num_envs", count, 1)
         self.actions = action_count(rules)
-        self.max_steps = _step_limit(max_steps)
+        self.max_steps = step_limit(max_steps)
         self.observer = observer_for(rules)
         self._threads = Threads(checks.whole_number("num_threads", num_threads, 1, 256))
         # An observation counts four times: two in the caller's hands, and its space's bounds.
@@ -165,11 +165,11 @@ class Games:
     def get_state(self, i: int) -> State:
         with self.lock:
             game = self.batch.games[i]
-            return State(self.board(i), int(game.seed), int(game.random))
+            return State(self.board(i), int(game.seed), int(game.random), self.rules)
 
     def set_state(self, i: int, state: State, seed: int | None = None) -> None:
         position = levels.saved_position(self.rules, state)
-        bits = None if seed is None else np.uint64(seed_bits(seed))
+        new_future = None if seed is None else seeds_for_each([seed], 1)
         if self.count > 1:
             self.require_start()
         with self.lock:
@@ -178,8 +178,8 @@ class Games:
             self.compiled_reset(self.batch, self.all[i : i + 1], position, True)
             game["seed"], game["random"], game["steps"] = state.seed, state.random, steps
             game["score"], game["hunger"], game["ending"] = board.score, board.hunger, board.ending
-            if bits is not None:
-                kernel.redraw_future(self.batch, i, bits)
+            if new_future is not None:
+                kernel.redraw_futures(self.batch.games[i : i + 1], *new_future)
             self.started = True
 
     def headings(self, which: np.ndarray) -> np.ndarray:
@@ -259,7 +259,7 @@ class Games:
         return without_dispatch(kernel.trace, self.batch, 0, np.empty((1, 2), np.int64))
 
 
-def _step_limit(max_steps: int | None) -> int:
+def step_limit(max_steps: int | None) -> int:
     if max_steps is None or (isinstance(max_steps, int) and max_steps == -1):
         return MAX_STEPS
     return checks.whole_number("max_episode_steps, unless None or -1,", max_steps, 1, MAX_STEPS)

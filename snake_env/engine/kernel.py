@@ -299,6 +299,25 @@ def step(
 
 
 @compiled
+def advance(batch: Batch, actions: np.ndarray, rewards: np.ndarray, out: Report) -> None:
+    """Move in every game, and report. One that is over stays as it is."""
+    for k in range(len(actions)):
+        i = unsigned(k)
+        rules, game = rules_of(batch, i), batch.games[i]
+        rewards[k] = 0.0
+        if not is_over(rules, game):
+            rewards[k] = move(batch, i, direction_of(rules, game, actions[k]))
+        _report(batch, i, out, k)
+
+
+@brief
+def redraw_futures(games: np.ndarray, seeds: np.ndarray, is_given: np.ndarray) -> None:
+    for k in range(len(games)):
+        if is_given[k]:
+            games[k].random = scramble(seeds[k])
+
+
+@compiled
 def report(batch: Batch, which: np.ndarray, out: Report) -> None:
     for k in range(len(which)):
         _report(batch, unsigned(which[k]), out, k)
@@ -321,11 +340,6 @@ def follow(batch: Batch, index: int, directions: np.ndarray) -> int:
             return done
         move(batch, i, int(directions[done]) & 3)
     return len(directions)
-
-
-@brief
-def redraw_future(batch: Batch, index: int, seed: np.uint64) -> None:
-    batch.games[index].random = scramble(seed)
 
 
 @brief

@@ -123,6 +123,37 @@ def _pool(rules: Rules, count: int) -> Pool | None:
     return Pool(np.arange(count, dtype=np.int64), np.zeros(1), numbers[0], len(numbers), workshop)
 
 
+def per_game(batch: Batch) -> list[np.ndarray]:
+    """Views of all that a game has to itself, with a row for each game."""
+    count = len(batch.games)
+    records = batch.games.view(np.uint64).reshape(count, GAME.itemsize // 8)  # quicker to copy
+    arrays = [records, batch.cells, batch.food]
+    if batch.pool is None:
+        return arrays
+    if batch.pool.workshop is None:
+        return [*arrays, batch.pool.slots]
+    places = batch.places.reshape(count, batch.cells.shape[1] - 1)
+    return [*arrays, places, *(batch.rules[name] for name in pool.GENERATED_FIELDS)]
+
+
+def blank_like(batch: Batch, count: int) -> Batch:
+    """Room for other games on the same levels. Fill all of `per_game`, and never restart them."""
+    blank = batch._replace(
+        games=np.empty(count, GAME),
+        cells=np.empty((count, batch.cells.shape[1]), np.int32),
+        food=np.empty((count, batch.food.shape[1]), np.int32),
+    )
+    if batch.pool is None:
+        return blank
+    slots = np.arange(count, dtype=np.int64)
+    blank = blank._replace(pool=batch.pool._replace(slots=slots))
+    if batch.pool.workshop is None:
+        return blank
+    area, records = batch.cells.shape[1] - 1, batch.rules[:1].repeat(count)
+    records["first_place"] = area * slots
+    return blank._replace(rules=records, places=np.empty(count * area, np.int32))
+
+
 def bytes_per_game(rules: Rules) -> int:
     area = rules.terrain.area
     own_level = _bytes_per_level(rules) + 4 * SCRATCH_ROWS * area if is_endless(rules) else 0

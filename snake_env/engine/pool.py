@@ -10,7 +10,13 @@ from snake_env.engine.stamps import EMPTY, WALL
 from snake_env.rules.positions import DRAWN, Position
 from snake_env.rules.ruleset import STARVATION_LAPS
 
-_LEVEL_STREAM = np.uint64(0xD1B54A32D192ED03)  # any constant that keeps it apart from the food's
+LEVEL_STREAM = np.uint64(0xD1B54A32D192ED03)  # any constant that keeps it apart from the food's
+GENERATED_FIELDS = (
+    "number",
+    "open_cells",
+    "num_food",
+    "starve_after",
+)  # where levels' rules differ
 
 
 @inlined
@@ -39,7 +45,7 @@ def enter_level(pool: Pool | None, batch: Batch, i: int, position: Position) -> 
 @inlined
 def _draw_level(pool: Pool, seed: np.uint64) -> int:
     """An index into the levels."""
-    share = int(scramble(scramble(seed) ^ _LEVEL_STREAM) >> np.uint64(11)) / 2.0**53
+    share = int(scramble(scramble(seed) ^ LEVEL_STREAM) >> np.uint64(11)) / 2.0**53
     total = pool.weights[-1]
     if total == 0:
         return min(int(share * pool.size), pool.size - 1)

@@ -1,6 +1,6 @@
 """A position as players and renderers see it, and its text form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -78,6 +78,8 @@ class State:
     board: Board
     seed: int  # `reset(seed=seed)` starts this episode again
     random: int
+    # With `levels`, the board has only its own level's rules.
+    env_rules: Rules | None = field(default=None, compare=False, repr=False)
 
 
 def glyph_rows(board: Board, glyphs: Glyphs) -> list[list[str]]:

@@ -45,7 +45,11 @@ class Rules:
     action_type: str
     obs_type: str
     view_radius: int
+    reward_food: float
     reward_death: float
+    reward_win: float
+    reward_step: float
+    reward_closer: float
 
     def __init__(
         self,

@@ -20,6 +20,7 @@ from support import (
     RIGHT,
     TOUR,
     UP,
+    any_options,
     assert_same,
     safe_action,
     started,
@@ -131,27 +132,6 @@ class Model:
             return reward + rules.reward_food, Ending.NONE
         self.snake, self.hunger = self.snake[:-1], self.hunger + 1
         return reward, Ending.STARVED if self.hunger == rules.starve_after else Ending.NONE
-
-
-@st.composite
-def any_options(draw):
-    width, height = draw(st.integers(2, 6)), draw(st.integers(2, 5))
-    blocked = draw(st.sets(st.integers(0, width * height - 1), max_size=3))
-    rows = ["".join(".#"[y * width + x in blocked] for x in range(width)) for y in range(height)]
-    return {
-        "level": "\n".join(rows),
-        "start": draw(st.sampled_from(["center", "random"])),
-        "start_length": draw(st.sampled_from([None, 1, 2, 4])),
-        "num_food": draw(st.sampled_from([1, 1, 2, 5])),
-        "wrap": draw(st.booleans()),
-        "solid_tail": draw(st.booleans()),
-        "reverse": draw(st.sampled_from(["ignore", "fatal"])),
-        "starve_after": draw(st.sampled_from(["auto", None, 6])),
-        "action_type": draw(st.sampled_from(["absolute", "relative"])),
-        "obs_type": draw(st.sampled_from(["grid", "cells", "egocentric"])),
-        **{"reward_food": 3, "reward_death": -7, "reward_win": 20, "reward_step": -0.25},
-        "reward_closer": draw(st.sampled_from([0, 0.5])),
-    }
 
 
 def test_the_kernel_agrees_with_a_plain_model():
