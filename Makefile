@@ -2,7 +2,7 @@
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
 
-.PHONY: run play test lint test-torch test-ray test-install
+.PHONY: run play test lint test-torch test-jax test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -11,10 +11,13 @@ play: .venv/core.stamp
 	.venv/bin/snake-env play $(ARGS)
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS)) $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
+
+test-jax: .venv/dev.stamp
+	.venv/bin/pytest tests/jax_engine
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -74,6 +74,21 @@ def batch(env_id: str, count: int = BATCH, **options: Any) -> Work:
     return work
 
 
+def searching() -> Work:
+    """A tree search's round: pick states, simulate a move in each, and observe the results."""
+    envs: Any = gym.make_vec("Snake-v0", BATCH, obs_type="cells")
+    envs.reset(seed=0)
+    states, chance = envs.get_states(), np.random.default_rng(0)
+    picks, actions = chance.integers(BATCH, size=(64, BATCH)), chance.integers(4, size=(64, BATCH))
+
+    def work() -> int:
+        for picked, row in zip(picks, actions, strict=True):
+            envs.observe(envs.simulate(states[picked], row)[0])
+        return actions.size
+
+    return work
+
+
 def on_levels(family: str) -> dict[str, Work]:
     start: dict[str, Any] = {"start": "random", "start_length": 1}
     env_id, level = f"Snake-{family.title()}-v0", snake_env.generate_level(family, 0)
@@ -187,6 +202,8 @@ def main(rivals: str | None) -> None:
     contenders = {f"`{name}`": batch("Snake-v0", obs_type=name) for name in OBS_TYPES}
     rates = race({"CartPole-v1": batch("CartPole-v1"), **contenders})
     table("1,024 games", rates | rival_rates["batch"], "CartPole-v1")
+    rates = race({"CartPole-v1": batch("CartPole-v1"), "pick, simulate, observe": searching()})
+    table("1,024 states, `cells`", rates, "CartPole-v1")
     rates = race({"copying the observations": copying(), "`grid`": contenders["`grid`"]})
     table("1,024 games", rates, "copying the observations")
     rates = race({"CartPole-v1": single("CartPole-v1"), "Snake-v0": single("Snake-v0")})

@@ -35,6 +35,10 @@ PATHS = """
     training.sb3:adopt_network training.curriculum:shrunk rules.options:VIEWS_OF_FIXED_SIZE
     :generate_level :Board.as_level env:SnakeEnv.set_level_weights
     vector:SnakeVectorEnv.set_level_weights
+    :States env:SnakeEnv.observe vector:SnakeVectorEnv.get_states vector:SnakeVectorEnv.set_states
+    vector:SnakeVectorEnv.simulate vector:SnakeVectorEnv.observe
+    jax:make jax:Env.reset jax:Env.step jax:Env.observe jax:Env.board jax:Gymnax jax:Gymnax.reset
+    jax:Gymnax.step baselines.trained:Network baselines.trained:Network.choose
     training:script training:importing training:Run.advance training:Run.evaluate
     training:Run.training_seed training:Run.saved_player training:Run.earlier_player
     training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from

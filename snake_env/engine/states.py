@@ -110,7 +110,7 @@ def simulate(
 def observe(games: Games, states: States) -> np.ndarray:
     batch = _loaded(games, states, None)
     count, observer = len(batch.games), games.observer
-    observations = np.empty((count, *observer.shape), observer.dtype)
+    observations: np.ndarray = np.empty((count, *observer.shape), observer.dtype)
     observer.fill(batch, np.arange(count, dtype=np.int64), observations)
     return observations
 
