@@ -69,6 +69,11 @@ for _id, _options in _IDS.items():
         vector_entry_point="snake_env.vector:SnakeVectorEnv",
         kwargs=_options,
     )
+_gym.register(
+    "Snake-Duel-v0",
+    entry_point="snake_env.arena.duel:DuelEnv",
+    vector_entry_point="snake_env.arena.duel:DuelVectorEnv",
+)
 
 
 def _board_as_png(board: Board) -> bytes:

@@ -87,6 +87,23 @@ def actions(value: object, how_many: int, choices: int) -> np.ndarray:
     return flat
 
 
+def action_table(value: object, games: int, seats: int, choices: int) -> np.ndarray:
+    """Return int64 (games, seats). With one seat, shape (games,) counts too."""
+    if seats == 1:
+        return actions(value, games, choices)[:, None]
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.empty(0)
+    if array.shape != (games, seats):
+        raise ValueError(f"expected actions of shape ({games}, {seats}), not {show(value)}")
+    if array.size and (array.dtype.kind not in "iub" or array.min() < 0 or array.max() >= choices):
+        raise ValueError(
+            f"an action must be a whole number from 0 to {choices - 1}, unlike in {show(value)}"
+        )
+    return array.astype(np.int64)
+
+
 def games(which: object, count: int) -> np.ndarray:
     """Return as int64 the games that numbers, a slice or a mask pick. None picks them all."""
     if which is None or isinstance(which, slice):

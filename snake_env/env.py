@@ -14,14 +14,15 @@ from snake_env import checks
 from snake_env.engine import levels
 from snake_env.engine.game import Game, Info
 from snake_env.render.modes import METADATA, Display
-from snake_env.rules import Board, Ending, Options, Rules, State, make_rules
+from snake_env.rules import Board, Ending, Options, State, make_rules
 from snake_env.rules.options import OPTIONS
 
 
 class Settings:
     """What a user can and can't change on an env or a batch, once it is made."""
 
-    rules: Rules
+    declared = OPTIONS
+    rules: Any
     display: Display
 
     @property
@@ -34,7 +35,7 @@ class Settings:
 
     def __setattr__(self, name: str, value: object) -> None:
         # A subclass may keep a copy of an option, so only another value earns the warning.
-        if name in OPTIONS and hasattr(self, "rules") and getattr(self.rules, name) != value:
+        if name in self.declared and hasattr(self, "rules") and getattr(self.rules, name) != value:
             message = f"options are fixed once an env is made: setting {name} changes no game"
             warnings.warn(f"{message}. Make a new env with {name}=...", stacklevel=2)
         super().__setattr__(name, value)

@@ -32,7 +32,7 @@ def game_flags(command: Command) -> Command:
     with_flags: Command = with_options
     for option in reversed(OPTIONS.values()):
         if option.name != "height":  # --size gives both sides
-            with_flags = _flag_for(option)(with_flags)
+            with_flags = flag_for(option)(with_flags)
     return with_flags
 
 
@@ -55,7 +55,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def _flag_for(option: Option) -> Callable[[Command], Command]:
+def flag_for(option: Option) -> Callable[[Command], Command]:
     flag = "--" + option.name.replace("_", "-")
     about = option.about.split(". ")[0].removesuffix(".").replace("`", "")
     if option.name == "width":
@@ -82,7 +82,7 @@ def _flag_for(option: Option) -> Callable[[Command], Command]:
 def _options(flags: Json) -> Json:
     options = dict(flags)
     if "size" in flags:
-        options["width"], options["height"] = _size(options.pop("size"))
+        options |= parse_size_flag(options.pop("size"))
     if "level" in flags:
         options["level"] = _level(flags["level"], flags.get("wrap", False))
     if "levels" in flags:
@@ -93,10 +93,10 @@ def _options(flags: Json) -> Json:
     return options
 
 
-def _size(text: str) -> tuple[int, int]:
+def parse_size_flag(text: str) -> dict[str, int]:
     if not (size := parse_size(text) or parse_size(f"{text}x{text}")):
         raise ValueError(f"--size must look like 12x8 or 12, not {checks.show(text)}")
-    return size
+    return {"width": size[0], "height": size[1]}
 
 
 def _number_or_word(option: Option, text: str) -> int | str | None:

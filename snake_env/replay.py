@@ -1,14 +1,11 @@
 """Saved games: the file format, and stepping through one."""
 
-import base64
-import io
 import json
 import operator
 import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import IO
 
 import numpy as np
 
@@ -24,7 +21,6 @@ VERSION = 1
 MAX_BYTES = 16 * 2**20
 MAX_MOVES = 5_000_000
 _DIRECTION_OF_LETTER = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
-_GIF_FRAMES, _GIF_MILLISECONDS = 1000, 40_000
 
 
 class Replay:
@@ -49,6 +45,7 @@ class Replay:
         if self._env_rules.levels:
             self.start["level"] = levels.checked_level(self._env_rules, start.get("level"))
         self.rules = levels.own_rules(self._env_rules, self.start.get("level"))
+        self._tick_ms = preset_of(self.rules).tick_ms or 200
         position = positions.requested_position(self.rules, start)
         for key in ("snake", "food"):
             if start.get(key) is not None:
@@ -89,10 +86,9 @@ class Replay:
         return f"<Replay {self.result}>"
 
     def _repr_html_(self) -> str:
-        gif = io.BytesIO()
-        self._write_gif(gif, 320)
-        data = base64.b64encode(gif.getvalue()).decode()
-        return f'<img alt="A game of Snake" src="data:image/gif;base64,{data}">'
+        from snake_env.render import gif, picture
+
+        return gif.as_html(self, self._tick_ms, picture)
 
     def save(self, path: files.PathLike) -> None:
         start = self.start | {"seed": str(self.start["seed"])}  # many JSON tools round big numbers
@@ -102,9 +98,11 @@ class Replay:
 
     def save_gif(self, path: files.PathLike, size: int = 360) -> None:
         """At most 1,000 frames and about 40 seconds: a long game speeds up and skips moves."""
+        from snake_env.render import gif, picture
+
         size = checks.whole_number("size", size, 64, 4096)
         with files.replacing(path) as file:
-            self._write_gif(file, size)
+            gif.write_gif(file, self, self._tick_ms, size, picture)
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Replay":
@@ -139,15 +137,3 @@ class Replay:
                 f"the game ends ({self._game.board().ending.name}) at move {self._at:,}, "
                 f"but there are {len(self.moves):,} moves"
             )
-
-    def _write_gif(self, file: IO[bytes], size: int) -> None:
-        from snake_env.render.gif import write_gif
-
-        steps = range(0, len(self.moves), max(1, -(-len(self.moves) // (_GIF_FRAMES - 1))))
-        tick = min(preset_of(self.rules).tick_ms or 200, _GIF_MILLISECONDS // max(1, len(steps)))
-
-        def frames() -> Iterable[tuple[Board, int]]:
-            yield from ((self[step], tick) for step in steps)
-            yield self[-1], 1500
-
-        write_gif(file, frames(), size)

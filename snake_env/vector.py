@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from snake_env import checks
-from snake_env.engine import levels
+from snake_env.engine import frozen, levels
 from snake_env.engine import states as saved
 from snake_env.engine.batch import Report
 from snake_env.engine.chance import Seeds
@@ -43,9 +43,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
         disable_env_checker: bool | None = None,  # `make_vec` passes it on; a batch has no checker
         **options: Unpack[Options],
     ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            modes = [mode.value for mode in AutoresetMode]
-            autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
+        autoreset_mode = checked_mode(autoreset_mode)
         self.rules = make_rules(**options)
         self.display = Display(self.rules, render_mode, render_size, MODES + LIST_MODES)
         self._games = Games(self.rules, num_envs, max_episode_steps, num_threads)
@@ -80,9 +78,9 @@ class SnakeVectorEnv(Settings, VectorEnv):
         """Game `i` gets `seed + i`, or entry `i` of a list. `options["reset_mask"]` picks games."""
         games = self._games
         position = levels.requested_position(games.rules, options)
-        chosen = self._reset_mask((options or {}).get("reset_mask"))
+        chosen = reset_mask((options or {}).get("reset_mask"), self.num_envs)
         which = np.flatnonzero(chosen)
-        seeds = self._seeds(seed, which.tolist())
+        seeds = chosen_seeds(seed, which.tolist(), self.num_envs)
         games.reset(which, seeds, position)
         if seeds is not None:
             self._members.note_seeds(which.tolist(), seeds)
@@ -116,7 +114,7 @@ class SnakeVectorEnv(Settings, VectorEnv):
 
     def get_states(self, which: ArrayLike | slice | None = None) -> States:
         """Save all the games, or those that `which` numbers or marks."""
-        return saved.save(self._games, checks.games(which, self.num_envs))
+        return frozen.take(States, self._games, checks.games(which, self.num_envs))
 
     def set_states(
         self, states: States, which: ArrayLike | slice | None = None, seeds: Seeds = None
@@ -202,24 +200,6 @@ class SnakeVectorEnv(Settings, VectorEnv):
             final["level"] = self._games.levels_of(self._games.all)
         return final
 
-    def _seeds(self, seed: Seeds, which: list[int]) -> list[int | None] | None:
-        if seed is None:
-            return None
-        if not isinstance(seed, list | tuple | range | np.ndarray):
-            first = checks.whole_number("seed", seed, 0)
-            return [first + i for i in which]
-        if np.array(seed, object).shape != (self.num_envs,):
-            raise ValueError(f"expected {self.num_envs} seeds, one a game, not {checks.show(seed)}")
-        return [seed[i] for i in which]
-
-    def _reset_mask(self, mask: object) -> np.ndarray:
-        if mask is None:
-            return self._everyone
-        chosen = np.asarray(mask)
-        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
-            raise ValueError(f"reset_mask must be {self.num_envs} bools, not {checks.show(mask)}")
-        return chosen
-
     def _infos(self, report: Report, present: np.ndarray) -> Info:
         """Of the games as they stand now."""
         games = self._games
@@ -228,6 +208,30 @@ class SnakeVectorEnv(Settings, VectorEnv):
     def _infos_of(self, report: Report, present: np.ndarray) -> Info:
         """Infos for some games only, with zeros in the other rows."""
         return self._infos(Report(*[(column.T * present).T for column in report]), present)
+
+
+def checked_mode(mode: object) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(checks.choice("autoreset_mode", mode, [m.value for m in AutoresetMode]))
+
+
+def chosen_seeds(seed: Seeds, which: list[int], count: int) -> list[int | None] | None:
+    if seed is None:
+        return None
+    if not isinstance(seed, list | tuple | range | np.ndarray):
+        first = checks.whole_number("seed", seed, 0)
+        return [first + i for i in which]
+    if np.array(seed, object).shape != (count,):
+        raise ValueError(f"expected {count} seeds, one a game, not {checks.show(seed)}")
+    return [seed[i] for i in which]
+
+
+def reset_mask(mask: object, count: int) -> np.ndarray:
+    chosen = np.ones(count, np.bool_) if mask is None else np.asarray(mask)
+    if chosen.dtype != np.bool_ or chosen.shape != (count,):
+        raise ValueError(f"reset_mask must be {count} bools, not {checks.show(mask)}")
+    return chosen
 
 
 def _infos(report: Report, level_numbers: np.ndarray | None, present: np.ndarray) -> Info:

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 UP, RIGHT, DOWN, LEFT = range(4)
 OBS_TYPES = OPTIONS["obs_type"].words
-IDS = [name for name, spec in gym.registry.items() if "snake_env" in str(spec.entry_point)]
+IDS = [name for name, spec in gym.registry.items() if spec.entry_point == "snake_env.env:SnakeEnv"]
 PRESETS = ["classic", "ampersand", "arcade", "speed", "turns"]
 COMMAND = [sys.executable, "-m", "snake_env"]
 # A Hamiltonian cycle of the 4x4 board.

@@ -1,5 +1,6 @@
 """Players that act from saved weights, with NumPy alone."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from snake_env import files
 from snake_env.baselines import Player, UnsupportedBoardError
-from snake_env.baselines.weights import Weights
+from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.engine.game import Game
 from snake_env.engine.observations import observer_for
 from snake_env.rules import Board, Rules, State, make_rules
@@ -21,6 +22,8 @@ _CLOSE_CALL = 1e-4  # of the largest score: far more than rounding can move a fl
 def load(path: files.PathLike) -> Player:
     weights = Weights.load(path)
     with files.naming(path):
+        if weights.kind == ARENA_KIND:
+            raise ValueError("it plays in the arena: try `snake-env match` with it and a rival")
         try:
             if weights.kind == "champion":
                 from snake_env.baselines.champion import Champion
@@ -136,12 +139,8 @@ class Network(TrainedPlayer):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
-        arrays, depth = weights.arrays, max(1, len(weights.arrays) // 2)
-        self._layers = [(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(depth)]
-        blank = np.zeros((1, *observer_for(self._home).shape), np.float32)
-        self._inputs = blank.size
-        if self.action_scores(blank).shape != (1, action_count(self._home)):
-            raise ValueError("its last layer does not have one output an action")
+        self._inputs = math.prod(observer_for(self._home).shape)
+        self._layers = weights.dense_layers(self._inputs, action_count(self._home))
 
     def action_scores(self, observations: np.ndarray) -> np.ndarray:
         values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)

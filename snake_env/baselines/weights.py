@@ -11,7 +11,8 @@ from snake_env import checks, files
 from snake_env.files import Json
 
 VERSION = 1
-KINDS = ("network", "table", "champion")
+ARENA_KIND = "arena network"
+KINDS = ("network", "table", "champion", ARENA_KIND)
 MAX_BYTES = 2**30
 
 
@@ -22,6 +23,26 @@ class Weights:
     options: Json  # of the env that it was trained on
     settings: Json  # how to play with the arrays
     origin: Json  # command, seed, steps, cpu_seconds
+
+    def dense_layers(self, inputs: int, outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each layer's weight, of shape (outputs, inputs), and bias."""
+        layers = []
+        for n in range(max(1, len(self.arrays) // 2)):
+            names = f"weight{n}", f"bias{n}"
+            for name in set(names) - self.arrays.keys():
+                raise ValueError(f"it has no {name!r}")
+            weight, bias = (self.arrays[name] for name in names)
+            if bias.ndim != 1 or weight.shape != (len(bias), inputs):
+                raise ValueError(f"its layer {n} does not take {inputs} inputs")
+            if not all(
+                each.dtype.kind in "fiu" and np.isfinite(each).all() for each in (weight, bias)
+            ):
+                raise ValueError(f"its layer {n} holds something other than finite numbers")
+            layers.append((weight, bias))
+            inputs = len(bias)
+        if inputs != outputs:
+            raise ValueError("its last layer does not have one output an action")
+        return layers
 
     def save(self, path: files.PathLike) -> None:
         about = files.header("weights", VERSION)

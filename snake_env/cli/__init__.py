@@ -5,7 +5,7 @@ import warnings
 
 import click
 
-from snake_env.cli import learning, scoring, viewing
+from snake_env.cli import arena, learning, scoring, viewing
 from snake_env.version import __version__
 
 
@@ -26,5 +26,6 @@ for command in (
     *(viewing.play, viewing.watch, viewing.replay),
     *(learning.train, learning.new),
     *(scoring.score, scoring.dataset),
+    *(arena.match, arena.serve),
 ):
     main.add_command(command)

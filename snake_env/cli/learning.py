@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from snake_env import checks, files
-from snake_env.cli.shared import COUNT, SEED
+from snake_env import checks, files, run_record
+from snake_env.cli.shared import COUNT, SEED, arena_flags, options_for
 from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, printable
 
@@ -19,27 +19,41 @@ _STARTER = Path(__file__).with_name("starter_agent.py")
 @click.option("--seed", type=SEED, default=0, help="The same seed gives the same run [0].")
 @click.option("--out", type=Path, metavar="DIR", help="A new folder for the run [runs/ppo-muon-N].")
 @click.option("--resume", type=Path, metavar="DIR", help="Carry on with the run in this folder.")
+@click.option("--arena", is_flag=True, help="Learn to duel, against its earlier selves.")
+@arena_flags(num_snakes="Arena: Snakes in a game [2].")
 @game_flags
 def train(
-    steps: int | None, seed: int, out: Path | None, resume: Path | None, options: Json
+    steps: int | None,
+    seed: int,
+    out: Path | None,
+    resume: Path | None,
+    arena: bool,
+    options: Json,
+    arena_options: Json,
 ) -> None:
     """Train a player that wins, in seconds.
 
     It sees the egocentric view, turns left or right, and is kept from moves that kill at once.
     Unless you give them, it picks its own view radius and rewards.
     """
+    from snake_env.arena import selfplay
     from snake_env.training import scripts
     from snake_env.training.learner import running
     from snake_env.training.run import new_folder
 
+    arena = run_record.read_record(resume)["script"] == selfplay.NAME if resume else arena
+    learner = selfplay if arena else running
     if resume:
-        folder, record = resume, scripts.reopen(resume, running.NAME)
+        folder, record = resume, scripts.reopen(resume, learner.NAME)
     else:
-        record = running.plan(shlex.join(["snake-env", *sys.argv[1:]]), steps, seed, options)
+        options = options_for(arena, "--arena", options, arena_options)
+        record = learner.plan(shlex.join(["snake-env", *sys.argv[1:]]), steps, seed, options)
         folder = new_folder(out, record)
     with scripts.resumable("snake-env train", folder, record, is_new=not resume) as run:
-        running.train_in(run)
-    scripts.say_done(folder)
+        learner.train_in(run)
+    scripts.say_done(
+        folder, ("match {} space", "play --against {}") if arena else ("watch {}", "eval {}")
+    )
 
 
 @click.command()

@@ -1,10 +1,16 @@
 """Flags and help that several commands have."""
 
+import functools
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from snake_env.arena.options import OPTIONS as ARENA_OPTIONS
 from snake_env.baselines import NAMES
+from snake_env.files import Json
+from snake_env.flags import Command, flag_for
 
 PLAYERS = f"""
 PLAYER is {", ".join(NAMES[:-1])} or {NAMES[-1]}; or your own, as file.py:Name or module:Name; or
@@ -15,3 +21,39 @@ step_limit = click.option("--max-episode-steps", type=COUNT, help="Cut games off
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
 )
+SPEED = click.FloatRange(0.5, 10_000)
+terminal = click.option("--terminal", is_flag=True, help="Use the terminal, not a window.")
+_ARENA_FLAGS = ("ruleset", "min_food", "food_chance", "hazard_damage", "shrink_every")
+
+
+def arena_flags(num_snakes: str | None = None) -> Callable[[Command], Command]:
+    """Add the flags that only the arena has. The command gets those given as `arena_options`.
+
+    `num_snakes` is the help for that flag, if it is wanted.
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_options(**flags: object) -> None:
+            values = {name: flags.pop(name, None) for name in (*_ARENA_FLAGS, "num_snakes")}
+            given = {name: value for name, value in values.items() if value is not None}
+            command(arena_options=given, **flags)
+
+        with_flags: Command = with_options
+        for name in reversed(_ARENA_FLAGS):
+            option = ARENA_OPTIONS[name]
+            with_flags = flag_for(replace(option, about=f"Arena: {option.about}"))(with_flags)
+        if num_snakes:
+            with_flags = click.option("--num-snakes", type=int, help=num_snakes)(with_flags)
+        return with_flags
+
+    return decorate
+
+
+def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json) -> Json:
+    """For a command that has both kinds of flags. `switch` is the flag that chooses the arena."""
+    misplaced = options.keys() - ARENA_OPTIONS.keys() if is_arena else arena_options.keys()
+    for name in sorted(misplaced):
+        where = "does not go with" if is_arena else "is for the arena, so it needs"
+        raise ValueError(f"--{name.replace('_', '-')} {where} {switch}")
+    return options | arena_options

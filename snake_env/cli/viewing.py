@@ -2,26 +2,55 @@
 
 import secrets
 from pathlib import Path
+from typing import Any
 
 import click
 
-from snake_env.cli.shared import PLAYERS, SEED, step_limit, vec_normalize
+from snake_env import files
+from snake_env.cli.shared import (
+    PLAYERS,
+    SEED,
+    SPEED,
+    arena_flags,
+    options_for,
+    step_limit,
+    terminal,
+    vec_normalize,
+)
 from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, printable
 
-_SPEED = click.FloatRange(0.5, 10_000)
-_terminal = click.option("--terminal", is_flag=True, help="Use the terminal, not a window.")
 _record = click.option("--record", type=Path, metavar="FILE", help="Save the game as a replay.")
 _seed = click.option("--seed", type=SEED, help="The first game's seed.")
 
 
 @click.command()
-@_terminal
+@terminal
 @_record
 @_seed
+@click.option(
+    "--against",
+    metavar="PLAYER",
+    multiple=True,
+    help="Duel in the arena: a player of `match`, or human. Repeat it for more snakes.",
+)
+@arena_flags()
 @game_flags
-def play(terminal: bool, record: Path | None, seed: int | None, options: Json) -> None:
+def play(
+    terminal: bool,
+    record: Path | None,
+    seed: int | None,
+    against: tuple[str, ...],
+    options: Json,
+    arena_options: Json,
+) -> None:
     """Play with the arrow keys or WASD."""
+    options = options_for(bool(against), "--against", options, arena_options)
+    if against:
+        from snake_env.interactive import arena
+
+        arena.duel(against, options, _some_seed(seed), terminal, record)
+        return
     import gymnasium as gym
 
     from snake_env.interactive import person
@@ -32,10 +61,10 @@ def play(terminal: bool, record: Path | None, seed: int | None, options: Json) -
 
 @click.command(epilog=PLAYERS)
 @click.argument("player", default="planner")
-@_terminal
+@terminal
 @_record
 @_seed
-@click.option("--speed", type=_SPEED, default=25, help="Moves a second [25].")
+@click.option("--speed", type=SPEED, default=25, help="Moves a second [25].")
 @step_limit
 @vec_normalize
 @game_flags
@@ -54,14 +83,13 @@ def watch(
     from snake_env.interactive import spectator
 
     setup = PlayerSetup(player, options, max_episode_steps, vec_normalize=vec_normalize)
-    seed = secrets.randbelow(10**6) if seed is None else seed
-    spectator.watch(setup, seed=seed, speed=speed, terminal=terminal, record=record)
+    spectator.watch(setup, seed=_some_seed(seed), speed=speed, terminal=terminal, record=record)
 
 
 @click.command()
 @click.argument("file", type=Path)
-@_terminal
-@click.option("--speed", type=_SPEED, help="Moves a second [the game's own].")
+@terminal
+@click.option("--speed", type=SPEED, help="Moves a second [the game's own].")
 @click.option("--gif", type=Path, metavar="OUT", help="Write a GIF instead. Needs no display.")
 @click.option("--gif-size", type=int, default=360, help="Its longer side in pixels [360].")
 @plain_errors()
@@ -69,12 +97,15 @@ def replay(
     file: Path, terminal: bool, speed: float | None, gif: Path | None, gif_size: int
 ) -> None:
     """Show a saved game, or make a GIF of it."""
-    from snake_env.interactive import spectator
-    from snake_env.replay import Replay
+    from snake_env.arena import replay as of_arena
+    from snake_env.interactive import arena, spectator
+    from snake_env.replay import MAX_BYTES, Replay
 
-    saved = Replay.load(file)
+    with files.naming(file):
+        is_arena = f'"snake-env {of_arena.KIND}"' in files.read_text(file, MAX_BYTES)
+    saved: Any = (of_arena.Replay if is_arena else Replay).load(file)
     if gif is None:
-        spectator.show_replay(saved, speed=speed, terminal=terminal)
+        (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
         return
     if gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve():
         raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
@@ -82,3 +113,7 @@ def replay(
         raise ValueError("--speed and --terminal are for watching; a GIF sets its own pace")
     saved.save_gif(gif, gif_size)
     click.echo(printable(f"Saved {gif}"))
+
+
+def _some_seed(seed: int | None) -> int:
+    return secrets.randbelow(10**6) if seed is None else seed

@@ -22,7 +22,7 @@ from snake_env.rules.positions import Position
 from snake_env.rules.ruleset import action_count
 
 _ENDINGS = tuple(Ending)
-_DIRECTION_SETS = [tuple(way for way in range(4) if bits >> way & 1) for bits in range(16)]
+DIRECTION_SETS = [tuple(way for way in range(4) if bits >> way & 1) for bits in range(16)]
 
 
 class Games:
@@ -135,7 +135,7 @@ class Games:
             safe &= ~(1 << (heading ^ 2))
         cells.setflags(write=False)
         snake, food = cells[:length], cells[length:]
-        directions = _DIRECTION_SETS[safe]
+        directions = DIRECTION_SETS[safe]
         rules = self._own_rules(i, level)
         return Board(
             rules, snake, food, heading, directions, score, hunger, _ENDINGS[ending], level

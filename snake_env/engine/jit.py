@@ -14,6 +14,7 @@ from snake_env.engine.cache import DiskCache
 Function = TypeVar("Function", bound=Callable[..., object])
 Record = Any  # one element of a structured array
 unsigned: Any = np.uint64  # an index of this type spares numba its check for a negative one
+signed: Any = np.int64  # sums of signed and unsigned integers would be floats
 
 # With numba's runtime off, passing an array to a helper counts no references, which would
 # cost more than the move itself. The price: compiled code can't allocate, so callers do.

@@ -17,6 +17,7 @@ from snake_env.rules.options import MAX_STEPS, OPTIONS
 
 _WIDTHS = {bool: np.bool_, int: np.int64, float: np.float64}
 _RECORD_BYTES = 256  # at most
+_SURELY_FITS = 2**28  # bytes
 
 
 def allocate(rules: Rules, count: int, max_steps: int) -> Batch:
@@ -167,21 +168,24 @@ def _bytes_per_level(rules: Rules) -> int:
 
 def refuse_if_too_large(rules: Rules, count: int, bytes_each: int) -> None:
     for_levels = rules.num_levels * _bytes_per_level(rules)
-    if for_levels + count * bytes_each < 2**28:
-        return
-    memory = _free_memory()
-    if for_levels > memory:
+    if for_levels >= _SURELY_FITS and for_levels > (memory := _free_memory()):
         raise ValueError(
             f"num_levels={rules.num_levels:,} needs {for_levels // 2**20:,} MiB of memory and "
             f"{memory // 2**20:,} MiB is free: at most {memory // _bytes_per_level(rules):,} such "
             "levels fit. With num_levels=0, each level is made when it is played"
         )
-    memory -= for_levels
+    refuse_too_many_games(count, bytes_each, for_levels)
+
+
+def refuse_too_many_games(count: int, bytes_each: int, other_bytes: int = 0) -> None:
+    if other_bytes + count * bytes_each < _SURELY_FITS:
+        return
+    memory = _free_memory() - other_bytes
     if count * bytes_each > memory:
         raise ValueError(
             f"num_envs={count:,} needs {count * bytes_each // 2**20:,} MiB of memory and "
             f"{memory // 2**20:,} MiB is free: at most {memory // bytes_each:,} such games fit. "
-            "obs_type='cells' or 'egocentric' takes less on a large board"
+            "obs_type='egocentric' takes less on a large board"
         )
 
 

@@ -43,7 +43,7 @@ def load_player(source: object) -> tuple[str, Any, Json]:
     elif path.suffix.lower() == ".json":
         raise ValueError(f"{name} is no player. To see a saved game: snake-env replay {name}")
     elif ":" in name:
-        player = _import(*name.rsplit(":", 1))
+        player = imported(name)[1]
     else:
         try:
             checks.choice("player", name, baselines.NAMES)
@@ -53,7 +53,9 @@ def load_player(source: object) -> tuple[str, Any, Json]:
     return name, player, home
 
 
-def _import(where: str, attribute: str) -> object:
+def imported(source: str) -> tuple[object, object]:
+    """What `file.py:Name` or `module:Name` names; and that again, or of a class an instance."""
+    where, attribute = source.rsplit(":", 1)
     is_file = where.endswith(".py")
     if is_file and not Path(where).is_file():
         raise ValueError(f"there is no file {where}")
@@ -72,7 +74,7 @@ def _import(where: str, attribute: str) -> object:
         if not hasattr(module, attribute):
             checks.choice("name", attribute, _own_names(module))
         found = getattr(module, attribute)
-        return found() if inspect.isclass(found) else found
+        return found, found() if inspect.isclass(found) else found
     except (Exception, SystemExit) as error:
         raise ValueError(f"can't load {where}:{attribute}: {describe(error)}") from error
 

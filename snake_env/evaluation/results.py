@@ -34,12 +34,7 @@ class Evaluation:
 
     @property
     def win_rate(self) -> Estimate:
-        """With Wilson's interval, which stays honest at 0% and 100%."""
-        count, wins = len(self.games), self.endings["WON"]
-        centre = (wins + _Z**2 / 2) / (count + _Z**2)
-        reach = _Z * math.sqrt(wins * (count - wins) / count + _Z**2 / 4) / (count + _Z**2)
-        low, high = (centre - reach if wins else 0.0), (centre + reach if wins < count else 1.0)
-        return Estimate(wins / count, low, high)
+        return share(self.endings["WON"], len(self.games))
 
     @property
     def score(self) -> Estimate:
@@ -84,6 +79,24 @@ class Evaluation:
         return table([self])
 
 
+def share(wins: int, count: int) -> Estimate:
+    """With Wilson's interval, which stays honest at 0% and 100%."""
+    centre = (wins + _Z**2 / 2) / (count + _Z**2)
+    reach = _Z * math.sqrt(wins * (count - wins) / count + _Z**2 / 4) / (count + _Z**2)
+    low, high = (centre - reach if wins else 0.0), (centre + reach if wins < count else 1.0)
+    return Estimate(wins / count, low, high)
+
+
+def aligned(rows: list[list[str]], columns: int | None) -> list[str]:
+    """A line for each row; or a block for each under the first, if they would not fit."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if columns and max(map(len, lines)) > columns:
+        labelled = (zip(rows[0], row, strict=True) for row in rows[1:])
+        return ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
+    return lines
+
+
 def _mean(values: Sequence[float]) -> Estimate:
     mean, freedom = statistics.fmean(values), len(values) - 1
     if not freedom:
@@ -118,11 +131,7 @@ def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
                 ", ".join(f"{count:,} {name.lower()}" for name, count in endings if count),
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    if columns and max(map(len, lines)) > columns:
-        labelled = (zip(rows[0], row, strict=True) for row in rows[1:])
-        lines = ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
+    lines = aligned(rows, columns)
     version = evaluations[0].package_version
     interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
     return "\n".join([*lines, f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"])

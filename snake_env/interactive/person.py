@@ -27,12 +27,13 @@ from snake_env.rules import Board, Ending
 from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 from snake_env.rules.ruleset import action_toward, preset_of
 
-_DIRECTIONS = {"up": UP, "right": RIGHT, "down": DOWN, "left": LEFT}
-_DIRECTIONS |= {"w": UP, "d": RIGHT, "s": DOWN, "a": LEFT}
+ARROWS = {"up": UP, "right": RIGHT, "down": DOWN, "left": LEFT}
+WASD = {"w": UP, "d": RIGHT, "s": DOWN, "a": LEFT}
+_DIRECTIONS = ARROWS | WASD
 _KEYS = {"Arrows, WASD": "steer", "Space": "pause", "F3 or +": "faster", "F4 or -": "slower"}
 _KEYS["Esc"] = "quit"
 _END_OF_TYPING = (QUIT, "\x04")
-_FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
+FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
 
 
 def play(
@@ -86,15 +87,18 @@ class Turns:
 
     def press(self, direction: int, board: Board, lone: bool) -> None:
         """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
-        last = self._queue[-1] if self._queue else board.heading
         cannot_turn_back = len(board.snake) > 1 or board.rules.action_type == "relative"
         means_it = lone and not self._queue and board.rules.reverse == "fatal"
-        is_slip = direction == last ^ 2 and cannot_turn_back and not means_it
-        if direction != last and not is_slip:
+        self.push(direction, board.heading, means_it or not cannot_turn_back)
+
+    def push(self, direction: int, heading: int | None, may_turn_back: bool) -> None:
+        """A snake that has not moved yet may have no `heading`."""
+        last = self._queue[-1] if self._queue else heading
+        if direction != last and (may_turn_back or direction ^ 2 != last):
             self._queue.append(direction)
 
-    def next(self, board: Board) -> int:
-        return self._queue.popleft() if self._queue else board.heading
+    def pop(self, heading: int) -> int:
+        return self._queue.popleft() if self._queue else heading
 
 
 class _Session:
@@ -111,7 +115,7 @@ class _Session:
                 if not self._play_one(screen):
                     return
             hint = "Any key: a new game"
-            if QUIT in screen.show(self.board, self._panel(), _FREEZE_SECONDS):
+            if QUIT in screen.show(self.board, self._panel(), FREEZE_SECONDS):
                 return
             if QUIT in screen.show(self.board, self._panel(self._verdict(), hint), None):
                 return
@@ -153,7 +157,7 @@ class _Session:
                 keys = screen.show(self.board, self._panel("Ready", hint), None)
             else:
                 started = True
-                self._step(turns.next(self.board))
+                self._step(turns.pop(self.board.heading))
                 if self.over:
                     return True
                 keys = screen.show(self.board, self._panel(), self.pace.tick_ms / 1000)

@@ -1,5 +1,8 @@
 """Watching a player, or a replay."""
 
+from collections.abc import Callable
+from typing import Any
+
 from snake_env import files
 from snake_env.evaluation.episodes import Episode
 from snake_env.evaluation.player_setup import PlayerSetup
@@ -13,6 +16,7 @@ from snake_env.interactive.stage import (
     stopping_gently,
     summary,
 )
+from snake_env.render.gif import Boards
 from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.replay import Replay
@@ -79,19 +83,28 @@ def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = 
     """Show a replay if there is a screen. Print how it ended."""
     with open_screen(Display(replay.rules, None, None), terminal) as screen:
         if screen:
-            _browse(screen, replay, speed or 1000 / (preset_of(replay.rules).tick_ms or 200))
+            ending = replay[-1].ending
+            headline = HEADLINES[ending] if ending else "The recording ends"
+            speed = speed or 1000 / (preset_of(replay.rules).tick_ms or 200)
+            browse(screen, replay, speed, _figures, headline)
     print(summary(replay[-1], len(replay.moves)))
 
 
-def _browse(screen: Screen, replay: Replay, speed: float) -> None:
-    last, step, paused = len(replay.moves), 0, False
+def browse(
+    screen: Screen,
+    replay: Boards,
+    speed: float,
+    figures_of: Callable[[Any, float], dict[str, object]],
+    ending: str,
+) -> None:
+    """`figures_of` takes a board and the speed."""
+    last, step, paused = len(replay) - 1, 0, False
     keys_help = {"Space": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
     while True:
         board = replay[step]
         moves, seconds = frame_pace(speed)
-        figures = {**_figures(board, speed), "Step": f"{step}/{last}"}
+        figures = {**figures_of(board, speed), "Step": f"{step}/{last}"}
         figures["State"] = "paused" if paused or step == last else "playing"
-        ending = HEADLINES[board.ending] if board.ending else "The recording ends"
         banner = (ending, "Space: from the start") if step == last else ("", "")
         panel = Panel(figures, keys_help, *banner)
         waits = paused or step == last

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from snake_env import files
 from snake_env.render.modes import Display
 from snake_env.render.screen import Screen
 from snake_env.render.terminal import has_terminal, open_terminal
-from snake_env.replay import Replay
 from snake_env.rules import Board, Ending
 
 FASTER_KEYS, SLOWER_KEYS = ("f3", "+", "="), ("f4", "-")
@@ -38,7 +38,7 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         display.set_mode(None)
     try:
         if has_terminal():
-            with open_terminal() as screen:
+            with open_terminal(typist=display.typist) as screen:
                 yield screen
         elif terminal:
             raise ValueError("a terminal was asked for, but input or output is not one")
@@ -74,6 +74,11 @@ def summary(board: Board, steps: int) -> str:
     return f"{verdict.rstrip('!')} after {steps:,} steps{where}: score {board.score}, {size}."
 
 
+class Replay(Protocol):
+    def __len__(self) -> int: ...
+    def save(self, path: files.PathLike) -> None: ...
+
+
 class Recordings:
     """Each game goes to the file that was named or, if that is taken, beside it, numbered."""
 
@@ -84,7 +89,7 @@ class Recordings:
         self.notes: list[str] = []
 
     def add(self, make_replay: Callable[[], Replay]) -> None:
-        if self._path is None or not (replay := make_replay()).moves:
+        if self._path is None or len(replay := make_replay()) == 1:
             return
         path = files.claim_name(self._path)
         replay.save(path)

@@ -1,23 +1,32 @@
 """Writing a GIF a frame at a time. Pillow's own `save` would hold every frame in memory."""
 
-import itertools
-from collections.abc import Iterable
-from typing import IO
+import base64
+import io
+from typing import IO, Protocol
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from snake_env.render import palette, picture
-from snake_env.rules import Board
+from snake_env.render.screen import Artist, Board
 
+_MOST_FRAMES, _MOST_MILLISECONDS = 1000, 40_000
 _UNCHANGED = 255  # the transparent index
 
 
-def write_gif(file: IO[bytes], frames: Iterable[tuple[Board, int]], size: int) -> None:
-    """Write (board, milliseconds) pairs. Each frame holds only the pixels that changed."""
-    colours, shown = _colours(), None
-    for board, milliseconds in frames:
-        image = picture.draw(board, size)
+class Boards(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, step: int) -> Board: ...
+
+
+def write_gif(file: IO[bytes], boards: Boards, tick_ms: int, size: int, artist: Artist) -> None:
+    """A long game speeds up and skips moves. Each frame holds only the pixels that changed."""
+    moves = len(boards) - 1
+    steps = range(0, moves, max(1, -(-moves // (_MOST_FRAMES - 1))))
+    tick_ms = min(tick_ms, _MOST_MILLISECONDS // max(1, len(steps)))
+    colours, shown = _palette(artist), None
+    for step in [*steps, moves]:
+        milliseconds = tick_ms if step < moves else 1500
+        image = artist.draw(boards[step], size, None, 1.0)
         image.thumbnail((size, size))
         frame = image.quantize(palette=colours, dither=Image.Dither.NONE)
         indices = np.array(frame)
@@ -31,14 +40,15 @@ def write_gif(file: IO[bytes], frames: Iterable[tuple[Board, int]], size: int) -
     file.write(b";")
 
 
-def _colours() -> Image.Image:
-    """Every colour that is drawn, and the blends at their edges."""
-    body = [palette.body_colour(step / 15) for step in range(16)]
-    ground = [palette.FLOOR_ALTERNATE, palette.WALL, palette.BACKGROUND]
-    details = [palette.FLOOR, palette.HEAD, palette.EYE, palette.TONGUE, palette.FOOD, palette.LEAF]
-    edges = itertools.product([*body[::5], *details], [palette.FLOOR, palette.HEAD])
-    blends = [np.linspace(one, other, 5)[1:-1] for one, other in edges]
-    table = np.vstack([body, ground, details, *blends]).astype(np.uint8)
+def as_html(boards: Boards, tick_ms: int, artist: Artist) -> str:
+    gif = io.BytesIO()
+    write_gif(gif, boards, tick_ms, 320, artist)
+    data = base64.b64encode(gif.getvalue()).decode()
+    return f'<img alt="A game of Snake" src="data:image/gif;base64,{data}">'
+
+
+def _palette(artist: Artist) -> Image.Image:
+    table = np.array(artist.colours(), np.uint8)
     image = Image.new("P", (1, 1))
     # Padding repeats the first colour, which Pillow prefers, so no pixel gets the last index.
     image.putpalette(np.vstack([table, table[[0] * (256 - len(table))]]).tobytes())

@@ -2,14 +2,14 @@
 
 import warnings
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from snake_env import checks
-from snake_env.engine.games import Games
 from snake_env.files import Json
-from snake_env.rules import Board, Rules
+from snake_env.render import glyphs
+from snake_env.render.screen import Artist, Board, Typist
 from snake_env.rules.ruleset import preset_of
 
 if TYPE_CHECKING:
@@ -21,14 +21,21 @@ METADATA: Json = {"render_modes": MODES, "render_fps": 10}
 Frame = np.ndarray | str
 
 
+class Games(Protocol):
+    def board(self, i: int) -> Board: ...
+    def moves_made(self, i: int) -> int: ...
+
+
 class Display:
+    """For games of one snake. The arena overrides how boards look, and their pace."""
+
     def __init__(
-        self, rules: Rules, mode: str | None, size: int | None, modes: list[str] = MODES
+        self, rules: Any, mode: str | None, size: int | None, modes: list[str] = MODES
     ) -> None:
-        frames_a_second = 1000 // (preset_of(rules).tick_ms or 200)
+        self._rules = rules
+        frames_a_second = 1000 // self.tick_ms
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.whole_number("render_size", size, 64, 4096)
-        self._rules = rules
         self._window: Window | None = None
         self._collected: dict[int, list[Frame]] = defaultdict(list)
         self.set_mode(mode)
@@ -43,6 +50,20 @@ class Display:
         self.collects = mode in LIST_MODES
 
     @property
+    def tick_ms(self) -> int:
+        return preset_of(self._rules).tick_ms or 200
+
+    @property
+    def artist(self) -> Artist:
+        from snake_env.render import picture
+
+        return picture
+
+    @property
+    def typist(self) -> Typist:
+        return glyphs
+
+    @property
     def window(self) -> "Window":
         if self._window is None:
             try:
@@ -50,13 +71,11 @@ class Display:
             except ImportError as error:
                 message = "a window needs pygame, which failed to load: pip install pygame-ce"
                 raise ImportError(message) from error
-            self._window = Window(self.size)
+            self._window = Window(self.size, self.artist)
         return self._window
 
     def picture(self, board: Board) -> np.ndarray:
-        from snake_env.render import picture
-
-        return np.array(picture.draw(board, self.size, frame=self._rules))
+        return np.array(self.artist.draw(board, self.size, None, 1.0, frame=self._rules))
 
     def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
         board = games.board(i)

@@ -1,5 +1,7 @@
 """Colours. Blue against orange, with clear steps in lightness, reads under any colour blindness."""
 
+from typing import NamedTuple
+
 Colour = tuple[int, int, int]
 
 BACKGROUND = (17, 22, 32)
@@ -17,7 +19,20 @@ TEXT = (226, 232, 240)
 FAINT_TEXT = (148, 160, 178)
 
 
+class Skin(NamedTuple):
+    tail: Colour
+    neck: Colour
+    head: Colour
+
+
+SKIN = Skin(TAIL, NECK, HEAD)
+
+
+def blend(one: Colour, other: Colour, share: float) -> Colour:
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(one, other, strict=True))
+    return red, green, blue
+
+
 def body_colour(share: float) -> Colour:
     """From the tail at 0 to the neck at 1."""
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(TAIL, NECK, strict=True))
-    return red, green, blue
+    return blend(TAIL, NECK, share)

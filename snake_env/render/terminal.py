@@ -8,27 +8,18 @@ import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import replace
 
 import blessed
 from blessed.keyboard import Keystroke
 
 from snake_env import patching
-from snake_env.render import palette
+from snake_env.render import glyphs, palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import HIDDEN, QUIT, Panel
-from snake_env.rules.board import Board, glyph_rows
-from snake_env.rules.geometry import RIGHT, directions_along
-from snake_env.rules.presets import Glyphs
-from snake_env.rules.ruleset import preset_of
+from snake_env.render.screen import HIDDEN, QUIT, Board, Panel, Typist
 
 _PANEL_COLUMNS = 26
 _ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
 _POLL = 0.1  # seconds between looks at the terminal's size
-_BLOCKS = Glyphs(wall="▒", food="●", empty="·", columns=2)
-_ASCII = Glyphs(empty=".", columns=2)
-_PIPES = " ╹╺┗╻┃┏?╸┛━?┓"  # by the sides joined: up 1, right 2, down 4, left 8
-_HEADS = "▲▶▼◀"
 
 
 def has_terminal() -> bool:
@@ -36,13 +27,13 @@ def has_terminal() -> bool:
 
 
 @contextmanager
-def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
+def open_terminal(full_screen: bool = True, typist: Typist = glyphs) -> Iterator["Terminal"]:
     """Take over the terminal, and give it back as it was however the block ends."""
     # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
     # Apple's, and stalls for ten seconds on one that does not answer.
     with patching.environment(NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
-    terminal = Terminal(term)
+    terminal = Terminal(term, typist)
     with ExitStack() as stack:
         stack.enter_context(term.cbreak())
         if full_screen:
@@ -65,8 +56,8 @@ def _holding_prints() -> Iterator[None]:
 
 
 class Terminal:
-    def __init__(self, term: blessed.Terminal) -> None:
-        self._term, self._output = term, sys.stdout
+    def __init__(self, term: blessed.Terminal, typist: Typist) -> None:
+        self._term, self._typist, self._output = term, typist, sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
         self._inks: dict[Colour, str] = {}
@@ -99,20 +90,17 @@ class Terminal:
         if self._size != (term.width, term.height):
             self._size, self._lines, output = (term.width, term.height), [], term.clear
         width, height = self._size
-        glyphs = self._glyphs(board)
-        columns = glyphs.columns * board.rules.width + 2 * len(
-            glyphs.side_wall or glyphs.wall * glyphs.columns
-        )
+        columns = self._typist.columns(board, self._unicode)
         rows = board.rules.height + 2
         panel = panel or Panel({}, {})
         beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
         fits = columns < width and rows + len(below) <= height
         if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
-            field = self._field(board, glyphs) + [" " * columns] * (len(beside) - rows)
+            field = self._field(board) + [" " * columns] * (len(beside) - rows)
             lines = [row + text for row, text in zip(field, beside + [""] * rows, strict=False)]
             fits = True
         elif fits:
-            lines = self._field(board, glyphs) + below
+            lines = self._field(board) + below
         else:
             need = f"{columns + _PANEL_COLUMNS + 1}x{max(rows, len(beside))}"
             if columns < width:
@@ -128,33 +116,14 @@ class Terminal:
         print(output.encode(encoding, "replace").decode(), end="", file=self._output, flush=True)
         return fits
 
-    def _glyphs(self, board: Board) -> Glyphs:
-        if board.rules.preset is None:
-            return _BLOCKS if self._unicode else _ASCII
-        glyphs = preset_of(board.rules).glyphs
-        if self._unicode or (glyphs.head + glyphs.body + glyphs.food).isascii():
-            return glyphs
-        return replace(glyphs, head="@", body="o", food="*")
-
-    def _field(self, board: Board, glyphs: Glyphs) -> list[str]:
-        rows = glyph_rows(board, glyphs)
-        if board.rules.wrap:  # the border is no wall
-            for y, row in enumerate(rows):
-                for x in range(len(row)) if y in (0, len(rows) - 1) else (0, -1):
-                    row[x] = ":".ljust(len(row[x]))
-        snake = (board.snake + 1).tolist()
-        if glyphs is _BLOCKS:
-            for (x, y), text in zip(snake, _joined_body(board), strict=True):
-                rows[y][x] = text
+    def _field(self, board: Board) -> list[str]:
+        rows, inks = self._typist.cells(board, self._unicode)
         if not self._coloured:
             return ["".join(row) for row in rows]
-        colours = {(x + 1, y + 1): palette.FOOD for x, y in board.food.tolist()}
-        for index, (x, y) in enumerate(snake):
-            colours[x, y] = palette.body_colour(round(1 - index / len(snake), 1) * 0.8)
         plain, faint = self._term.normal, self._ink(palette.WALL)
-        for (x, y), colour in colours.items():
-            # The terminal's own colour for the head: it shows on a light background too.
-            ink = plain + self._term.bold if [x, y] == snake[0] else self._ink(colour)
+        for (x, y), colour in inks.items():
+            # The terminal's own colour for a head: it shows on a light background too.
+            ink = plain + self._term.bold if colour is None else self._ink(colour)
             rows[y][x] = ink + rows[y][x] + plain + faint
         return [faint + "".join(row) + plain for row in rows]
 
@@ -170,16 +139,6 @@ class Terminal:
 def _plain_locale() -> bool:
     """Python writes UTF-8 even where the user has asked for the C locale."""
     return os.environ.get("LC_ALL") in ("C", "POSIX")
-
-
-def _joined_body(board: Board) -> list[str]:
-    sides = [0] * len(board.snake)
-    for ahead, way in enumerate(directions_along(board.snake).tolist()):
-        sides[ahead + 1] |= 1 << way
-        sides[ahead] |= 1 << (way ^ 2)
-    shapes = [_HEADS[board.heading], *(_PIPES[joined] for joined in sides[1:])]
-    fills = ["━" if joined >> RIGHT & 1 else " " for joined in sides]
-    return [shape + fill for shape, fill in zip(shapes, fills, strict=True)]
 
 
 def _panel_beside(panel: Panel) -> list[str]:

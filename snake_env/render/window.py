@@ -12,10 +12,9 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIG
 
 import pygame
 
-from snake_env.render import palette, picture
+from snake_env.render import palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import QUIT, Panel
-from snake_env.rules import Board
+from snake_env.render.screen import QUIT, Artist, Board, Panel
 
 _DEFAULT_SIZE = 640
 _PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 230, 400, 12
@@ -54,7 +53,8 @@ class Window:
 
     _users: ClassVar["weakref.WeakSet[Window]"] = weakref.WeakSet()
 
-    def __init__(self, size: int | None = None) -> None:
+    def __init__(self, size: int | None, artist: Artist) -> None:
+        self._artist = artist
         self.driven = False  # by a game loop, which calls `show` at its own pace
         self._size = size or _DEFAULT_SIZE
         self._board: Board | None = None
@@ -90,7 +90,7 @@ class Window:
         began = time.monotonic()
         self._open(board, panel)
         before, self._board = self._board, board
-        slides = before is not None and picture.follows(board, before)
+        slides = before is not None and self._artist.follows(board, before)
         events: list[pygame.event.Event] = []
         stale = True
         while True:
@@ -152,7 +152,7 @@ class Window:
         area.width -= round(_PANEL_WIDTH * self._zoom) if panel else 0
         columns, rows = board.rules.width + 1, board.rules.height + 1
         size = max(1, int(min(area.width / columns, area.height / rows) * max(columns, rows)))
-        drawn = picture.draw(board, size, before, progress)
+        drawn = self._artist.draw(board, size, before, progress)
         image = pygame.image.frombytes(drawn.tobytes(), drawn.size, "RGB")
         if not 0.75 * size <= max(drawn.size) <= size:  # cells of a pixel or two fit badly
             fitted = image.get_rect().fit(area)
@@ -186,8 +186,7 @@ class Window:
         pygame.draw.rect(card, (*palette.BACKGROUND, 232), card.get_rect(), border_radius=12)
         card.blit(headline, headline.get_rect(center=(width / 2, 0.36 * height)))
         card.blit(hint, hint.get_rect(center=(width / 2, 0.73 * height)))
-        # Keep clear of the head and the food, which are what the player wants to see.
-        taken = [(y + 0.5) / board.rules.height for _, y in [board.snake[0], *board.food[:2]]]
+        taken = [(y + 0.5) / board.rules.height for y in self._artist.landmarks(board)]
         place = max((0.15, 0.3, 0.5, 0.7, 0.85), key=lambda y: min(abs(y - t) for t in taken))
         centre = field.centerx, field.top + place * field.height
         surface.blit(card, card.get_rect(center=centre).clamp(surface.get_rect()))

@@ -91,9 +91,9 @@ def was_typed(flag: str) -> bool:
     return click.get_current_context().get_parameter_source(flag) is ParameterSource.COMMANDLINE
 
 
-def say_done(folder: Path) -> None:
-    quoted = _quoted(folder)
-    click.echo(f"Done. Try: snake-env watch {quoted}   or: snake-env eval {quoted}")
+def say_done(folder: Path, commands: tuple[str, str] = ("watch {}", "eval {}")) -> None:
+    one, other = (command.format(_quoted(folder)) for command in commands)
+    click.echo(f"Done. Try: snake-env {one}   or: snake-env {other}")
 
 
 def _quoted(folder: Path) -> str:

@@ -4,18 +4,25 @@ Play a little, work out which choices went better than expected, and make those 
 likely. One network gives a score for each action and, in its last column, the position's value.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from snake_env.engine.jit import compiled, inlined
-from snake_env.training.learner.decisions import ACTIONS, Decisions
+from snake_env.training.learner.decisions import ACTIONS
 from snake_env.training.learner.network import Layer, backward, forward
 from snake_env.training.learner.optimizers import Adam, Muon
 from snake_env.training.learner.recipes import Recipe
 
 CLIP = 0.2  # a choice gains nothing from becoming more than this much likelier, or less likely
 _LOWEST_SCORE = np.float32(-25)  # below the best. Its chance is as good as 0, but has a logarithm
+
+
+class Choices(Protocol):
+    """Games to learn from, as `Decisions` describes them."""
+
+    def observe(self, observations: np.ndarray, masks: np.ndarray, /) -> None: ...
+    def play(self, actions: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> None: ...
 
 
 class Samples(NamedTuple):
@@ -39,7 +46,7 @@ class Learner:
         weight, bias = layers[-1]
         self._optimizers.append((Adam(weight, recipe.adam_rate), Adam(bias, recipe.adam_rate)))
 
-    def collect(self, games: Decisions) -> Samples:
+    def collect(self, games: Choices) -> Samples:
         """Make `recipe.rollout` decisions in each game."""
         shape = rollout, count = self._recipe.rollout, self._recipe.games
         observations = np.empty((rollout + 1, count, len(self.layers[0].weight)), np.float32)

@@ -103,6 +103,13 @@ LONG_MAZE = replace(
 )
 
 
+def recipe_from(settings: Json) -> Recipe:
+    try:
+        return Recipe(**settings)
+    except TypeError:
+        raise ValueError("its settings are damaged, or from a later release") from None
+
+
 def choose(options: Json, steps: int | None) -> Recipe:
     """The recipe for this game and budget. Raise ValueError for a game that can't be learned."""
     rules = make_rules(**VIEW | options)

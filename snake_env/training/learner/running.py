@@ -15,7 +15,6 @@ from snake_env.baselines.trained import Network
 from snake_env.files import Json
 from snake_env.rules import Options
 from snake_env.training.learner import recipes
-from snake_env.training.learner.recipes import Recipe
 from snake_env.training.learner.session import Session
 from snake_env.training.run import MAX_SEED, Run, new_folder, opened, origin_of
 
@@ -58,7 +57,9 @@ def plan(command: str, steps: int | None, seed: int, options: Json) -> Json:
 def train_in(run: Run) -> Network:
     """Train to the run's end, from its last checkpoint if it has one."""
     with files.naming(run.folder):
-        session = Session(run.options, _recipe(run.settings), run.seed, run.saved_player())
+        session = Session(
+            run.options, recipes.recipe_from(run.settings), run.seed, run.saved_player()
+        )
     total, cells = run.total_steps, session.rules.open_cells
     checkpoints = min(max(1, total // _LEAST_STEPS_A_CHECKPOINT), _MOST_CHECKPOINTS)
     # A game's moves grow with the square of the board, and scoring must not outlast learning.
@@ -81,20 +82,15 @@ def train_in(run: Run) -> Network:
 
 def _train_in_memory(record: Json) -> Network:
     began = time.process_time()
-    session = Session(record["options"], _recipe(record["settings"]), record["seed"], None)
+    session = Session(
+        record["options"], recipes.recipe_from(record["settings"]), record["seed"], None
+    )
     bar = tqdm(total=session.recipe.steps, unit="step", unit_scale=True, disable=None)
     with bar, threadpool_limits(1):
         for _ in session.rounds():
             bar.set_postfix_str(_progress(session), refresh=False)
             bar.update(min(session.steps, session.recipe.steps) - bar.n)
     return Network(session.weights(origin_of(record, session.steps, time.process_time() - began)))
-
-
-def _recipe(settings: Json) -> Recipe:
-    try:
-        return Recipe(**settings)
-    except TypeError:
-        raise ValueError("its settings are damaged, or from a later release") from None
 
 
 def _progress(session: Session) -> str:

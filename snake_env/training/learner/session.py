@@ -29,7 +29,7 @@ class Session:
         sizes = [*observer_for(self.rules).shape, *recipe.hidden, ACTIONS + 1]
         layers = new_layers(sizes, chance)
         if saved:
-            _restore(layers, saved)
+            restore(layers, saved)
         self._learner = Learner(layers, recipe, chance)
 
     def rounds(self) -> Iterator[None]:
@@ -52,21 +52,26 @@ class Session:
                 yield
 
     def weights(self, origin: Json) -> Weights:
-        """The policy is the player. The value's own weights go along, for resuming."""
-        *hidden, head = self._learner.layers
-        policy = [*hidden, Layer(head.weight[:, :ACTIONS], head.bias[:ACTIONS])]
-        arrays: dict[str, np.ndarray] = {}
-        for index, (weight, bias) in enumerate(policy):
-            arrays |= {f"weight{index}": weight.T.copy(), f"bias{index}": bias.copy()}
-        value = {"weight": head.weight[:, ACTIONS].tolist(), "bias": head.bias[ACTIONS].item()}
-        return Weights("network", arrays, self.options, {"masked": True, "value": value}, origin)
+        arrays, settings = stored(self._learner.layers)
+        return Weights("network", arrays, self.options, settings, origin)
 
     def _note_results(self, games: int, wins: int) -> None:
         if games:
             self.win_rate += min(1, games / _RECENT_GAMES) * (wins / games - self.win_rate)
 
 
-def _restore(layers: list[Layer], saved: Weights) -> None:
+def stored(layers: list[Layer]) -> tuple[dict[str, np.ndarray], Json]:
+    """The policy's arrays are the player. The value's own weights go along in its settings."""
+    *hidden, head = layers
+    policy = [*hidden, Layer(head.weight[:, :ACTIONS], head.bias[:ACTIONS])]
+    arrays: dict[str, np.ndarray] = {}
+    for index, (weight, bias) in enumerate(policy):
+        arrays |= {f"weight{index}": weight.T.copy(), f"bias{index}": bias.copy()}
+    value = {"weight": head.weight[:, ACTIONS].tolist(), "bias": head.bias[ACTIONS].item()}
+    return arrays, {"masked": True, "value": value}
+
+
+def restore(layers: list[Layer], saved: Weights) -> None:
     try:
         arrays, value, last = dict(saved.arrays), saved.settings["value"], len(layers) - 1
         arrays[f"weight{last}"] = np.vstack([arrays[f"weight{last}"], value["weight"]])

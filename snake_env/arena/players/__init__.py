@@ -1,0 +1,1 @@
+"""Players for the arena. `loading.py` finds them by name."""

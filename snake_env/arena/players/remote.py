@@ -1,0 +1,102 @@
+"""A player that is a Battlesnake server."""
+
+import copy
+import json
+import queue
+import threading
+import time
+import uuid
+from collections import Counter
+from functools import cache
+
+from snake_env import checks
+from snake_env.arena import protocol
+from snake_env.arena.board import Board
+from snake_env.extras import needs_extra
+from snake_env.files import Json
+
+with needs_extra("arena"):
+    import httpx
+
+_MAX_ANSWER_BYTES = 2**16
+
+
+class Remote:
+    """As in the official engine, a server that fails to answer goes straight on.
+
+    `faults` counts those moves, as "late", "down" or "nonsense".
+    """
+
+    def __init__(self, url: str, timeout_ms: int) -> None:
+        try:
+            self._url = httpx.URL(url)
+            if not self._url.host or (self._url.port or 0) > 65_535:
+                raise httpx.InvalidURL("it needs a host, and a port below 65536")
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise ValueError(f"{checks.show(url)} is no URL: {error}") from None
+        self._timeout_ms = checks.whole_number("timeout", timeout_ms, 1, 600_000)
+        self.faults: Counter[str] = Counter()
+        self.reset()
+
+    def __deepcopy__(self, memo: object) -> "Remote":
+        other = copy.copy(self)
+        other.faults = Counter()
+        other.reset()
+        return other
+
+    def reset(self) -> None:
+        self._game_id = str(uuid.uuid4())
+        self._last_seen: Board | None = None
+
+    def act(self, board: Board, me: int) -> int:
+        body = protocol.to_json(board, me, self._game_id, self._timeout_ms, board)
+        if self._last_seen is None:
+            self._ask("", None)
+            self._ask("start", body)
+        self._last_seen = board
+        answer = self._ask("move", body)
+        if isinstance(answer, dict) and answer.get("move") in protocol.MOVES:
+            return protocol.MOVES.index(answer["move"])
+        self.faults[answer if isinstance(answer, str) else "nonsense"] += 1
+        return board.headings[me]
+
+    def end(self, board: Board, me: int) -> None:
+        if self._last_seen is not None:
+            body = protocol.to_json(board, me, self._game_id, self._timeout_ms, self._last_seen)
+            self._ask("end", body)
+
+    def _ask(self, path: str, body: Json | None) -> Json | str:
+        """The answer, or the fault. A thread, since httpx limits each read and not the whole."""
+        url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
+        client, seconds = _client(), self._timeout_ms / 1000
+        answers: queue.SimpleQueue[Json | str] = queue.SimpleQueue()
+        threading.Thread(
+            target=lambda: answers.put(_request(client, url, body, seconds)), daemon=True
+        ).start()
+        try:
+            return answers.get(timeout=seconds)
+        except queue.Empty:
+            return "late"
+
+
+@cache
+def _client() -> httpx.Client:
+    return httpx.Client(trust_env=False, headers={"Accept-Encoding": "identity"})  # no proxies
+
+
+def _request(client: httpx.Client, url: httpx.URL, body: Json | None, seconds: float) -> Json | str:
+    deadline, content = time.monotonic() + seconds, b""
+    try:
+        with client.stream("POST" if body else "GET", url, json=body, timeout=seconds) as response:
+            for chunk in response.iter_raw():
+                content += chunk
+                if len(content) > _MAX_ANSWER_BYTES or time.monotonic() > deadline:
+                    return "nonsense" if len(content) > _MAX_ANSWER_BYTES else "late"
+        answer = json.loads(content)
+    except httpx.TimeoutException:
+        return "late"
+    except httpx.HTTPError:
+        return "down"
+    except (ValueError, RecursionError):
+        return "nonsense"
+    return answer if response.status_code == 200 and isinstance(answer, dict) else "nonsense"

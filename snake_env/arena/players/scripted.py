@@ -1,0 +1,111 @@
+"""The players that look one move ahead, compiled. Each fills `out` with a direction a game."""
+
+import numpy as np
+
+from snake_env.arena.batch import (
+    Batch,
+    beside,
+    distance,
+    is_free_after,
+    nearest_food,
+    safe_directions,
+)
+from snake_env.engine.chance import scramble
+from snake_env.engine.jit import allocating, helper, inlined, signed, unsigned
+
+RANDOM, GREEDY, SPACE = range(3)
+# What `space` cares about. Each outweighs all that follow it.
+_KILLED_BY_HAZARD, _TRAPPED, _MAY_LOSE_ITS_HEAD, _MAY_TIE = -1e8, -1e7, -2e5, -1e5
+_CORNERED, _MAY_WIN = -2e4, 1e4
+_A_STEP_FROM_FOOD, _A_POINT_OF_DAMAGE = -10, -5
+
+
+@allocating
+def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray) -> None:
+    moves_to, queue = np.empty((2, batch.cells.shape[1]), np.int32)
+    for k in range(len(which)):
+        i = unsigned(which[k])
+        snake, safe = batch.snakes[i, me], safe_directions(batch, i, me)
+        out[k], best = snake.heading, -np.inf
+        for direction in range(4):
+            if not safe >> direction & 1:
+                continue
+            cell = signed(beside(batch, snake.head, direction))
+            score = tie_breaker(batch, i, me, direction)
+            if kind == GREEDY and batch.games[i].foods:
+                score -= distance(batch, cell, nearest_food(batch, i, cell))
+            elif kind == SPACE:
+                score += _prospects(batch, i, me, cell, moves_to, queue)
+            if score > best:
+                out[k], best = direction, score
+
+
+@helper
+def tie_breaker(batch: Batch, i: int, me: int, direction: int) -> float:
+    """From 0 to 1. It follows from the position, so games repeat and no future food leaks."""
+    game, snakes = batch.games[i], batch.snakes[i]
+    bits = scramble(np.uint64((game.steps << 8) + (me << 2) + direction + 1))
+    for slot in range(game.foods):
+        bits += scramble(np.uint64(batch.food[i, slot]) + np.uint64(1))
+    for number in range(len(snakes)):
+        if snakes[number].length:
+            bits = scramble(bits + np.uint64((snakes[number].head << 8) + snakes[number].health))
+    return (bits >> np.uint64(11)) / 2.0**53
+
+
+@helper
+def _prospects(
+    batch: Batch, i: int, me: int, cell: int, moves_to: np.ndarray, queue: np.ndarray
+) -> float:
+    rules, snakes, held = batch.rules[0], batch.snakes[i], batch.cells[i, cell]
+    length = snakes[me].length
+    room, to_food = _flood(batch, i, cell, moves_to, queue)
+    damage = 0 if held.has_food else held.hazards * rules.hazard_damage
+    score = _A_STEP_FROM_FOOD * to_food + _A_POINT_OF_DAMAGE * damage + 0.0
+    if damage and damage >= snakes[me].health - 1:
+        score += _KILLED_BY_HAZARD
+    wanted = rules.area if rules.is_constrictor else length  # there, no cell ever comes free
+    if room < wanted:
+        score += _TRAPPED * (2 - room / wanted)
+    for other in range(len(snakes)):
+        if other != me and snakes[other].length and distance(batch, cell, snakes[other].head) == 1:
+            lead = length - snakes[other].length
+            score += _MAY_WIN if lead > 0 else _MAY_TIE if lead == 0 else _MAY_LOSE_ITS_HEAD
+    return score + _CORNERED * (not _has_a_way_out(batch, i, me, cell))
+
+
+@inlined
+def _has_a_way_out(batch: Batch, i: int, me: int, cell: int) -> bool:
+    """Whether some move from there is out of reach of every head that would win or tie."""
+    snakes = batch.snakes[i]
+    for direction in range(4):
+        onward = beside(batch, cell, direction)
+        is_open = is_free_after(batch, i, onward, 2)
+        for other in range(len(snakes)):
+            if other != me and snakes[other].length >= snakes[me].length:
+                is_open &= distance(batch, onward, snakes[other].head) > 2
+        if is_open:
+            return True
+    return False
+
+
+@inlined
+def _flood(
+    batch: Batch, i: int, start: int, moves_to: np.ndarray, queue: np.ndarray
+) -> tuple[int, int]:
+    """The cells that a head can reach from `start` as bodies clear, and the moves to a food."""
+    for cell in range(len(moves_to)):
+        moves_to[cell] = 0
+    moves_to[start], queue[0] = 1, start
+    done, room, to_food = 0, 1, batch.rules[0].width + batch.rules[0].height
+    while done < room:
+        cell = queue[done]
+        done += 1
+        if batch.cells[i, cell].has_food:
+            to_food = min(to_food, moves_to[cell])
+        for direction in range(4):
+            onward = beside(batch, cell, direction)
+            if not moves_to[onward] and is_free_after(batch, i, onward, moves_to[cell] + 1):
+                moves_to[onward], queue[room] = moves_to[cell] + 1, onward
+                room += 1
+    return room, to_food

@@ -1,0 +1,165 @@
+"""Battlesnake's JSON, to and from boards. Its y points up, and ours down."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from snake_env import checks
+from snake_env.arena import positions
+from snake_env.arena.board import Board, letter_of
+from snake_env.arena.games import desk_for
+from snake_env.arena.options import MAX_HEALTH, MAX_SIDE, MIN_SIDE, OPTIONS, Rules, make_rules
+from snake_env.files import Json
+
+MOVES = ("up", "right", "down", "left")
+MOST_SNAKES = 16  # on an official board
+_SETTINGS = {
+    "food_chance": "foodSpawnChance",
+    "min_food": "minimumFood",
+    "hazard_damage": "hazardDamagePerTurn",
+}
+_SQUAD = ("allowBodyCollisions", "sharedElimination", "sharedHealth", "sharedLength")
+Cells = list[tuple[int, int]]
+
+
+class Request(NamedTuple):
+    board: Board
+    me: int
+    ids: list[str]  # of the snakes, by their numbers
+
+
+def to_json(board: Board, me: int, game_id: str, timeout_ms: int, last_seen: Board) -> Json:
+    """The body of a request to snake `me`. If it is out, it has its body from `last_seen`."""
+    rules = board.rules
+
+    def points(cells: Any) -> list[Json]:
+        return [{"x": x, "y": rules.height - 1 - y} for x, y in cells.tolist()]
+
+    def snake(shown: Board, number: int) -> Json:
+        body = points(shown.snakes[number])
+        about = {"id": f"snake_{number}", "name": letter_of(number), "latency": "0"}
+        state = {"health": board.health[number], "body": body, "head": body[0], "length": len(body)}
+        looks = {"color": "#888888", "head": "default", "tail": "default"}
+        return about | state | {"shout": "", "squad": "", "customizations": looks}
+
+    settings = {theirs: getattr(rules, ours) for ours, theirs in _SETTINGS.items()}
+    settings |= {"hazardMap": "", "hazardMapAuthor": "", "squad": dict.fromkeys(_SQUAD, False)}
+    settings["royale"] = {"shrinkEveryNTurns": rules.shrink_every}
+    name = "solo" if rules.solo and rules.ruleset == "standard" else rules.ruleset
+    ruleset = {"name": name, "version": "gymnasium-snake", "settings": settings}
+    game = {"id": game_id, "ruleset": ruleset, "map": "standard", "timeout": timeout_ms}
+    return {
+        "game": game | {"source": ""},
+        "turn": board.turn,
+        "board": {
+            "height": rules.height,
+            "width": rules.width,
+            "snakes": [snake(board, number) for number in board.alive],
+            "food": points(board.food),
+            "hazards": points(board.hazards),
+        },
+        "you": snake(board if me in board.alive else last_seen, me),
+    }
+
+
+def identity(body: object) -> tuple[str, str]:
+    """The ids of the game and of the snake that is asked."""
+    game, you = (_field(_field(body, name, dict), "id", str) for name in ("game", "you"))
+    return game, you
+
+
+def from_json(body: Json, known_ids: Sequence[str]) -> Request:
+    """Snakes keep the numbers that `known_ids` gives them. Raise ValueError for a bad board."""
+    given = _field(body, "board", dict)
+    listed = _field(given, "snakes", list)
+    snakes = {_field(snake, "id", str): snake for snake in listed}
+    ids = list(known_ids) if snakes.keys() <= set(known_ids) else list(snakes)
+    you = identity(body)[1]
+    if you not in snakes or len(snakes) < len(listed) or len(ids) > MOST_SNAKES:
+        raise ValueError(
+            f"the board must have 'you' among at most {MOST_SNAKES} snakes, each with its own id"
+        )
+    width, height = (
+        checks.whole_number(side, given.get(side), MIN_SIDE, MAX_SIDE)
+        for side in ("width", "height")
+    )
+    bodies = {each: _cells(_field(snakes[each], "body", list), height) for each in [you, *snakes]}
+    rules, is_known = _rules(body["game"], list(bodies.values()))
+    rules = replace(rules, width=width, height=height, num_snakes=len(ids))
+    rules = replace(rules, solo=rules.solo or len(ids) == 1)
+    if not is_known:
+        bodies = _without_overlaps(bodies)
+    # Some maps put food under snakes, or keep notes in hazards off the board.
+    taken = {cell for cells in bodies.values() for cell in cells}
+    hazards = _cells(given.get("hazards") or [], height)
+    position = {
+        "snakes": [
+            {"body": bodies[each], "health": _field(snakes[each], "health", int)}
+            if each in bodies
+            else None
+            for each in ids
+        ],
+        "food": list(set(_cells(given.get("food") or [], height)) - taken),
+        "hazards": [(x, y) for x, y in hazards if 0 <= x < width and 0 <= y < height],
+        "turn": body.get("turn"),
+    }
+    try:
+        checked = positions.checked_position(rules, position)
+    except ValueError as error:
+        raise ValueError(f"{error} (with y counted from the top)") from None
+    desk = desk_for(rules)
+    with desk.lock:
+        desk.set_position(0, checked, 0)
+        return Request(desk.board(0), ids.index(you), ids)
+
+
+def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
+    """The nearest of our rules, and whether they are the ones that were named."""
+    ruleset = _part(game, "ruleset")
+    name, settings = str(ruleset.get("name", "standard")), _part(ruleset, "settings")
+    is_known = name in (*OPTIONS["ruleset"].words, "solo")
+    joints = (pair for cells in bodies for pair in pairwise(cells))
+    has_gap = any(abs(a[0] - b[0]) + abs(a[1] - b[1]) > 1 for a, b in joints)
+    wraps = "wrapped" in name or (has_gap and not is_known)
+    words = ["wrapped"] * wraps + ["constrictor"] * ("constrictor" in name)
+    options: Json = {"ruleset": "_".join(words) or ("royale" if name == "royale" else "standard")}
+    numbers = {ours: settings.get(theirs) for ours, theirs in _SETTINGS.items()}
+    numbers["shrink_every"] = _part(settings, "royale").get("shrinkEveryNTurns") or None
+    for ours, value in numbers.items():
+        if type(value) is int:
+            options[ours] = min(max(value, OPTIONS[ours].least), OPTIONS[ours].most or MAX_HEALTH)
+    return make_rules(solo=name == "solo", **options), is_known
+
+
+def _without_overlaps(bodies: dict[str, Cells]) -> dict[str, Cells]:
+    """In squad games, bodies cross. Cut each off where it meets an earlier one, or itself."""
+    kept, taken = {}, set[tuple[int, int]]()
+    for snake_id, cells in bodies.items():
+        free: Cells = []
+        for cell in cells:
+            if cell in taken and free[-1:] != [cell]:
+                break
+            free.append(cell)
+            taken.add(cell)
+        if free or not cells:
+            kept[snake_id] = free
+    return kept
+
+
+def _cells(points: object, height: int) -> Cells:
+    if not isinstance(points, list):
+        raise ValueError(f"expected a list of points, not {checks.show(points)}")
+    return [(_field(point, "x", int), height - 1 - _field(point, "y", int)) for point in points]
+
+
+def _part(parent: Json, name: str) -> Json:
+    """An object that may be left out."""
+    return parent[name] if isinstance(parent.get(name), dict) else {}
+
+
+def _field(parent: object, name: str, kind: type) -> Any:
+    if not isinstance(parent, dict) or type(parent.get(name)) is not kind:
+        word = {dict: "an object", list: "a list", str: "a text", int: "a whole number"}[kind]
+        raise ValueError(f"expected {name!r}, as {word}, in {checks.show(parent)}")
+    return parent[name]

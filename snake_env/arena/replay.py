@@ -1,0 +1,167 @@
+"""Saved arena games: the file format, and stepping through one."""
+
+import json
+import operator
+import re
+import zlib
+from dataclasses import replace
+
+import numpy as np
+
+from snake_env import checks, files
+from snake_env.arena import positions
+from snake_env.arena.board import Board, State, letter_of
+from snake_env.arena.display import TICK_MS
+from snake_env.arena.games import Games
+from snake_env.arena.options import make_rules
+from snake_env.files import Json
+from snake_env.rules.geometry import LETTERS
+
+KIND, VERSION = "arena replay", 1
+MAX_BYTES, MAX_TURNS, MAX_NAME = 16 * 2**20, 200_000, 200
+_STRIDE = 256  # turns between saved states, so going back is quick
+
+
+class Replay:
+    """A game that can be played again: `options`, `start`, `moves`, `names` and `result`.
+
+    `moves` has a text for each snake, with a letter of URDL for each turn; those after it is out
+    mean nothing. `replay[n]` is the Board after n turns.
+    """
+
+    def __init__(
+        self, options: Json, start: Json, moves: list[str], names: list[str] | None = None
+    ) -> None:
+        if not (isinstance(options, dict) and isinstance(start, dict)):
+            raise ValueError("a replay needs options and start as objects")
+        self.rules = make_rules(**options)
+        self.options, count = self.rules.options, self.rules.num_snakes
+        self.moves = _texts("moves", moves, count, MAX_TURNS)
+        names = [letter_of(number) for number in range(count)] if names is None else names
+        self.names = _texts("names", names, count, MAX_NAME)
+        self._directions = _directions(self.moves)
+        self._games = Games(self.rules)
+        self.start = self._begin(start)
+        self._states: list[State] = []
+        self._at = 0
+        for turn in range(0, len(self), _STRIDE):
+            self._play_to(turn)
+            self._states.append(self._games.get_state(0))
+        last = self[-1]
+        self.result = {
+            "turns": len(self) - 1,
+            "winner": last.winner,
+            "lengths": [len(snake) for snake in last.snakes],
+            "causes": [cause.name for cause in last.causes],
+        }
+
+    def __len__(self) -> int:
+        """The number of boards: one more than of turns."""
+        return len(self._directions) + 1
+
+    def __getitem__(self, turn: int) -> Board:
+        if not -len(self) <= operator.index(turn) < len(self):
+            raise IndexError(f"there is no turn {turn}: this replay has 0 to {len(self) - 1}")
+        turn %= len(self)
+        nearest = turn - turn % _STRIDE
+        if not nearest <= self._at <= turn:
+            self._games.set_state(0, self._states[turn // _STRIDE])
+            self._at = nearest
+        self._play_to(turn)
+        return self._games.board(0)
+
+    def __repr__(self) -> str:
+        return f"<Arena replay {self.result}>"
+
+    def _repr_html_(self) -> str:
+        from snake_env.arena import drawing
+        from snake_env.render import gif
+
+        return gif.as_html(self, TICK_MS, drawing)
+
+    def save(self, path: files.PathLike) -> None:
+        start = dict(self.start)
+        for key in start.keys() & {"seed", "random"}:
+            start[key] = str(start[key])  # many JSON tools round big numbers
+        game: Json = {"options": self.options, "names": self.names, "start": start}
+        game |= {
+            "result": self.result,
+            "moves": self.moves,
+            "checksum": self._checksum(self.options),
+        }
+        files.write_json(path, files.header(KIND, VERSION) | game)
+
+    def save_gif(self, path: files.PathLike, size: int = 360) -> None:
+        """At most 1,000 frames and about 40 seconds: a long game speeds up and skips turns."""
+        from snake_env.arena import drawing
+        from snake_env.render import gif
+
+        size = checks.whole_number("size", size, 64, 4096)
+        with files.replacing(path) as file:
+            gif.write_gif(file, self, TICK_MS, size, drawing)
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Replay":
+        """Read a file, play its moves, and check that they give the result that it states."""
+        with files.naming(path):
+            stored = files.parse_versioned(files.read_text(path, MAX_BYTES), KIND, VERSION)
+            for key in ("options", "start", "moves", "names", "result", "checksum"):
+                if key not in stored:
+                    raise ValueError(f"it has no {key!r}")
+            start = stored["start"]
+            for key in ("seed", "random") if isinstance(start, dict) else ():
+                if re.fullmatch(r"[0-9]{1,20}", str(start.get(key))):
+                    start[key] = int(start[key])
+            replay = cls(stored["options"], start, stored["moves"], stored["names"])
+            if stored["result"] != replay.result:
+                raise ValueError(
+                    f"it has been changed: its moves give {replay.result}, "
+                    f"but it states {checks.show(stored['result'])}"
+                )
+            if stored["checksum"] != replay._checksum(stored["options"]):
+                raise ValueError("it has been changed: its checksum does not match")
+            return replay
+
+    def _begin(self, given: Json) -> Json:
+        """Start the game, and return its start in plain values."""
+        games = self._games
+        start: Json = {"seed": checks.whole_number("seed", given.get("seed"), 0, 2**64 - 1)}
+        has_position = given.get("snakes") is not None
+        position = positions.checked_position(self.rules, given) if has_position else None
+        games.reset(games.all, start["seed"], position)
+        if has_position:
+            start |= games.board(0).as_position()
+        if "random" in given:  # it began with `set_state`
+            games.set_state(0, replace(games.get_state(0), random=given["random"]))
+            start["random"] = int(given["random"])
+        return start
+
+    def _checksum(self, names: Json) -> int:
+        """Of the checked values, so that 1.0 may be saved again as 1."""
+        game = [{name: self.options[name] for name in names}, self.start, self.moves]
+        return zlib.crc32(json.dumps(game, sort_keys=True).encode())
+
+    def _play_to(self, turn: int) -> None:
+        while self._at < turn:
+            self._games.step(self._directions[self._at : self._at + 1], restarts=False)
+            if self._games.moves_made(0) == self._at:
+                turns = f"{self._at:,} turns, but there are moves for {len(self) - 1:,}"
+                raise ValueError(f"the game is over after {turns}")
+            self._at += 1
+
+
+def _texts(name: str, value: object, count: int, longest: int) -> list[str]:
+    if not isinstance(value, list) or [type(text) for text in value] != [str] * count:
+        raise ValueError(f"{name} must be {count} texts, one a snake, not {checks.show(value)}")
+    if max(map(len, value)) > longest:
+        raise ValueError(f"each of {name} may have at most {longest:,} characters")
+    return list(value)
+
+
+def _directions(moves: list[str]) -> np.ndarray:
+    """Int8 (turns, snakes)."""
+    if len(set(map(len, moves))) > 1:
+        raise ValueError("every snake needs the same number of moves")
+    if strange := set("".join(moves)) - set(LETTERS):
+        raise ValueError(f"a move is {min(strange)!r}, not U, R, D or L")
+    return np.array([list(map(LETTERS.index, text)) for text in moves], np.int8).T

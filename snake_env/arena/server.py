@@ -1,0 +1,160 @@
+"""A player behind Battlesnake's HTTP API."""
+
+import asyncio
+import json
+import logging
+import socket
+import threading
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from snake_env.arena import protocol
+from snake_env.arena.games import Games
+from snake_env.arena.options import make_rules
+from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant, load
+from snake_env.arena.players.seats import asked
+from snake_env.evaluation.outcome import blaming, describe
+from snake_env.extras import needs_extra
+from snake_env.files import Json
+from snake_env.flags import printable
+from snake_env.version import __version__
+
+with needs_extra("arena"):
+    import uvicorn
+    from starlette.applications import Starlette
+    from starlette.exceptions import HTTPException
+    from starlette.requests import ClientDisconnect, Request
+    from starlette.responses import JSONResponse
+    from starlette.routing import Route
+
+MAX_BODY_BYTES, MOST_GAMES = 2**19, 1000
+_THINKING_SHARE, _LONGEST_TIMEOUT_MS = 0.6, 60_000  # the rest of the timeout is for the network
+_ABOUT = {"apiversion": "1", "author": "", "color": "#60bcf2", "head": "default", "tail": "default"}
+_log = logging.getLogger(__name__)
+
+
+class _Snake:
+    """One snake in one game, with a player of its own."""
+
+    def __init__(self, entrant: Entrant) -> None:
+        self.ids: list[str] = []
+        self._entrant = entrant
+        self._player: Any = None
+        self._thinking = threading.Lock()
+
+    def move(self, request: protocol.Request) -> int:
+        if not self._thinking.acquire(blocking=False):
+            raise TimeoutError  # it is still on an earlier turn
+        try:
+            is_new = self._player is None
+            if is_new:
+                self._player = self._entrant.another()
+            return asked(self._player, request.board, request.me, is_new)
+        except SystemExit as error:
+            raise RuntimeError("it tried to exit") from error
+        finally:
+            self._thinking.release()
+
+
+class _Server:
+    def __init__(self, entrant: Entrant) -> None:
+        self._entrant, self._stand_in = entrant, load("space")
+        self._snakes: OrderedDict[tuple[str, str], _Snake] = OrderedDict()
+
+    def warm_up(self) -> None:
+        """Compile all that a move needs, and fail now if the player does."""
+        games = Games(make_rules(num_snakes=2))
+        games.reset(games.all, 0)
+        board = games.board(0)
+        request = protocol.from_json(protocol.to_json(board, 0, "", USUAL_TIMEOUT_MS, board), [])
+        self._stand_in.act(request.board, request.me)
+        with blaming(self._entrant.name, lambda: "on a first board"):
+            _Snake(self._entrant).move(request)
+
+    async def start(self, body: Json) -> Json:
+        ids = protocol.from_json(body, []).ids
+        self._keep(protocol.identity(body), _Snake(self._entrant)).ids = ids
+        return {}
+
+    async def move(self, body: Json) -> Json:
+        key = protocol.identity(body)
+        snake = self._snakes.get(key) or _Snake(self._entrant)
+        request = protocol.from_json(body, snake.ids)
+        self._keep(key, snake).ids = request.ids
+        timeout_ms = body["game"].get("timeout")
+        if type(timeout_ms) is not int or timeout_ms <= 0:
+            timeout_ms = USUAL_TIMEOUT_MS
+        seconds = _THINKING_SHARE * min(timeout_ms, _LONGEST_TIMEOUT_MS) / 1000
+        try:
+            direction = await asyncio.wait_for(asyncio.to_thread(snake.move, request), seconds)
+        except Exception as error:
+            fault = "it was too slow" if isinstance(error, TimeoutError) else describe(error)
+            turn = request.board.turn
+            _log.warning(
+                printable(f"`space` moved for {self._entrant.name} on turn {turn}: {fault}")
+            )
+            direction = self._stand_in.act(request.board, request.me)
+        return {"move": protocol.MOVES[direction]}
+
+    async def end(self, body: Json) -> Json:
+        self._snakes.pop(protocol.identity(body), None)
+        return {}
+
+    def _keep(self, key: tuple[str, str], snake: _Snake) -> _Snake:
+        """Some games never say that they have ended, so the least recent is forgotten."""
+        self._snakes[key] = snake
+        self._snakes.move_to_end(key)
+        if len(self._snakes) > MOST_GAMES:
+            self._snakes.popitem(last=False)
+        return snake
+
+
+def serve(source: object, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """Answer until Ctrl-C. `announce` gets the URL once the server listens."""
+    server = _Server(Entrant(source))
+    server.warm_up()
+    routes = [Route("/", lambda _: JSONResponse(_ABOUT | {"version": __version__}))]
+    for answer in (server.start, server.move, server.end):
+        routes.append(Route(f"/{answer.__name__}", _endpoint(answer), methods=["POST"]))
+    config = uvicorn.Config(
+        Starlette(routes=routes), log_level="warning", timeout_graceful_shutdown=2
+    )
+    is_v6 = ":" in host
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if is_v6 else socket.AF_INET
+        )
+    except (OSError, TypeError) as error:
+        raise ValueError(f"can't listen on {host}, port {port}: {error}") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or answers wait 40 ms
+        announce(f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _endpoint(answer: Callable[[Json], Awaitable[Json]]) -> Callable[..., Awaitable[JSONResponse]]:
+    async def endpoint(request: Request) -> JSONResponse:
+        try:
+            return JSONResponse(await answer(await _json_of(request)))
+        except HTTPException as error:
+            return JSONResponse({"error": error.detail}, error.status_code)
+        except (ValueError, ClientDisconnect) as error:
+            return JSONResponse({"error": str(error)}, 400)
+
+    return endpoint
+
+
+async def _json_of(request: Request) -> Any:
+    too_large = HTTPException(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > MAX_BODY_BYTES:
+            raise too_large
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the body is not JSON: {error}") from None

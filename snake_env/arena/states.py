@@ -1,0 +1,39 @@
+"""Arena states in bulk."""
+
+from snake_env import checks
+from snake_env.arena.batch import Batch, blank_like, per_game
+from snake_env.arena.board import Board, State
+from snake_env.arena.games import Games, desk_for
+from snake_env.arena.options import GAME_OPTIONS
+from snake_env.engine import frozen
+from snake_env.engine.chance import Seeds, seeds_for_each
+from snake_env.engine.kernel import redraw_futures
+
+
+def _from_one(state: object) -> "States":
+    if not isinstance(state, State) or not isinstance(state.board, Board):
+        raise ValueError(f"a state must come from get_state(), not be {checks.show(state)}")
+    desk = desk_for(state.board.rules)
+    with desk.lock:
+        desk.set_state(0, state)
+        return frozen.take(States, desk, desk.all)
+
+
+class States(frozen.Frozen[State]):
+    """As `snake_env.States`, for the arena."""
+
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, desk_for, _from_one)
+
+
+def loaded(games: Games, given: States, seeds: Seeds) -> Batch:
+    """A batch of its own for the states, under the rewards, view and step limit of `games`."""
+    states = given if isinstance(given, States) else States(given)
+    batch = blank_like(games.batch, len(states))
+    frozen.thaw(states, games.rules, batch)
+    if seeds is not None:
+        redraw_futures(batch.games, *seeds_for_each(seeds, len(states)))
+    return batch
+
+
+def saved(games: Games, batch: Batch) -> States:
+    return frozen.freeze(States, games.rules, per_game(batch))

@@ -1,0 +1,89 @@
+"""The commands for several snakes."""
+
+import json
+import shutil
+import sys
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+import click
+
+from snake_env.cli.shared import COUNT, SEED, SPEED, arena_flags, step_limit, terminal
+from snake_env.files import Json
+from snake_env.flags import parse_size_flag, plain_errors, printable
+
+PLAYERS = """
+PLAYER is random, greedy, space, minimax or selfplay; or your own, as file.py:Name or module:Name;
+or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
+"""
+_INTERRUPTED = 130
+
+
+@click.command(epilog=PLAYERS)
+@click.argument("players", metavar="PLAYER PLAYER...", nargs=-1, required=True)
+@click.option("--games", "--episodes", type=COUNT, default=100, help="Games in all [100].")
+@click.option("--seed", type=SEED, default=0, help="Game i has this seed plus i [0].")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+@click.option("--save", type=Path, metavar="FOLDER", help="Save a replay of each game.")
+@click.option("--show", is_flag=True, help="Show the games, until Esc.")
+@terminal
+@click.option("--speed", type=SPEED, help="Turns a second, with --show [10].")
+@click.option("--timeout", type=COUNT, default=500, help="Milliseconds for a server's move [500].")
+@step_limit
+@click.option("--size", metavar="WxH", help="Board size, such as 11x7 or 19 [11x11].")
+@arena_flags(num_snakes="Snakes in a game. With fewer than all, each group meets in turn [all].")
+@plain_errors()
+def match(
+    players: tuple[str, ...],
+    games: int,
+    seed: int,
+    as_json: bool,
+    save: Path | None,
+    show: bool,
+    terminal: bool,
+    speed: float | None,
+    timeout: int,
+    max_episode_steps: int | None,
+    size: str | None,
+    arena_options: Json,
+) -> None:
+    """Play seeded games in the arena, with seats rotated, and rate the players."""
+    from snake_env.arena import matches
+
+    options: Json = arena_options | (parse_size_flag(size) if size else {})
+    if show or terminal or speed:
+        from snake_env.interactive import arena
+
+        if as_json:
+            raise ValueError("--json is for programs, and --show for people: give one of them")
+        planned = matches.Match(players, max_episode_steps, timeout, options)
+        with suppress(KeyboardInterrupt):
+            arena.watch(planned.contests(games, seed, save), planned.rules, speed or 10, terminal)
+        result = planned.result(games)
+    else:
+        limits: Json = {"max_episode_steps": max_episode_steps, "timeout_ms": timeout}
+        with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
+            result = matches.match(players, games, seed, save=save, **limits, **options)
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    if as_json:
+        click.echo(json.dumps(result.to_dict()))
+    elif result.games:
+        click.echo(printable(result.table(columns)))
+    sys.exit(_INTERRUPTED if result.interrupted and not (show or terminal or speed) else 0)
+
+
+@click.command(epilog=PLAYERS)
+@click.argument("player")
+@click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in [127.0.0.1].")
+@click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="0 is any [8000].")
+@plain_errors()
+def serve(player: str, host: str, port: int) -> None:
+    """Answer Battlesnake's HTTP API with a player, until Ctrl-C."""
+    from snake_env.arena import server
+
+    if not host.strip():
+        raise ValueError("--host is empty; give an address, such as 127.0.0.1")
+    with suppress(KeyboardInterrupt):
+        server.serve(
+            player, host, port, lambda url: click.echo(printable(f"Serving {player} at {url}"))
+        )

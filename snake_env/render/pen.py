@@ -1,0 +1,150 @@
+"""The parts of a picture: the floor, food and snakes."""
+
+import io
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from snake_env.render import palette
+from snake_env.render.palette import Colour, Skin
+from snake_env.rules.geometry import DX, DY, directions_along
+
+DEFAULT_SIZE = 480
+DETAILED_FROM = 6  # pixels a cell
+_RADIUS, _TAPER = 0.33, 1.5  # in cells: of the body, and the length of the tail's point
+_OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
+Rules = Any  # with `width`, `height`, `wrap` and `obstacles`
+
+
+def cell_pixels(rules: Rules, size: int | None) -> int:
+    return max(1, (size or DEFAULT_SIZE) // (max(rules.width, rules.height) + 1))
+
+
+def framed(field: Image.Image, cell: int, frame: Rules) -> Image.Image:
+    """With a border, and padded to the size of that board."""
+    border = max(1, cell // 3)
+    width, height = (cell * side for side in (frame.width, frame.height))
+    even = [side + 2 * border + side % 2 for side in (width, height)]  # video needs even sides
+    picture = Image.new(
+        "RGB", (even[0], even[1]), palette.BACKGROUND if frame.wrap else palette.WALL
+    )
+    picture.paste(field, (border, border))
+    return picture
+
+
+def as_png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "png")
+    return file.getvalue()
+
+
+def _floor(rules: Rules) -> np.ndarray:
+    y, x = np.indices(rules.obstacles.shape)
+    colours = np.array([palette.FLOOR, palette.FLOOR_ALTERNATE, palette.WALL], np.uint8)
+    return colours[np.where(rules.obstacles, 2, (x + y) % 2)]
+
+
+def enlarge(pixels: np.ndarray, cell: int) -> Image.Image:
+    height, width, _ = pixels.shape
+    return Image.fromarray(pixels).resize((width * cell, height * cell), Image.Resampling.NEAREST)
+
+
+@lru_cache(maxsize=2)
+def empty_field(rules: Rules, cell: int) -> Image.Image:
+    return enlarge(_floor(rules), cell)
+
+
+class Pen:
+    """Draws in cell units, with whole numbers at the cells' centres."""
+
+    def __init__(self, rules: Rules, cell: int) -> None:
+        cell *= _OVERSAMPLE
+        self.image = empty_field(rules, cell).copy()
+        self._draw, self._cell, self._rules = ImageDraw.Draw(self.image), cell, rules
+
+    def finished(self) -> Image.Image:
+        return self.image.reduce(_OVERSAMPLE)
+
+    def letter(self, x: float, y: float, text: str, colour: Colour) -> None:
+        centre, font = ((x + 0.5) * self._cell, (y + 0.5) * self._cell), _font(self._cell // 2)
+        self._draw.text(centre, text, colour, font, "mm", stroke_width=self._cell // 64)
+
+    def disc(self, x: float, y: float, radius: float, colour: Colour) -> None:
+        for box in self._boxes(x - radius, y - radius, x + radius, y + radius):
+            self._draw.ellipse(box, colour)
+
+    def bar(self, x: float, y: float, dx: float, dy: float, radius: float, colour: Colour) -> None:
+        """From (x, y) to (x + dx, y + dy), along an axis."""
+        (left, right), (top, bottom) = sorted((x, x + dx)), sorted((y, y + dy))
+        across, down = (0, radius) if dx else (radius, 0)
+        for box in self._boxes(left - across, top - down, right + across, bottom + down):
+            self._draw.rectangle(box, colour)
+
+    def cross(self, x: float, y: float, radius: float, colour: Colour) -> None:
+        for left, top, right, bottom in self._boxes(x - radius, y - radius, x + radius, y + radius):
+            for line in ((left, top, right, bottom), (left, bottom, right, top)):
+                self._draw.line(line, colour, max(1, self._cell // 16))
+
+    def _boxes(self, *box: float) -> Iterator[tuple[int, int, int, int]]:
+        """The box in pixels, and again at the far side if it crosses an edge that wraps."""
+        left, top, right, bottom = (round((edge + 0.5) * self._cell) for edge in box)
+        right, bottom = max(left, right - 1), max(top, bottom - 1)
+        yield left, top, right, bottom
+        if self._rules.wrap:
+            width, height = self.image.size
+            dx = width * ((left < 0) - (right >= width))
+            dy = height * ((top < 0) - (bottom >= height))
+            if dx or dy:
+                yield left + dx, top + dy, right + dx, bottom + dy
+
+
+def draw_food(pen: Pen, x: int, y: int) -> None:
+    pen.disc(x, y + 0.04, 0.32, palette.FOOD)
+    pen.disc(x + 0.1, y - 0.3, 0.1, palette.LEAF)
+
+
+def draw_snake(
+    pen: Pen, snake: np.ndarray, before: np.ndarray, progress: float, skin: Skin
+) -> None:
+    """All but the head, that far along its way from where it was `before`."""
+    tail_moves = progress < 1 and len(snake) == len(before)
+    trail = np.vstack([snake, before[-1:]]) if tail_moves else snake
+    links = list(zip(trail[1:].tolist(), directions_along(trail).tolist(), strict=True))
+    for index in reversed(range(len(links))):
+        (x, y), way = links[index]
+        start = progress if tail_moves and index == len(links) - 1 else 0.0
+        reach = (progress if index == 0 else 1.0) - start
+        colour = palette.blend(skin.tail, skin.neck, 1 - index / max(len(links) - 1, 6))
+        dx, dy = DX[way], DY[way]
+        from_tail = len(snake) - 1 - index - (progress if tail_moves else 1.0)
+        if from_tail < _TAPER:
+            for along in np.linspace(start, start + reach, 16).tolist():
+                girth = 0.55 + 0.45 * min(1.0, (from_tail + along) / _TAPER)
+                pen.disc(x + dx * along, y + dy * along, _RADIUS * girth, colour)
+        else:
+            pen.disc(x, y, _RADIUS, colour)
+            pen.bar(x, y, dx * reach, dy * reach, _RADIUS, colour)
+
+
+def draw_head(
+    pen: Pen, head: np.ndarray, heading: int, progress: float, skin: Skin, is_alive: bool = True
+) -> None:
+    dx, dy = DX[heading], DY[heading]
+    x, y = head - np.array([dx, dy]) * (1 - progress)
+    pen.bar(x, y, 0.56 * dx, 0.56 * dy, 0.045, palette.TONGUE)
+    pen.disc(x, y, 0.42, skin.head)
+    for side in (-0.21, 0.21):
+        eye_x, eye_y = x + 0.13 * dx - side * dy, y + 0.13 * dy + side * dx
+        pen.disc(eye_x, eye_y, 0.16, palette.EYE)
+        look = 0.05 * is_alive
+        (pen.disc if is_alive else pen.cross)(
+            eye_x + look * dx, eye_y + look * dy, 0.09, palette.BACKGROUND
+        )
+
+
+@lru_cache(maxsize=4)
+def _font(pixels: int) -> Any:
+    return ImageFont.load_default(pixels)

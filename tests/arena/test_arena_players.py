@@ -1,0 +1,136 @@
+"""The arena's players, matches and ratings, and self-play."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import DATA, DOWN, LEFT, RIGHT, UP, cli
+
+from snake_env import arena
+from snake_env.arena.ratings import ratings
+
+
+def board_of(*bodies, food=(), hazards=(), **options):
+    envs = arena.make_vec(num_snakes=len(bodies), width=7, height=7, **options)
+    snakes = [{"body": body, "health": 10} for body in bodies]
+    envs.reset(options={"snakes": snakes, "food": food, "hazards": hazards})
+    return envs.boards[0]
+
+
+def choices(name, board):
+    player = arena.load(name)
+    return {player.act(board, 0) for _ in range(40)}
+
+
+FAR = [[6, 6], [5, 6], [4, 6]]
+
+
+def test_random_takes_any_safe_move_and_greedy_heads_for_food():
+    board = board_of([[3, 3], [3, 4], [3, 5]], FAR, food=[[0, 3]])
+    assert choices("random", board) == {UP, RIGHT, LEFT}
+    assert choices("greedy", board) == {LEFT}
+
+
+@pytest.mark.parametrize("name", ["space", "minimax"])
+def test_careful_players_keep_from_dead_ends_longer_heads_and_hazards(name):
+    pocket = [[1, 0], [1, 1], [0, 1], [0, 2], [0, 3], [0, 4]]
+    assert choices(name, board_of(pocket, FAR, food=[[0, 0]])) == {RIGHT}
+    mine, longer = [[2, 3], [1, 3], [0, 3]], [[4, 3], [5, 3], [6, 3], [6, 4]]
+    assert choices(name, board_of(mine, longer, food=[[3, 3]])) <= {UP, DOWN}
+    assert choices(name, board_of(mine, FAR, food=[[4, 3]], hazards=[[3, 3], [2, 2]])) == {DOWN}
+
+
+def test_minimax_finds_a_forced_win():
+    cornered, mine = [[1, 0], [0, 0], [0, 1]], [[2, 1], [1, 1], [1, 2], [1, 3]]
+    assert arena.Minimax(nodes=1).act(board_of(mine, cornered), 0) == UP
+
+
+@pytest.mark.parametrize(
+    ("stronger", "weaker", "least"),
+    [("greedy", "random", 22), ("space", "greedy", 28), ("selfplay", "space", 28)],
+)
+def test_each_player_beats_the_one_before(stronger, weaker, least):
+    assert arena.match([stronger, weaker], 40).standings[0].wins >= least
+
+
+def test_minimax_beats_space():
+    assert arena.match([arena.Minimax(100), "space"], 20).standings[0].wins >= 17
+
+
+class ThroughBoards:
+    def __init__(self, name):
+        self.player = arena.load(name)
+        self.reset, self.act = self.player.reset, self.player.act
+
+
+@pytest.mark.parametrize("ruleset", ["royale", "wrapped_constrictor"])
+def test_players_move_alike_on_boards_and_in_the_kernel(ruleset):
+    options = {"ruleset": ruleset, "width": 7, "height": 8, "max_episode_steps": 60}
+    direct = arena.match(arena.NAMES, 2, 9, **options)
+    assert direct.games == arena.match([*map(ThroughBoards, arena.NAMES)], 2, 9, **options).games
+
+
+def test_a_match_rotates_seats_repeats_and_saves_replays():
+    flags = ["space", "greedy", "space", "--num-snakes", 2, "--games", 6, "--seed", 3, "--size", 7]
+    found = json.loads(cli("match", *flags, "--json", "--save", "games").stdout)
+    assert found == json.loads((DATA / "match-v1.json").read_text()) | {
+        "package_version": found["package_version"],
+        "players": found["players"],
+    }
+    released = json.loads((DATA / "match-v1.json").read_text())["players"]
+    for ours, theirs in zip(found["players"], released, strict=True):
+        assert ours.keys() >= theirs.keys() and ours["wins"] == theirs["wins"]
+    assert found["games"]["players"] == [[0, 1], [0, 2], [1, 2], [1, 0], [2, 0], [2, 1]]
+    replay = arena.Replay.load("games/game-8.json")
+    assert replay.names == ["space #2", "greedy"]
+    assert replay.result["causes"] == found["games"]["causes"][-1]
+    assert "space #2  4" in cli("match", *flags).stdout
+
+
+def test_a_game_cut_short_is_a_draw():
+    standings = arena.match(["space", "space"], 3, max_episode_steps=2).standings
+    assert [(each.wins, each.draws, each.rating.mean) for each in standings] == [(0, 3, 0)] * 2
+
+
+def test_ratings_recover_the_odds_and_stay_honest_after_a_sweep():
+    won, lost = {0: 2, 1: 1}, {0: 1, 1: 2}
+    first, second = ratings(2, [won] * 7500 + [lost] * 2500)
+    assert first.mean - second.mean == pytest.approx(400 * np.log10(3), abs=0.1)
+    assert first.high - first.low == pytest.approx(200 / np.log(10) * 3.92 / 1875**0.5, rel=0.15)
+    assert ratings(2, [won])[0].low < 0 < ratings(2, [won] * 20)[0].low
+    assert np.isfinite(ratings(3, [{0: 3, 1: 2, 2: 1}] * 100_000)).all()
+
+
+def test_a_players_own_file_plays_and_its_faults_are_named():
+    Path("mine.py").write_text(
+        "class Good:\n    def act(self, board, me):\n        print('hm')\n        return 0\n"
+        "class Bad:\n    def act(self, board, me):\n        return 7\n"
+        "class Alone:\n    def act(self, board):\n        return 0\n"
+    )
+    found = json.loads(cli("match", "mine.py:Good", "space", "--games", 2, "--json").stdout)
+    assert found["players"][1]["wins"] == 2
+    for arguments, message in [
+        (["match", "mine.py:Bad", "space"], "turn 0 of seed 0: an action must"),
+        (["match", "mine.py:Alone", "space"], "act(board, me)"),
+        (["match", "planner", "space"], "unknown player for the arena"),
+        (["match", DATA / "run-v1-ppo", "space"], "it plays alone"),
+        (["match", "http://", "space"], "is no URL"),
+        (["match", "space"], "2 to 16 players"),
+        (["match", "space", "space", "--num-snakes", 3], "2 to 2 snakes"),
+        (["play", "--ruleset", "royale"], "needs --against"),
+        (["play", "--against", "space", "--wrap"], "--wrap does not go with --against"),
+        (["play", "--against", "human", "--against", "human"], "two people"),
+        (["train", "--arena", "--obs-type", "grid"], "egocentric"),
+        (["train", "--arena", "--num-snakes", 1], "needs rivals"),
+    ]:
+        done = cli(*arguments)
+        assert (done.exit_code, message in done.stderr) == (1, True), done.stderr
+
+
+def test_self_play_learns_and_its_run_plays():
+    done = cli("train", "--arena", "--steps", 500_000, "--size", 7, "--out", "run")
+    assert "snake-env match run space" in done.stdout
+    assert arena.match(["run", "random"], 50, width=7, height=7).standings[0].wins >= 35
+    assert cli("train", "--resume", "run").exit_code == 0
+    assert "it plays in the arena" in cli("eval", "run").stderr
