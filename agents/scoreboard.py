@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import snake_env
-from snake_env import files
+from snake_env import arena, files
 
 RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
@@ -53,6 +53,20 @@ GAMES: dict[str, tuple[dict[str, Any], dict[str, int]]] = {
     "safe-10": (benchmark(10, False), {"planner": 2000, "champion": 4000}),
     "safe-20": (benchmark(20, False), {"planner": 200, "champion": 200}),
     "safe-30": (benchmark(30, False), {"planner": 50, "champion": 80}),
+}
+ARENA_HELP = {
+    "random": "scripted; any safe move",
+    "greedy": "scripted",
+    "space": "scripted; flood fill",
+    "selfplay": "learned; the mask of walls and bodies",
+    "minimax": "scripted; searches 1,000 positions a move",
+}
+# Each match's players, games, and snakes in a game.
+MATCHES = {
+    "duels": (list(ARENA_HELP), 1000, 2),
+    "four": (list(ARENA_HELP), 500, 4),
+    "minimax": (["minimax", "space"], 1000, 2),
+    "selfplay": (["selfplay", "space"], 1000, 2),
 }
 # name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.
 PUBLISHED = [
@@ -119,11 +133,27 @@ def record_tables() -> tuple[str, str]:
     return markdown(header, *PUBLISHED, *steps), markdown(header, *costs)
 
 
+def arena_tables() -> tuple[str, str]:
+    def rating(found: dict[str, Any]) -> str:
+        return "{mean:+.0f} ({low:+.0f} to {high:+.0f})".format(**found["rating"])
+
+    duels, fours = (result("arena", name)["players"] for name in ("duels", "four"))
+    rows = [
+        (f"`{name}`", about, wins(duel), rating(duel), wins(four), rating(four))
+        for (name, about), duel, four in zip(ARENA_HELP.items(), duels, fours, strict=True)
+    ]
+    header = "player", "help it gets", "duels won", "rating", "games of four won", "rating"
+    against = [result("arena", name)["players"][0] for name in ("minimax", "selfplay")]
+    lines = [(f"`{each['name']}`", wins(each), str(each["draws"])) for each in against]
+    return markdown(header, *rows), markdown(("against `space`", "wins", "draws"), *lines)
+
+
 def filled_in(page: str) -> str:
     """Replace what stands between each pair of markers."""
     alphasnake = "AlphaSnake, as reported", "learned; tree search", "94.4%", "", ""
     tables = {"default": win_table("default"), "alphasnake": win_table("alphasnake", alphasnake)}
     tables["records"], tables["costs"] = record_tables()
+    tables["arena"], tables["space"] = arena_tables()
     tables |= {family: level_table(family) for family in FAMILIES}
     pattern = r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
     return re.sub(pattern, lambda at: f"{at[1]}{tables[at[2]]}\n{at[3]}", page, flags=re.S)
@@ -133,8 +163,16 @@ def filled_in(page: str) -> str:
 @click.argument("players", nargs=-1, type=click.Choice(snake_env.baselines.NAMES))
 @click.option("--only", default="", help="Measure only the games whose names have this in them.")
 @click.option("--workers", type=click.IntRange(1), default=1)
-def main(players: tuple[str, ...], only: str, workers: int) -> None:
+@click.option("--match", "matches", multiple=True, type=click.Choice(MATCHES), help="Play it anew.")
+def main(players: tuple[str, ...], only: str, workers: int, matches: tuple[str, ...]) -> None:
     """Measure PLAYERS anew, if any are named. Then rewrite the tables."""
+    for name in matches:
+        entrants, games, snakes = MATCHES[name]
+        played = arena.match(entrants, games, SEED, num_snakes=snakes)
+        if played.interrupted:
+            raise click.Abort
+        print(name, played, sep="\n", flush=True)
+        files.write_json(RESULTS / f"arena-{name}.json", played.to_dict())
     for game, (options, episodes) in GAMES.items():
         for player in (name for name in episodes if name in players and only in game):
             found = snake_env.evaluate(player, episodes[player], SEED, workers=workers, **options)

@@ -8,7 +8,8 @@ import gymnasium as gym
 import numpy as np
 import psutil
 
-from snake_env import Ending
+from snake_env import Ending, arena
+from snake_env.arena import Cause
 
 GAMES, CHECK_EVERY, ROUNDS = 1024, 16, 10
 SETUPS: list[dict[str, Any]] = [
@@ -28,6 +29,14 @@ SETUPS: list[dict[str, Any]] = [
     {"width": 200, "height": 150, "num_food": 3000, "obs_type": "features", "share": 0.01},
     {"width": 6, "height": 6, "obs_type": "pixels", "num_threads": 2, "share": 0.1},
 ]
+ARENAS: list[dict[str, Any]] = [
+    {"num_snakes": 2},
+    {"num_snakes": 8, "ruleset": "royale", "width": 19, "height": 19, "shrink_every": 3},
+    {"ruleset": "wrapped", "width": 3, "height": 4, "min_food": 9, "obs_type": "egocentric"},
+    {"ruleset": "wrapped_constrictor", "solo": True, "action_type": "relative"},
+    {"num_snakes": 1, "width": 4, "height": 4, "max_episode_steps": 300, "food_chance": 100},
+]
+ARENA_SHARE = 0.02  # of the steps, for each of those
 
 
 def check_board(board: Any, info: dict[str, Any], i: int) -> None:
@@ -68,6 +77,26 @@ def soak(envs: Any, steps: int, rng: np.random.Generator, endings: np.ndarray) -
     return count * GAMES
 
 
+def soak_arena(envs: Any, turns: int, rng: np.random.Generator, causes: np.ndarray) -> int:
+    masks, count = envs.action_masks(), -(-turns // GAMES)
+    for turn in range(count):
+        actions = (rng.random(masks.shape, np.float32) + masks).argmax(axis=2)
+        was_safe = masks.any(axis=2)
+        observations, rewards, terminated, _, info = envs.step(actions)
+        masks = info["action_mask"]
+        if turn % CHECK_EVERY == 0:
+            crashed = np.isin(info["cause"], [Cause.WALL, Cause.SELF, Cause.BODY])
+            assert not (crashed & was_safe).any(), "the mask allowed a fatal move"
+            assert (terminated == ((info["cause"] > 0) | info["is_success"])).all(), "terminated"
+            assert ((rewards > 0) == info["is_success"]).all(), "a win went unpaid"
+            assert observations[turn % GAMES] in envs.single_observation_space, "outside its space"
+            causes += np.bincount(info["cause"][rewards < 0], minlength=len(Cause))
+    states = envs.get_states()
+    # Joining single states checks each position, and lays it out anew.
+    assert (envs.observe(arena.States(list(states))) == observations).all(), "a board is damaged"
+    return count * GAMES
+
+
 @click.command()
 @click.option("--steps", type=click.IntRange(1), default=10**9, show_default=True)
 def main(steps: int) -> None:
@@ -76,19 +105,24 @@ def main(steps: int) -> None:
         gym.make_vec("Snake-v0", GAMES, **{k: v for k, v in setup.items() if k != "share"})
         for setup in SETUPS
     ]
-    for seed, envs in enumerate(batches):
+    arenas = [arena.make_vec(GAMES, **setup) for setup in ARENAS]
+    causes = np.zeros(len(Cause), np.int64)
+    for seed, envs in enumerate([*batches, *arenas]):
         envs.reset(seed=seed * GAMES)
     rng, endings = np.random.default_rng(0), np.zeros(len(Ending), np.int64)
     done, memory, began = 0, [], time.monotonic()
     for _ in range(ROUNDS):
         for envs, share in zip(batches, shares / shares.sum(), strict=True):
             done += soak(envs, 1 + int(share * steps / ROUNDS), rng, endings)
+        for each in arenas:
+            done += soak_arena(each, 1 + int(ARENA_SHARE * steps / ROUNDS), rng, causes)
         memory.append(psutil.Process().memory_info().rss / 2**20)
         print(
             f"{done:>13,} steps  {time.monotonic() - began:4.0f} s  {memory[-1]:.1f} MiB",
             flush=True,
         )
     print("Endings checked:", {ending.name: int(endings[ending]) for ending in list(Ending)[1:]})
+    print("Causes checked:", {cause.name: int(causes[cause]) for cause in list(Cause)[1:]})
     # Pages that no snake has touched yet are not resident, so allow for the first rounds.
     if memory[-1] > 1.05 * memory[ROUNDS // 2]:
         raise click.ClickException("memory grew by more than 5% in the second half")

@@ -1,14 +1,15 @@
-"""Write the table of options in environment.md from their declarations."""
+"""Write the tables of options from their declarations."""
 
 import json
 import re
 from pathlib import Path
 
 from snake_env import files
+from snake_env.arena.options import OPTIONS as ARENA_OPTIONS
 from snake_env.rules.option import Option
 from snake_env.rules.options import MAX_STEPS, OPTIONS
 
-PAGE = Path(__file__).with_name("environment.md")
+PAGES = {"environment.md": OPTIONS, "arena.md": ARENA_OPTIONS}
 
 
 def values(option: Option) -> str:
@@ -21,9 +22,9 @@ def values(option: Option) -> str:
     return ", ".join(allowed) or {bool: "True, False", float: "a number", str: "text"}[option.kind]
 
 
-def table() -> str:
+def table(options: dict[str, Option]) -> str:
     rows = ["| option | default | values | meaning |", "|---|---|---|---|"]
-    for name, option in OPTIONS.items():
+    for name, option in options.items():
         default = option.usually if option.default is None else option.default
         shown = f'`"{default}"`' if isinstance(default, str) else default
         rows.append(f"| `{name}` | {shown} | {values(option)} | {option.about} |")
@@ -31,6 +32,8 @@ def table() -> str:
 
 
 if __name__ == "__main__":
-    text = PAGE.read_text(encoding="utf-8")
-    with files.replacing(PAGE) as file:
-        file.write(re.sub("(?s)<!-- options -->.*?<!-- end -->", lambda _: table(), text).encode())
+    for name, declared in PAGES.items():
+        page = Path(__file__).with_name(name)
+        before, after = re.split("(?s)<!-- options -->.*?<!-- end -->", page.read_text("utf-8"))
+        with files.replacing(page) as file:
+            file.write((before + table(declared) + after).encode())

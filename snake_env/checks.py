@@ -97,11 +97,12 @@ def action_table(value: object, games: int, seats: int, choices: int) -> np.ndar
         array = np.empty(0)
     if array.shape != (games, seats):
         raise ValueError(f"expected actions of shape ({games}, {seats}), not {show(value)}")
-    if array.size and (array.dtype.kind not in "iub" or array.min() < 0 or array.max() >= choices):
+    table = array.astype(np.int64, "C") if array.dtype.kind in "iub" else np.full(array.shape, -1)
+    if table.view(np.uint64).max(initial=0) >= choices:  # negatives turn huge
         raise ValueError(
             f"an action must be a whole number from 0 to {choices - 1}, unlike in {show(value)}"
         )
-    return array.astype(np.int64)
+    return table
 
 
 def games(which: object, count: int) -> np.ndarray:

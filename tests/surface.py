@@ -39,6 +39,13 @@ PATHS = """
     vector:SnakeVectorEnv.simulate vector:SnakeVectorEnv.observe
     jax:make jax:Env.reset jax:Env.step jax:Env.observe jax:Env.board jax:Gymnax jax:Gymnax.reset
     jax:Gymnax.step baselines.trained:Network baselines.trained:Network.choose
+    arena:parallel_env arena:make_vec arena:load arena:match arena:Minimax arena:NAMES arena:Cause
+    arena:Board.alive arena:Board.is_over arena:Board.winner arena:Board.as_position arena:States
+    arena:Replay.load arena:Replay.save arena:Replay.save_gif arena:Options arena:Player.act
+    arena.duel:DuelEnv arena.duel:DuelVectorEnv arena.duel:DuelEnv.set_state
+    arena.parallel:ArenaEnv.get_state arena.parallel:ArenaEnv.set_state
+    arena.parallel:ArenaEnv.replay arena.vector:ArenaVectorEnv.simulate
+    baselines.weights:ARENA_KIND flags:plain_errors flags:game_flags
     training:script training:importing training:Run.advance training:Run.evaluate
     training:Run.training_seed training:Run.saved_player training:Run.earlier_player
     training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from

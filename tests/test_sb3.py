@@ -154,3 +154,15 @@ def test_head_centred_is_the_grid_turned_to_the_heading(options):
         np.testing.assert_array_equal(extractor(torch.tensor(grid[None]))[0], expected.ravel())
         if board.ending:
             env.reset()
+
+
+def test_the_duel_passes_the_checker_and_stock_ppo_learns_to_last_in_it():
+    with warnings.catch_warnings(action="error"):
+        check_env(gym.make("Snake-Duel-v0"))
+    venv = env_util.make_vec_env("Snake-Duel-v0", 8, 0, env_kwargs={"view_radius": 1})
+    model = PPO("MlpPolicy", venv, 0.003, n_steps=128, batch_size=256, n_epochs=4, seed=0)
+    lengths = []
+    for steps in (1024, 10_000):
+        model.learn(steps, reset_num_timesteps=False)
+        lengths.append(np.mean([episode["l"] for episode in model.ep_info_buffer]))
+    assert lengths[1] > 2 * lengths[0]

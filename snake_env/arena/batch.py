@@ -133,19 +133,18 @@ def wait_of(game: Record, snake: Record, cell: Record) -> int:
 @inlined
 def is_free_after(batch: Batch, i: int, cell: int, turns: int) -> bool:
     held = batch.cells[i, unsigned(cell)]
-    if held.owner == NOBODY or held.owner == WALL:
-        return held.owner == NOBODY
-    return wait_of(batch.games[i], batch.snakes[i, unsigned(held.owner)], held) <= turns
+    is_body = (held.owner != NOBODY) & (held.owner != WALL)  # no `if`, which is hard to predict
+    wait = wait_of(batch.games[i], batch.snakes[i, unsigned(held.owner * is_body)], held)
+    return (held.owner == NOBODY) | (is_body & (wait <= turns))
 
 
 @inlined
 def safe_directions(batch: Batch, i: int, me: int) -> int:
     """A bit for each direction with no wall or body. Another head may get there too."""
-    snake, safe = batch.snakes[i, me], 0
-    if snake.length:
-        for direction in range(4):
-            safe |= is_free_after(batch, i, beside(batch, snake.head, direction), 1) << direction
-    return safe
+    snake, safe = batch.snakes[i, unsigned(me)], 0
+    for direction in range(4):
+        safe |= is_free_after(batch, i, beside(batch, snake.head, direction), 1) << direction
+    return safe * (snake.length > 0)
 
 
 @inlined

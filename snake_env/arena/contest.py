@@ -29,11 +29,11 @@ class Contest:
             directions[:, me] = (
                 seat.directions(games, games.all, me) if seat else (peoples_moves or {})[me]
             )
-        report = self.game.step(directions)[1]
-        self._alive = np.flatnonzero(report.length[0]).tolist()
+        outcomes = self.game.step(directions)
+        self._alive = [me for me, (*_, info) in enumerate(outcomes) if info["length"]]
         for me in self._alive:
             self.lasted[me] += 1
-        self.is_over = report.ended.item()
+        self.is_over = self.game.is_over
         for me, seat in enumerate(self._seats) if self.is_over else ():
             if seat:
                 seat.finish(games, games.all, me)

@@ -15,7 +15,7 @@ from snake_env.arena.board import State
 from snake_env.arena.display import METADATA, Display
 from snake_env.arena.game import Game
 from snake_env.arena.games import Games
-from snake_env.arena.one_game import OneGame, infos_of
+from snake_env.arena.one_game import OneGame
 from snake_env.arena.options import Options, Rules, make_rules
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
@@ -77,23 +77,21 @@ class DuelEnv(OneGame, gym.Env[np.ndarray, Any]):
             super().reset(seed=seed)
         elif not self.game.games.started:
             seed = int(self.np_random.integers(2**63))
-        self.game.reset(seed, options)
+        info = self.game.reset(seed, options)[0][-1]
         self.display.show_if_human(self.game.games)
-        return self.observe(), infos_of(self.game.games.report())[0]
+        return self.observe(), info
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
         games = self.game.games
-        playing = np.flatnonzero(~games.report().ended)
+        playing = games.all[:0] if self.game.is_over else games.all
         if not len(playing):
             warnings.warn("step() after the game ended changes nothing; call reset()", stacklevel=2)
-        rewards, report = self.game.step(
-            self._opponents.joined_with(games.directions(action), playing)
-        )
-        terminated = report.terminated.item()
-        if terminated:
+        directions = self._opponents.joined_with(games.directions(action), playing)
+        outcome = self.game.step(directions)[0]
+        if self.game.is_over:
             self._opponents.finish(playing)
         self.display.show_if_human(games)
-        return self.observe(), rewards.item(), terminated, False, infos_of(report)[0]
+        return self.observe(), *outcome
 
     def action_masks(self) -> np.ndarray:
         """Int8: 1 for each action that meets no wall or body."""

@@ -24,6 +24,7 @@ from snake_env.rules.geometry import TURNS
 
 _CAUSES = tuple(Cause)
 _TURNS = np.array(TURNS)
+Results = tuple[np.ndarray, Report]  # rewards, and a report
 
 
 class Games:
@@ -39,12 +40,14 @@ class Games:
         self.count = checks.whole_number("num_envs", count, 1)
         self.max_steps = step_limit(max_steps)
         self.seats = 1 if is_duel else rules.num_snakes
-        self._space = observations.space_of(rules)
+        space = observations.space_of(rules)
+        self._shape, self._dtype = (self.seats, *space.shape), space.dtype
         # An observation counts six times: two in the caller's hands, and its space's bounds.
-        bytes_each = bytes_per_game(rules) + 6 * self.seats * self._space.low.nbytes
+        bytes_each = bytes_per_game(rules) + 6 * self.seats * space.low.nbytes
         refuse_too_many_games(self.count, bytes_each)
         self.batch = allocate(rules, self.count, self.max_steps, is_duel)
         self.all = np.arange(self.count, dtype=np.int64)
+        self._no_seeds = np.zeros(self.count, np.uint64), np.zeros(self.count, np.bool_)
         self.lock = threading.RLock()
         self.started = False
 
@@ -64,9 +67,7 @@ class Games:
         """Start new games. `seeds` go with `which`; None carries on from the game before."""
         if len(which) < self.count:
             self.require_start()
-        bits, is_seeded = np.zeros(len(which), np.uint64), np.zeros(len(which), np.bool_)
-        if seeds is not None:
-            bits, is_seeded = seeds_for_each(seeds, len(which))
+        bits, is_seeded = self._no_seeds if seeds is None else seeds_for_each(seeds, len(which))
         with self.lock:
             self._compiled_reset(self.batch, which, is_seeded, bits)
             for i in which.tolist() if position else ():
@@ -88,31 +89,34 @@ class Games:
     def step(
         self, directions: np.ndarray, restarts: bool, batch: Batch | None = None
     ) -> tuple[np.ndarray, Report]:
-        """Return rewards and a report. `directions` is int64 (games, snakes), for every snake."""
-        which = self.all if batch is None else np.arange(len(batch.games), dtype=np.int64)
-        if batch is None:
-            self.require_start()
-        assert directions.shape == (len(which), self.rules.num_snakes)
+        """Return rewards and a report. `directions` is (games, snakes), for every snake."""
+        results = self.blank_results(self.count if batch is None else len(batch.games))
+        self.step_into(results, directions, restarts, batch)
+        return results
+
+    def step_into(
+        self, results: Results, directions: np.ndarray, restarts: bool, batch: Batch | None = None
+    ) -> None:
+        batch, which = self._whole(batch)
+        assert directions.shape == batch.snakes.shape and len(results[0]) == len(which)
         directions = np.ascontiguousarray(directions, np.int64)
-        rewards = np.empty((len(which), self.seats))
-        report = blank_report(len(which), self.seats, self.rules.actions)
         with self.lock:
-            self._compiled_step(batch or self.batch, which, directions, restarts, rewards, report)
-        return rewards, report
+            self._compiled_step(batch, which, directions, restarts, *results)
+
+    def blank_results(self, count: int) -> Results:
+        return np.zeros((count, self.seats)), blank_report(count, self.seats, self.rules.actions)
 
     def observe(self, batch: Batch | None = None) -> np.ndarray:
         """Of the live games, or of another batch under these rules."""
-        which = self.all if batch is None else np.arange(len(batch.games), dtype=np.int64)
-        if batch is None:
-            self.require_start()
+        batch, which = self._whole(batch)
         out = self._blank_observations(len(which))
         with self.lock:
-            self._compiled_fill(batch or self.batch, which, out)
+            self._compiled_fill(batch, which, out)
         return out
 
-    def report(self) -> Report:
+    def report(self, into: Report | None = None) -> Report:
         self.require_start()
-        report = blank_report(self.count, self.seats, self.rules.actions)
+        report = into or blank_report(self.count, self.seats, self.rules.actions)
         with self.lock:
             self._compiled_report(self.batch, self.all, report)
         return report
@@ -176,8 +180,14 @@ class Games:
         if not self.started:
             raise ResetNeeded("there is no game yet: call reset() first")
 
+    def _whole(self, batch: Batch | None) -> tuple[Batch, np.ndarray]:
+        if batch is not None:
+            return batch, np.arange(len(batch.games), dtype=np.int64)
+        self.require_start()
+        return self.batch, self.all
+
     def _blank_observations(self, count: int) -> np.ndarray:
-        return np.empty((count, self.seats, *self._space.shape), self._space.dtype)
+        return np.empty((count, *self._shape), self._dtype)
 
     # Compiled code is looked up on its first use, and not on every call.
 

@@ -101,14 +101,15 @@ def _reward(rules: Record, game: Record, snake: Record) -> float:
 
 @inlined
 def _report(batch: Batch, i: int, out: Report, k: int) -> None:
-    rules, is_decided = batch.rules[0], _is_decided(batch, i)
+    is_decided = _is_decided(batch, i)
+    is_out_of_steps = batch.games[i].steps >= batch.rules[0].max_steps
     for me in range(out.length.shape[1]):
         snake = batch.snakes[i, me]
-        is_done = is_decided or snake.length == 0
+        is_done = is_decided | (snake.length == 0)
         out.terminated[k, me] = is_done
-        out.truncated[k, me] = not is_done and batch.games[i].steps >= rules.max_steps
+        out.truncated[k, me] = is_out_of_steps & (not is_done)
         out.cause[k, me], out.by[k, me], out.length[k, me] = snake.cause, snake.by, snake.length
-        out.is_success[k, me] = is_decided and snake.length > 0
+        out.is_success[k, me] = is_decided & (snake.length > 0)
         mark_safe_actions(batch, i, me, out.action_mask[k, me])
 
 
@@ -116,6 +117,9 @@ def _report(batch: Batch, i: int, out: Report, k: int) -> None:
 def mark_safe_actions(batch: Batch, i: int, me: int, mask: np.ndarray) -> None:
     """A mask of three is of relative actions."""
     safe, heading = safe_directions(batch, i, me), batch.snakes[i, me].heading
-    for action in range(len(mask)):
-        direction = action if len(mask) == 4 else (heading + _TURNS[action]) & 3
-        mask[action] = safe >> direction & 1
+    if len(mask) == 4:
+        for action in range(4):
+            mask[action] = safe >> action & 1
+    else:
+        for action in range(3):
+            mask[action] = safe >> ((heading + _TURNS[action]) & 3) & 1

@@ -18,8 +18,9 @@ from snake_env.arena.options import MAX_HEALTH, Rules
 from snake_env.engine.jit import compiled, helper, inlined, signed, unsigned
 from snake_env.rules.geometry import DX, DY, UP
 
-PLANES = 8
-MY_BODY, MY_HEAD, THEIR_BODIES, DEADLY_HEADS, SHORTER_HEADS, FOOD, HAZARDS, HEALTH = range(PLANES)
+PLANES = 6
+MY_BODY, MY_HEAD, THEIR_BODIES, THEIR_HEADS, FOOD, HAZARDS = range(PLANES)
+_NOT_SHORTER = 255 - MAX_HEALTH  # added to the health that a head shows
 WINDOWS, EXTRAS = 3, 24
 _CONTENTS, _WAITS, _RIVALS = range(WINDOWS)
 _LONG_WAIT, _CLEAR_LEAD = 16, 8
@@ -38,38 +39,46 @@ def egocentric_size(radius: int) -> int:
 
 @compiled
 def grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
-    area, seats = batch.rules[0].area, out.shape[1]
-    rows = out.reshape((len(which), seats, PLANES * area))
+    seats, area = out.shape[1], batch.rules[0].area
+    rows = out.reshape((len(which), seats * PLANES * area))
     for k in range(len(which)):
-        for me in range(seats):
-            _fill_grid(batch, unsigned(which[k]), me, rows[k, me])
+        row = rows[k]
+        for at in range(len(row)):
+            row[at] = 0
+        _fill_grids(batch, unsigned(which[k]), seats, row)
 
 
 @inlined
-def _fill_grid(batch: Batch, i: int, me: int, row: np.ndarray) -> None:
+def _fill_grids(batch: Batch, i: int, seats: int, row: np.ndarray) -> None:
+    """Values are read once, into names: after each write of a byte, they would be read again."""
     area, game, snakes, cells = batch.rules[0].area, batch.games[i], batch.snakes[i], batch.cells[i]
-    for at in range(len(row)):
-        row[at] = 0
     for number in range(len(snakes)):
         snake = snakes[number]
-        if not snake.length:
+        part, head, length = signed(snake.tail), signed(snake.head), snake.length
+        if not length:
             continue
-        body, head = MY_BODY, MY_HEAD
-        if number != me:
-            body = THEIR_BODIES
-            head = DEADLY_HEADS if snake.length >= snakes[me].length else SHORTER_HEADS
-        part, rise = unsigned(snake.tail), (254 << 16) // snake.length
-        while part != unsigned(snake.head):
-            shade = 1 + (wait_of(game, snake, cells[part]) * rise >> 16)
-            row[unsigned(body * area) + part] = shade
-            part = beside(batch, part, cells[part].way)
-        row[unsigned(body * area + snake.head)] = row[unsigned(head * area + snake.head)] = 255
-        row[unsigned(HEALTH * area + snake.head)] = 255 * snake.health // MAX_HEALTH
-    for slot in range(game.foods):
-        row[unsigned(FOOD * area + batch.food[i, slot])] = 255
-    if game.has_hazards:
-        for cell in range(area):
-            row[HAZARDS * area + cell] = min(64 * signed(cells[cell].hazards), 255)
+        rise, health = np.uint32(254 << 16) // np.uint32(length), snake.health
+        while part != head:
+            cell = cells[unsigned(part)]
+            shade = 1 + (wait_of(game, snake, cell) * rise >> 16)
+            for me in range(seats):
+                row[_at(area, me, MY_BODY if me == number else THEIR_BODIES, part)] = shade
+            part = signed(beside(batch, part, cell.way))
+        for me in range(seats):
+            shade = health + _NOT_SHORTER * (length >= snakes[me].length)
+            row[_at(area, me, MY_HEAD if me == number else THEIR_HEADS, head)] = shade
+            row[_at(area, me, MY_BODY if me == number else THEIR_BODIES, head)] = 255
+    for food in batch.food[i, : game.foods]:
+        for me in range(seats):
+            row[_at(area, me, FOOD, food)] = 255
+    for me in range(seats * game.has_hazards):
+        for place in range(area):
+            row[_at(area, me, HAZARDS, place)] = min(64 * signed(cells[place].hazards), 255)
+
+
+@inlined
+def _at(area: int, seat: int, plane: int, cell: int) -> int:
+    return unsigned((seat * PLANES + plane) * area + cell)
 
 
 @compiled

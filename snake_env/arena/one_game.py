@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from snake_env.arena.batch import Report
 from snake_env.arena.board import Board, State
 from snake_env.arena.display import Display
 from snake_env.arena.game import Game
 from snake_env.arena.options import OPTIONS
 from snake_env.arena.replay import Replay
-from snake_env.engine.game import Info
 from snake_env.env import Settings
 
 
@@ -35,13 +33,3 @@ class OneGame(Settings):
 
     def close(self) -> None:
         self.display.close()
-
-
-def infos_of(report: Report) -> list[Info]:
-    """For each seat of the only game."""
-    columns = report.cause, report.by, report.length, report.is_success
-    rows = zip(*(column[0].tolist() for column in columns), report.action_mask[0], strict=True)
-    return [
-        {"cause": cause, "by": by, "length": length, "is_success": won, "action_mask": mask}
-        for cause, by, length, won, mask in rows
-    ]

@@ -9,11 +9,10 @@ from gymnasium import spaces
 
 from snake_env import checks
 from snake_env.arena import observations
-from snake_env.arena.batch import Report
 from snake_env.arena.board import State
 from snake_env.arena.display import METADATA, Display
-from snake_env.arena.game import Game
-from snake_env.arena.one_game import OneGame, infos_of
+from snake_env.arena.game import Game, Outcome
+from snake_env.arena.one_game import OneGame
 from snake_env.arena.options import Options, make_rules
 from snake_env.engine.game import Info
 from snake_env.extras import needs_extra
@@ -61,8 +60,8 @@ class ArenaEnv(OneGame, ParallelEnv):
         self, seed: int | None = None, options: Info | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Start a game. `options` may give its `snakes`, `food`, `hazards` and `turn`."""
-        self.game.reset(None if seed is None else checks.whole_number("seed", seed, 0), options)
-        return self._carry_on()
+        checked = None if seed is None else checks.whole_number("seed", seed, 0)
+        return self._carry_on(self.game.reset(checked, options))
 
     def step(
         self, actions: Mapping[str, Any]
@@ -73,41 +72,42 @@ class ArenaEnv(OneGame, ParallelEnv):
         if not playing:
             warnings.warn("step() after the game ended changes nothing; call reset()", stacklevel=2)
             return {}, {}, {}, {}, {}
-        rewards, report = self.game.step(games.directions_of(self._checked(actions)))
+        outcomes = self.game.step(games.directions_of(self._checked(actions)))
         if self.display.mode == "human":
             self.render()
-        numbers = [self._numbers[agent] for agent in playing]
-        columns = games.observe()[0], rewards[0].tolist(), *_flags(report), infos_of(report)
-        seen, paid, terminated, truncated, infos = (
-            {agent: column[number] for agent, number in zip(playing, numbers, strict=True)}
-            for column in columns
-        )
-        if True in terminated.values() or True in truncated.values():
-            self.agents = [
-                agent for agent in playing if not (terminated[agent] or truncated[agent])
-            ]
-        return seen, paid, terminated, truncated, infos
+        views, still_in = games.observe(), []
+        seen, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
+        for agent in playing:
+            me = self._numbers[agent]
+            seen[agent] = views[0, me]
+            rewards[agent], terminated[agent], truncated[agent], infos[agent] = outcomes[me]
+            if not (terminated[agent] or truncated[agent]):
+                still_in.append(agent)
+        if len(still_in) < len(playing):
+            self.agents = still_in
+        return seen, rewards, terminated, truncated, infos
 
     def set_state(self, state: State, seed: int | None = None) -> tuple[ByAgent, ByAgent]:
         """Go back to a saved state, and return what `reset` does. A `seed` draws chance anew."""
-        self.game.set_state(state, seed)
-        return self._carry_on()
+        return self._carry_on(self.game.set_state(state, seed))
 
-    def _carry_on(self) -> tuple[ByAgent, ByAgent]:
-        report = self.game.games.report()
-        seats = zip(self.possible_agents, *_flags(report), strict=True)
-        self.agents = [agent for agent, *flags in seats if not any(flags)]
+    def _carry_on(self, outcomes: list[Outcome]) -> tuple[ByAgent, ByAgent]:
+        views, seen, infos = self.game.games.observe(), {}, {}
+        for agent, me in self._numbers.items():
+            _, terminated, truncated, info = outcomes[me]
+            if not (terminated or truncated):
+                seen[agent], infos[agent] = views[0, me], info
+        self.agents = list(seen)
         if self.display.mode == "human":
             self.render()
-        seen, infos = self.game.games.observe()[0], infos_of(report)
-        numbers = {agent: self._numbers[agent] for agent in self.agents}
-        return {a: seen[n] for a, n in numbers.items()}, {a: infos[n] for a, n in numbers.items()}
+        return seen, infos
 
     def _checked(self, actions: Mapping[str, Any]) -> np.ndarray:
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, (dict, Mapping)):  # the first is quicker to test
             raise ValueError(f"actions must be a dict by agent, not {checks.show(actions)}")
-        for agent in actions.keys() - self._numbers.keys():
-            checks.choice("agent", agent, self.possible_agents)
+        for agent in actions:
+            if agent not in self._numbers:
+                checks.choice("agent", agent, self.possible_agents)
         row, choices = [0] * len(self._numbers), self.game.rules.actions
         for agent in self.agents:
             action = actions.get(agent)
@@ -118,7 +118,3 @@ class ArenaEnv(OneGame, ParallelEnv):
                     raise ValueError(f"{agent}: {error}") from None
             row[self._numbers[agent]] = action  # type: ignore[assignment]
         return np.array([row], np.int64)
-
-
-def _flags(report: Report) -> tuple[list[bool], list[bool]]:
-    return report.terminated[0].tolist(), report.truncated[0].tolist()

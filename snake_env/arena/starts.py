@@ -1,5 +1,7 @@
 """Starting a game, compiled: as Battlesnake does, or from a given position."""
 
+from itertools import permutations
+
 import numpy as np
 
 from snake_env.arena import food
@@ -9,23 +11,28 @@ from snake_env.arena.options import MAX_HEALTH, START_LENGTH
 from snake_env.arena.positions import Position
 from snake_env.arena.turns import enter, remove
 from snake_env.engine.chance import draw_below, scramble
-from snake_env.engine.jit import Record, brief, helper, inlined, unsigned
+from snake_env.engine.jit import Record, brief, inlined, unsigned
 from snake_env.rules.geometry import UP
 
 # Eight spots, as 0 near, 1 middle or 2 far on each axis: the corners, and then the sides.
 _SPOTS = np.array([[0, 0], [0, 2], [2, 0], [2, 2], [0, 1], [1, 0], [1, 2], [2, 1]])
+_ORDERS = np.array(list(permutations(range(4))))
 
 
-@helper
+@inlined
 def begin(batch: Batch, i: int) -> None:
     """The official start that `game.seed` stands for."""
     rules, game = batch.rules[0], batch.games[i]
     _clear(batch, i, 0)
     has_spots = rules.width == rules.height and rules.width >= 7
     first_group = draw_below(game, 2)
+    first_order, second_order = draw_below(game, len(_ORDERS)), draw_below(game, len(_ORDERS))
     for me in range(rules.num_snakes):
-        group = first_group ^ (me >= 4)
-        cell = _free_spot(batch, i, group) if has_spots else _free_even_cell(batch, i)
+        if has_spots:
+            order = first_order if me < 4 else second_order
+            cell = _spot(rules, 4 * (first_group ^ (me >= 4)) + _ORDERS[order, me & 3])
+        else:
+            cell = _free_even_cell(batch, i)
         _place(batch, i, me, cell, START_LENGTH, MAX_HEALTH)
     if rules.is_constrictor:
         return
@@ -64,7 +71,7 @@ def begin_at(batch: Batch, index: int, position: Position) -> None:
     _fit_safe_cells(batch, i)
 
 
-@helper
+@inlined
 def _clear(batch: Batch, i: int, turn: int) -> None:
     rules, game = batch.rules[0], batch.games[i]
     for me in range(rules.num_snakes):
@@ -103,14 +110,9 @@ def _centre(rules: Record) -> int:
 
 
 @inlined
-def _free_spot(batch: Batch, i: int, group: int) -> int:
-    rules = batch.rules[0]
+def _spot(rules: Record, number: int) -> int:
     lines = 1, (rules.width - 1) // 2, rules.width - 2
-    while True:
-        spot = _SPOTS[4 * group + draw_below(batch.games[i], 4)]
-        cell = _cell_at(rules, lines[spot[0]], lines[spot[1]])
-        if batch.cells[i, cell].owner == NOBODY:
-            return cell
+    return _cell_at(rules, lines[_SPOTS[number, 0]], lines[_SPOTS[number, 1]])
 
 
 @inlined
@@ -128,15 +130,22 @@ def _put_food_near(batch: Batch, i: int, head: int) -> None:
     """Diagonal to the head, further from the centre on some axis, and in no corner."""
     rules, places = batch.rules[0], batch.places
     x, y, centre, last = places[head, 0], places[head, 1], _centre(rules), rules.width - 1
-    while True:
-        diagonal = draw_below(batch.games[i], 4)
-        dx, dy = (diagonal & 2) - 1, 2 * (diagonal & 1) - 1
-        is_outward = dx * (x - places[centre, 0]) > 0 or dy * (y - places[centre, 1]) > 0
-        is_corner = (x + dx == 0 or x + dx == last) and (y + dy == 0 or y + dy == last)
-        cell = head + dy * rules.width + dx
-        if is_outward and not is_corner and not batch.cells[i, cell].has_food:
-            food.put_food(batch, i, cell)
-            return
+    allowed, count = 0, 0  # two bits for each diagonal, which spares a loop of unknown length
+    for diagonal in range(4):
+        dx, dy = _diagonal(diagonal)
+        is_outward = (dx * (x - places[centre, 0]) > 0) | (dy * (y - places[centre, 1]) > 0)
+        is_corner = ((x + dx == 0) | (x + dx == last)) & ((y + dy == 0) | (y + dy == last))
+        has_food = batch.cells[i, unsigned(head + dy * rules.width + dx)].has_food
+        is_allowed = is_outward & (not is_corner) & (not has_food)
+        allowed |= diagonal * is_allowed << 2 * count
+        count += is_allowed
+    dx, dy = _diagonal(allowed >> 2 * draw_below(batch.games[i], count) & 3)
+    food.put_food(batch, i, head + dy * rules.width + dx)
+
+
+@inlined
+def _diagonal(number: int) -> tuple[int, int]:
+    return (number & 2) - 1, 2 * (number & 1) - 1
 
 
 @inlined

@@ -20,7 +20,7 @@ def play_turn(batch: Batch, i: int) -> None:
     food.spawn_food(batch, i)
 
 
-@helper
+@inlined
 def play_without_chance(batch: Batch, i: int) -> None:
     """All of a turn that follows from the moves. A search sees no more than this."""
     rules, game, snakes = batch.rules[0], batch.games[i], batch.snakes[i]

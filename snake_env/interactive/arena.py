@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from snake_env import files
 from snake_env.arena import Board, Cause
@@ -32,6 +33,8 @@ _ENDS = {
     Cause.HAZARD: "{} fell to a hazard",
 }
 _KEYS = {"Space": "pause", "+ and -": "speed", "Esc": "quit"}
+_READY = [("Ready", "Steer A to start"), ("Ready", "Both steer to start")]  # for one person, or two
+_PAUSED = "Paused", "Space: carry on"
 Steering = dict[int, dict[str, int]]  # for each person's snake, the direction of each key
 
 
@@ -52,19 +55,19 @@ def duel(
         names[0], names[people[1]] = "WASD", "arrows"
         keys = {"WASD": "steer A", "Arrows": f"steer {letter_of(people[1])}"}
     Contest(game, seats, names, seed).advance(dict.fromkeys(people, 0))  # so that all is compiled
-    wins = [0] * len(names)
     try:
         with open_screen(Display(game.rules, None, None), terminal) as screen:
             if screen is None:
                 raise ValueError("playing needs a display or a terminal")
-            stage = _Stage(screen, USUAL_SPEED, steering, keys)
+            stage = _Stage(screen, USUAL_SPEED, steering, keys, [0] * len(names))
             for own_seed in itertools.count(seed):
                 contest = Contest(game, seats, names, own_seed)
                 try:
-                    if not stage.play(contest, wins):
-                        return
+                    last_seen = stage.play(contest)
                 finally:
                     recordings.add(contest.replay)
+                if last_seen is None or not stage.show_the_end(contest, last_seen):
+                    return
     finally:
         for note in recordings.notes:
             print(printable(note), file=sys.stderr)
@@ -76,9 +79,10 @@ def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: boo
     with open_screen(Display(rules, None, None), terminal) as screen:
         if screen is None:
             raise ValueError("--show needs a display or a terminal")
-        stage = _Stage(screen, speed, {}, {})
+        stage = _Stage(screen, speed, {}, {}, None)
         for contest in contests:
-            if not stage.play(contest, None):
+            last_seen = stage.play(contest)
+            if last_seen is None or not stage.show_the_end(contest, last_seen):
                 if contest.is_over:
                     next(contests, None)  # which counts it
                 return
@@ -98,64 +102,64 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns.{ends}"))
 
 
+@dataclass
 class _Stage:
-    def __init__(
-        self, screen: Screen, speed: float, steering: Steering, keys: dict[str, str]
-    ) -> None:
-        self._screen, self._speed, self._steering = screen, speed, steering
-        self._keys = keys | _KEYS
+    screen: Screen
+    speed: float
+    steering: Steering
+    steering_help: dict[str, str]
+    wins: list[int] | None  # a tally to keep and show
 
-    def play(self, contest: Contest, wins: list[int] | None) -> bool:
-        """Return False if the person quits. `wins` is a tally to keep and show."""
-        turns = {me: Turns() for me in self._steering}
+    def play(self, contest: Contest) -> Board | None:
+        """Return the last board on which the losers are still in, or None if the person quits."""
+        turns = {me: Turns() for me in self.steering}
         board = before = contest.game.board
-        banner = ("Ready", "Press a key to start") if turns else ("", "")
-        while not contest.is_over:
-            keys = self._show(contest, board, wins, *banner)
+        is_paused = False
+        while not contest.is_over and (not turns or turns.keys() & board.alive):
+            is_waiting = board.turn == 0 and not all(turns.values())
+            banner = _PAUSED if is_paused else _READY[len(turns) - 1] if is_waiting else ("", "")
+            panel = Panel(self._figures(contest, board), self.steering_help | _KEYS, *banner)
+            keys = self.screen.show(board, panel, None if panel.headline else 1 / self.speed)
             if QUIT in keys:
-                return False
-            self._speed = adjusted(self._speed, keys)
-            is_paused = (banner[0] == "Paused") != (
-                keys.count("space") % 2 and banner[0] != "Ready"
-            )
-            if is_paused or HIDDEN in keys:
-                banner = "Paused", "Space: carry on"
+                return None
+            self.speed = adjusted(self.speed, keys)
+            if keys.count("space") % 2:
+                is_paused = not is_paused and not is_waiting
+            is_paused |= HIDDEN in keys
+            if is_paused:
                 continue
-            for me, key in itertools.product(turns, keys):
-                if key in self._steering[me]:
-                    heading = board.headings[me] if board.turn else None
-                    turns[me].push(self._steering[me][key], heading, may_turn_back=False)
-            contest.advance({me: turns[me].pop(board.headings[me]) for me in turns})
-            board, before, banner = contest.game.board, board, ("", "")
-        if wins is not None and board.winner is not None:
-            wins[board.winner] += 1
-        return self._show_the_end(contest, before, wins)
+            self._steer(turns, keys, board)
+            if board.turn or all(turns.values()):
+                contest.advance({me: turns[me].pop(board.headings[me]) for me in turns})
+                board, before = contest.game.board, board
+        while not contest.is_over:  # the people are out, and need not wait for the rest
+            contest.advance()
+        return before
 
-    def _show_the_end(self, contest: Contest, before: Board, wins: list[int] | None) -> bool:
-        """On the board before the last turn, which still has the losers."""
+    def show_the_end(self, contest: Contest, last_seen: Board) -> bool:
+        """Return False if the person quits."""
         board = contest.game.board
-        losers = [me for me in before.alive if me not in board.alive]
+        if self.wins is not None and board.winner is not None:
+            self.wins[board.winner] += 1
+        losers = [me for me in last_seen.alive if contest.lasted[me] == last_seen.turn]
         headline = _verdict(board) if board.is_over else "Out of steps"
         hint = _end_of(board, losers[0]) if losers else ""
-        panel = self._panel(contest, before, wins, headline, hint)
-        if QUIT in self._screen.show(before, panel, FREEZE_SECONDS):
-            return False
-        panel = Panel(panel.figures, {"Any key": "a new game", "Esc": "quit"}, headline, hint)
-        return QUIT not in self._screen.show(before, panel, None)
+        keys = {"Any key": "a new game", "Esc": "quit"}
+        panel = Panel(self._figures(contest, last_seen), keys, headline, hint)
+        waits = FREEZE_SECONDS, None
+        return all(QUIT not in self.screen.show(last_seen, panel, seconds) for seconds in waits)
 
-    def _show(
-        self, contest: Contest, board: Board, wins: list[int] | None, headline: str, hint: str
-    ) -> list[str]:
-        panel = self._panel(contest, board, wins, headline, hint)
-        return self._screen.show(board, panel, None if headline else 1 / self._speed)
+    def _steer(self, turns: dict[int, Turns], keys: list[str], board: Board) -> None:
+        for me, key in itertools.product(turns, keys):
+            if key in self.steering[me]:
+                heading = board.headings[me] if board.turn else None
+                turns[me].push(self.steering[me][key], heading, may_turn_back=False)
 
-    def _panel(
-        self, contest: Contest, board: Board, wins: list[int] | None, headline: str, hint: str
-    ) -> Panel:
+    def _figures(self, contest: Contest, board: Board) -> dict[str, object]:
         figures = _figures(board, contest.names) | {"Turn": board.turn}
-        if wins is not None:
-            figures["Wins"] = "-".join(map(str, wins))
-        return Panel(figures, self._keys, headline, hint)
+        if self.wins is not None:
+            figures["Wins"] = "-".join(map(str, self.wins))
+        return figures
 
 
 def _figures(board: Board, names: Sequence[str]) -> dict[str, object]:

@@ -85,6 +85,9 @@ class Turns:
     def __init__(self) -> None:
         self._queue: deque[int] = deque()
 
+    def __len__(self) -> int:
+        return len(self._queue)
+
     def press(self, direction: int, board: Board, lone: bool) -> None:
         """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
         cannot_turn_back = len(board.snake) > 1 or board.rules.action_type == "relative"

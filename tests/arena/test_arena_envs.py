@@ -173,9 +173,9 @@ def test_the_grid_shows_each_snake_its_own_side():
 
     seen = at_position()[1]
     long, short = {(1, 1): 255, (1, 2): 191, (0, 2): 128}, {(3, 0): 255, (4, 0): 170, (4, 1): 85}
-    shared = [{(2, 3): 255}, {(0, 0): 128}, {(1, 1): 102, (3, 0): 255}]
-    assert marks(seen["snake_0"]) == [long, {(1, 1): 255}, short, {}, {(3, 0): 255}, *shared]
-    assert marks(seen["snake_2"]) == [short, {(3, 0): 255}, long, {(1, 1): 255}, {}, *shared]
+    shared = [{(2, 3): 255}, {(0, 0): 128}]
+    assert marks(seen["snake_0"]) == [long, {(1, 1): 195}, short, {(3, 0): 100}, *shared]
+    assert marks(seen["snake_2"]) == [short, {(3, 0): 255}, long, {(1, 1): 195}, *shared]
 
 
 def test_the_egocentric_view_is_centred_and_turns_with_relative_actions():

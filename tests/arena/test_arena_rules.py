@@ -166,7 +166,7 @@ def test_the_chance_of_food_is_off_by_one(chance, share):
     envs = started(60_000, None, num_snakes=1, width=3, height=4, min_food=0, food_chance=chance)
     before = envs.reset(seed=0)
     after = envs.step(before[1]["action_mask"].argmax(axis=2))
-    foods = [(each[0][:, 0, 5] > 0).sum(axis=(1, 2)) for each in (before, after)]
+    foods = [(each[0][:, 0, 4] > 0).sum(axis=(1, 2)) for each in (before, after)]
     assert stats.binomtest((foods[1] - foods[0]).sum(), 60_000, share).pvalue > 1e-4
 
 

@@ -74,3 +74,11 @@ def test_rllib_learns_with_its_stock_model():
     exported = snake_env.evaluate("run", 200, seed=10**9).score.mean
     assert exported == pytest.approx(reported, rel=0.05)
     assert exported > 2 + snake_env.evaluate("random").score.mean
+
+
+def test_rllibs_multi_agent_ppo_learns_to_last_in_the_arena():
+    command = [sys.executable, ROOT / "agents" / "train_rllib_arena.py", "--steps", "8000"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    turns = [float(line.split()[-1]) for line in lines if line.startswith("step")]
+    assert turns[-1] > 1.5 * turns[0]
+    assert snake_env.arena.match(["rllib-arena.npz", "random"], 2).games

@@ -195,3 +195,31 @@ def test_turns_moves_once_for_each_key_typed():
     game.child.send("W")
     game.wait_for("Game Over!!")
     assert game.finish() == 0
+
+
+def test_two_people_duel_in_the_terminal():
+    game = Terminal([*COMMAND, "play", "--against", "human", "--seed", "0", "--record", "g.json"])
+    assert "B arrows" in game.wait_for("Ready")
+    game.child.send("s\x1b[Da")  # A goes down and then left, while B goes left
+    game.wait_for("Any key")
+    game.child.send("\x1b")
+    assert game.finish() == 0
+    moves = snake_env.arena.Replay.load("g.json").moves
+    assert moves == ["D".ljust(len(moves[0]), "L"), "L" * len(moves[0])]
+
+
+def test_a_match_is_shown_and_counted_in_the_terminal():
+    game = Terminal([*COMMAND, "match", "space", "random", "--terminal", "--speed", "200"])
+    game.wait_for("Any key")
+    game.child.send("\x1b")
+    assert game.finish() == 0
+    assert re.search(rb"space +1 +1: 100", game.raw)
+
+
+def test_a_person_duels_a_player_in_the_window(window):
+    game = window("play", "--against", "space", "--seed", "0", "--record", "g.json")
+    game.xdotool("key", "Left")
+    wait_for(Path("g.json").exists)
+    game.quit()
+    replay = snake_env.arena.Replay.load("g.json")
+    assert (set(replay.moves[0]), replay.result["winner"]) == ({"L"}, 1)

@@ -59,12 +59,12 @@ def _prospects(
 ) -> float:
     rules, snakes, held = batch.rules[0], batch.snakes[i], batch.cells[i, cell]
     length = snakes[me].length
-    room, to_food = _flood(batch, i, cell, moves_to, queue)
+    wanted = rules.area if rules.is_constrictor else length  # there, no cell ever comes free
+    room, to_food = _flood(batch, i, cell, wanted, moves_to, queue)
     damage = 0 if held.has_food else held.hazards * rules.hazard_damage
     score = _A_STEP_FROM_FOOD * to_food + _A_POINT_OF_DAMAGE * damage + 0.0
     if damage and damage >= snakes[me].health - 1:
         score += _KILLED_BY_HAZARD
-    wanted = rules.area if rules.is_constrictor else length  # there, no cell ever comes free
     if room < wanted:
         score += _TRAPPED * (2 - room / wanted)
     for other in range(len(snakes)):
@@ -91,9 +91,12 @@ def _has_a_way_out(batch: Batch, i: int, me: int, cell: int) -> bool:
 
 @inlined
 def _flood(
-    batch: Batch, i: int, start: int, moves_to: np.ndarray, queue: np.ndarray
+    batch: Batch, i: int, start: int, enough: int, moves_to: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
-    """The cells that a head can reach from `start` as bodies clear, and the moves to a food."""
+    """The cells that a head can reach from `start` as bodies clear, and the moves to a food.
+
+    It stops counting once it has `enough` cells, and no nearer food can follow.
+    """
     for cell in range(len(moves_to)):
         moves_to[cell] = 0
     moves_to[start], queue[0] = 1, start
@@ -103,6 +106,8 @@ def _flood(
         done += 1
         if batch.cells[i, cell].has_food:
             to_food = min(to_food, moves_to[cell])
+        if room >= enough and (moves_to[cell] >= to_food or not batch.games[i].foods):
+            break
         for direction in range(4):
             onward = beside(batch, cell, direction)
             if not moves_to[onward] and is_free_after(batch, i, onward, moves_to[cell] + 1):
