@@ -1,8 +1,9 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
+PAGE_TESTS = tests/render/test_page.py
 
-.PHONY: run play test lint test-torch test-jax test-ray test-install
+.PHONY: run play test lint test-page test-torch test-jax test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -11,13 +12,18 @@ play: .venv/core.stamp
 	.venv/bin/snake-env play $(ARGS)
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine) $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS)) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
 
 test-jax: .venv/dev.stamp
 	.venv/bin/pytest tests/jax_engine
+
+# Needs npm and Chromium.
+test-page: .venv/dev.stamp
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	.venv/bin/pytest $(PAGE_TESTS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -142,8 +142,10 @@ def main(
     weights = network and Weights.load(
         Path(network, "player.npz") if Path(network).is_dir() else network
     )
-    if weights and "value" not in weights.settings:
-        raise ValueError(f"{network} has no value head: give a run of `snake-env train`")
+    if weights and (weights.kind != "network" or "value" not in weights.settings):
+        raise ValueError(f"{network} is no network of one snake from `snake-env train`")
+    if weights and options.keys() & {"obs_type", "action_type", "view_radius"}:
+        raise ValueError("a network has its own view and actions, so give no flag for those")
     # A network's values are in the rewards that it learned from.
     options = (weights.options if weights else {"action_type": "relative"}) | options
     envs = gym.make_vec("Snake-v0", games, max_episode_steps=100_000, **options).unwrapped

@@ -95,14 +95,14 @@ def action_table(value: object, games: int, seats: int, choices: int) -> np.ndar
         array = np.asarray(value)
     except ValueError:
         array = np.empty(0)
-    if array.shape != (games, seats):
+    if array.shape != (games, seats) and (games or array.size):
         raise ValueError(f"expected actions of shape ({games}, {seats}), not {show(value)}")
     table = array.astype(np.int64, "C") if array.dtype.kind in "iub" else np.full(array.shape, -1)
     if table.view(np.uint64).max(initial=0) >= choices:  # negatives turn huge
         raise ValueError(
             f"an action must be a whole number from 0 to {choices - 1}, unlike in {show(value)}"
         )
-    return table
+    return table.reshape(games, seats)
 
 
 def games(which: object, count: int) -> np.ndarray:

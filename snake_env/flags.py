@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from snake_env import checks, files
 from snake_env.files import Json
@@ -48,6 +49,13 @@ def plain_errors() -> Iterator[None]:
         raise click.ClickException(printable(message)) from None
     except (ValueError, ImportError) as error:
         raise click.ClickException(printable(str(error))) from None
+
+
+def typed_flags() -> list[str]:
+    """Those that the user gave, as against defaults that stand in."""
+    context = click.get_current_context()
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
 
 
 def printable(text: str) -> str:

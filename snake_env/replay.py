@@ -6,13 +6,16 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from snake_env import checks, files
-from snake_env.engine import levels
+from snake_env.engine import hindsight, levels
 from snake_env.engine.game import Game
+from snake_env.explanation import Explanation, explain
 from snake_env.files import Json
+from snake_env.render import page, palette
 from snake_env.rules import Board, State, make_rules, positions
 from snake_env.rules.geometry import LETTERS
 from snake_env.rules.ruleset import preset_of
@@ -74,27 +77,65 @@ class Replay:
     def __getitem__(self, step: int) -> Board:
         if not -len(self) <= operator.index(step) < len(self):
             raise IndexError(f"there is no step {step}: this replay has 0 to {len(self.moves)}")
-        step %= len(self)
-        nearest = step - step % self._stride
-        if not nearest <= self._at <= step:
-            self._game.set_state(self._states[step // self._stride])
-            self._at = nearest
-        self._play_to(step)
+        self._go_to(step % len(self))
         return replace(self._game.board(), rules=self.rules, level=self.start.get("level"))
 
     def __repr__(self) -> str:
         return f"<Replay {self.result}>"
 
     def _repr_html_(self) -> str:
-        from snake_env.render import gif, picture
+        return page.in_a_frame(page.document("Snake", [self.page_data()]))
 
-        return gif.as_html(self, self._tick_ms, picture)
+    @cached_property
+    def explanation(self) -> Explanation:
+        """How the game ended. After a death: since when it was trapped, and its last way out."""
+        return explain(self[-1], self._directions, self._state_at)
 
     def save(self, path: files.PathLike) -> None:
         start = self.start | {"seed": str(self.start["seed"])}  # many JSON tools round big numbers
         game = {"options": self.options, "start": start, "result": self.result, "moves": self.moves}
         checksum = self._checksum(self.options)
         files.write_json(path, files.header("replay", VERSION) | game | {"checksum": checksum})
+
+    def save_html(self, path: files.PathLike, player: object = None) -> None:
+        """A page to step through the game. With a trained `player`, it shows that one's chances."""
+        data = self.page_data(player)
+        page.save(path, page.document(data["title"], [data]))
+
+    def page_data(self, player: object = None, name: str = "Snake") -> Json:
+        """What `render/page` draws."""
+        first, rules, end = self[0], self.rules, len(self.moves)
+        body, food = positions.board_cells(first)
+        notes = np.empty((end + 1, 4), np.int32)
+        notes[0] = body[0], first.heading, len(body), -1
+        with self._game.games.lock:
+            hindsight.note_moves(self._game.games.batch, self._directions, notes[1:])
+        self._at = end
+        heads, headings, lengths, new_food = notes.T
+        has_moved = np.diff(heads, prepend=body[0]) != 0
+        since = dict.fromkeys(food.tolist(), 0)
+        stays = []
+        for step in (np.flatnonzero(np.diff(lengths)) + 1).tolist():
+            stays.append((heads[step], since.pop(heads[step]), step))
+            since |= {new_food[step]: step} if new_food[step] >= 0 else {}
+        stays += [(cell, step, end + 1) for cell, step in since.items()]
+        track = page.Track(
+            name=name,
+            letter="",
+            skin=palette.SKIN,
+            trail=np.append(body[::-1], heads[has_moved]),
+            tips=len(body) - 1 + has_moved.cumsum(),
+            spans=lengths,
+            lengths=lengths,
+            headings=headings,
+            health=[],
+            chances=page.percents(player, self),
+            ending=self.explanation,
+        )
+        level = f", level {self.start['level']}" if "level" in self.start else ""
+        title = f"{rules.width}×{rules.height}{level}, seed {self.start['seed']}"
+        about = {"title": f"{title}: score {self.result['score']}", "unit": "move", "speed": 10}
+        return page.game_data(rules, [track], stays, [], about | {"verdict": track.ending.headline})
 
     def save_gif(self, path: files.PathLike, size: int = 360) -> None:
         """At most 1,000 frames and about 40 seconds: a long game speeds up and skips moves."""
@@ -129,6 +170,17 @@ class Replay:
         """Of the checked values, so that 1.0 may be saved again as 1."""
         game = [{name: getattr(self._env_rules, name) for name in names}, self.start, self.moves]
         return zlib.crc32(json.dumps(game, sort_keys=True).encode())
+
+    def _state_at(self, step: int) -> State:
+        self._go_to(step)
+        return self._game.get_state()
+
+    def _go_to(self, step: int) -> None:
+        nearest = step - step % self._stride
+        if not nearest <= self._at <= step:
+            self._game.set_state(self._states[step // self._stride])
+            self._at = nearest
+        self._play_to(step)
 
     def _play_to(self, step: int) -> None:
         self._at += self._game.follow(self._directions[self._at : step])

@@ -111,6 +111,4 @@ def test_notebooks_run_and_show_pictures(path, monkeypatch):
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]
-    assert (
-        sum("image/png" in data or "image/gif" in data.get("text/html", "") for data in shown) >= 2
-    )
+    assert sum("image/png" in data or "<iframe" in data.get("text/html", "") for data in shown) >= 2

@@ -51,7 +51,15 @@ def test_compiled_code_uses_only_sources_that_its_cache_is_keyed_on():
 def test_no_module_reaches_into_anothers_private_names(path):
     tree = TREES[path]
     assert not [name for name in imports(tree) if re.match(r"unittest|snake_env.*\._[a-z]", name)]
-    foreign = {"_asdict", "_replace", "_exit", "_cache", "_rebuild", "_reduce"}  # Python, numba
+    foreign = {
+        "_asdict",
+        "_fields",
+        "_replace",
+        "_exit",
+        "_cache",
+        "_rebuild",
+        "_reduce",
+    }  # Python, numba
     foreign |= {"_last_obs", "_last_original_obs", "_predict"}  # Stable-Baselines3
     attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     own = {node.attr for node in attributes if getattr(node.value, "id", "") == "self"}

@@ -139,7 +139,6 @@ def test_a_gif_shows_the_game():
             gif.seek(step)
             true = np.array(picture.draw(replay[step], 360), int)
             assert np.abs(np.array(gif.convert("RGB")) - true).max() < 60
-    assert "data:image/gif;base64,R0lGOD" in replay._repr_html_()
 
 
 def test_a_long_game_makes_a_short_gif_in_little_memory():

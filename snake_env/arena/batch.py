@@ -14,6 +14,7 @@ from snake_env.engine.jit import Record, inlined, record_type, signed, unsigned
 from snake_env.rules import geometry
 
 NOBODY, WALL = -1, 127  # owners of a cell that are no snake
+TURN_MASK = 2**31 - 1  # a cell keeps only these bits of a turn
 CELL = record_type(
     [
         ("entered", np.int32),
@@ -127,7 +128,7 @@ def beside(batch: Batch, cell: int, direction: int) -> int:
 @inlined
 def wait_of(game: Record, snake: Record, cell: Record) -> int:
     """The turns until a snake's cell is free, if it does not eat: `length` for its head."""
-    return np.int32(cell.entered - game.turn + snake.length)  # type: ignore[return-value]
+    return snake.length - ((game.turn - cell.entered) & TURN_MASK)
 
 
 @inlined

@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image
 
 from snake_env.arena.board import Board, letter_of
-from snake_env.arena.glyphs import HAZARD, SKINS, skin_of
+from snake_env.arena.glyphs import SKINS, skin_of
 from snake_env.arena.options import Rules
 from snake_env.render import palette, picture
 from snake_env.render import pen as parts
-from snake_env.render.palette import Colour
+from snake_env.render.palette import HAZARD, Colour
 
 _HAZARD_FLOOR = palette.blend(palette.FLOOR, HAZARD, 0.4)
 

@@ -27,7 +27,7 @@ from snake_env.files import Json
 class _Opponents:
     def __init__(self, source: object, games: Games) -> None:
         entrant, self._games = Entrant(source), games
-        self._seats = {me: Seat(entrant) for me in range(1, games.rules.num_snakes)}
+        self._seats = {me: Seat(entrant, games.count) for me in range(1, games.rules.num_snakes)}
 
     def joined_with(self, mine: np.ndarray, playing: np.ndarray) -> np.ndarray:
         """Directions for all snakes."""
@@ -69,14 +69,13 @@ class DuelEnv(OneGame, gym.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
         """Start a game. `options` may give its `snakes`, `food`, `hazards` and `turn`."""
-        snakes = options.get("snakes") if isinstance(options, dict) else None
-        if isinstance(snakes, list | tuple) and snakes and snakes[0] is None:
-            raise ValueError("you are snake 0, so it can't be out at the start")
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
             super().reset(seed=seed)
         elif not self.game.games.started:
             seed = int(self.np_random.integers(2**63))
+        if self.game.games.started:  # a wrapper may have cut the last game short
+            self._opponents.finish(self.game.games.all)
         info = self.game.reset(seed, options)[0][-1]
         self.display.show_if_human(self.game.games)
         return self.observe(), info

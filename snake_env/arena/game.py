@@ -31,7 +31,7 @@ class Game:
         return self._is_over
 
     def reset(self, seed: int | None, options: object = None) -> list[Outcome]:
-        position = positions.requested_position(self.rules, options)
+        position = positions.requested_position(self.rules, options, self.games.is_duel)
         self.games.reset(self.games.all, seed, position)
         return self._begun(self.board.as_position() if position else {})
 

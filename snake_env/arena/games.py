@@ -161,6 +161,7 @@ class Games:
             self.set_position(i, position, state.steps)
             game, snakes = self.batch.games[i], self.batch.snakes[i]
             game["seed"], game["random"] = state.seed, state.random
+            snakes["heading"] = state.board.headings
             is_out = position.lengths == 0
             snakes["cause"][is_out] = np.array(state.board.causes)[is_out]
             snakes["by"][is_out] = np.array(state.board.by)[is_out]

@@ -2,10 +2,9 @@
 
 from snake_env.arena.board import Board
 from snake_env.render import palette
-from snake_env.render.palette import Colour, Skin
+from snake_env.render.palette import HAZARD, Colour, Skin
 from snake_env.render.screen import Inks
 
-HAZARD = (150, 70, 90)
 _NECKS: list[Colour] = [(240, 130, 190), (110, 214, 140), (226, 220, 110), (176, 150, 250)]
 _NECKS += [(214, 218, 226), (250, 120, 96), (80, 214, 206)]
 SKINS = [palette.SKIN] + [

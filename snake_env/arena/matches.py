@@ -14,10 +14,11 @@ from tqdm import tqdm
 from snake_env import checks, files
 from snake_env.arena.contest import Contest
 from snake_env.arena.game import Game
-from snake_env.arena.options import GAME_OPTIONS, Options, make_rules
+from snake_env.arena.options import GAME_OPTIONS, MAX_SNAKES, Options, make_rules
 from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.ratings import ratings
+from snake_env.arena.replay import MAX_TURNS
 from snake_env.evaluation.results import Estimate, aligned, share
 from snake_env.files import Json
 from snake_env.version import __version__
@@ -97,16 +98,21 @@ class Match:
             raise ValueError(
                 f"a match needs 2 to {MAX_PLAYERS} players, not {checks.show(players)}"
             )
+        if len(players) > MAX_SNAKES and "num_snakes" not in options:
+            raise ValueError(f"a game has room for {MAX_SNAKES}: say how many snakes meet in each")
         given: Json = {"num_snakes": len(players)} | options
         self.rules = make_rules(**given)
         if self.rules.solo or self.rules.num_snakes > len(players):
             raise ValueError(
                 f"a match of these players has 2 to {len(players)} snakes, and is not solo"
             )
-        entrants = [Entrant(player, timeout_ms) for player in players]
+        # An object that is named twice is one entrant, which gives the second seat a copy.
+        by_identity = {id(player): Entrant(player, timeout_ms) for player in players}
+        entrants = [by_identity[id(player)] for player in players]
         self._names = _distinct([entrant.name for entrant in entrants])
         self._seats = [Seat(entrant) for entrant in entrants]
-        self._game, self._max_steps = Game(self.rules, max_steps), max_steps
+        self._game = Game(self.rules, MAX_TURNS if max_steps is None else max_steps)
+        self._groups = list(itertools.combinations(range(len(players)), self.rules.num_snakes))
         self._played: list[Played] = []
 
     def contests(self, games: int, seed: int, save: files.PathLike | None) -> Iterator[Contest]:
@@ -114,6 +120,10 @@ class Match:
         seeds = range(
             checks.whole_number("seed", seed, 0), seed + checks.whole_number("games", games, 1)
         )
+        if games < len(self._groups):
+            raise ValueError(
+                f"for every group to meet, it needs {len(self._groups):,} games or more"
+            )
         if save is not None:
             Path(save).mkdir(parents=True, exist_ok=True)
             files.check_writable(Path(save, "game.json"))
@@ -129,19 +139,26 @@ class Match:
             if save is not None:
                 contest.replay().save(files.claim_name(Path(save, f"game-{own_seed}.json")))
 
+    def play(self, games: int, seed: int, save: files.PathLike | None) -> None:
+        """Until they are over, or Ctrl-C."""
+        contests = self.contests(games, seed, save)
+        with suppress(KeyboardInterrupt):
+            for contest in tqdm(contests, total=games, unit="game", leave=False, disable=None):
+                while not contest.is_over:
+                    contest.advance()
+
     def result(self, games: int) -> Result:
         """Of the games so far, out of so many."""
         lasted = [dict(zip(game.players, game.lasted, strict=True)) for game in self._played]
         rated = enumerate(ratings(len(self._seats), lasted))
         options = {name: getattr(self.rules, name) for name in GAME_OPTIONS}
-        options["max_episode_steps"] = self._max_steps
+        options["max_episode_steps"] = self._game.games.max_steps
         standings = [self._standing(player, rating) for player, rating in rated]
         return Result(standings, list(self._played), options, len(self._played) < games)
 
     def _seatings(self) -> Iterator[list[int]]:
-        groups = list(itertools.combinations(range(len(self._seats)), self.rules.num_snakes))
         for shift in itertools.cycle(range(self.rules.num_snakes)):
-            yield from ([*group[shift:], *group[:shift]] for group in groups)
+            yield from ([*group[shift:], *group[:shift]] for group in self._groups)
 
     def _standing(self, player: int, rating: Estimate) -> Standing:
         own = [
@@ -151,8 +168,7 @@ class Match:
         draws = sum(game.winner is None and game.lasted[me] == max(game.lasted) for game, me in own)
         causes = Counter(game.causes[me] for game, me in own if game.causes[me] != "NONE")
         moves = sum(game.lasted[me] for game, me in own) + causes.total()
-        faults = getattr(self._seats[player].players[0], "faults", None)
-        defaults = {fault: faults[fault] if isinstance(faults, Counter) else 0 for fault in _FAULTS}
+        defaults = {fault: self._seats[player].faults[fault] for fault in _FAULTS}
         rate = share(wins, len(own)) if own else Estimate(0, 0, 1)
         by_count = dict(causes.most_common())
         return Standing(
@@ -175,11 +191,7 @@ def match(
     After Ctrl-C, it returns the games that were finished.
     """
     planned = Match(players, max_episode_steps, timeout_ms, dict(options))
-    contests = planned.contests(games, seed, save)
-    with suppress(KeyboardInterrupt):
-        for contest in tqdm(contests, total=games, unit="game", leave=False, disable=None):
-            while not contest.is_over:
-                contest.advance()
+    planned.play(games, seed, save)
     return planned.result(games)
 
 

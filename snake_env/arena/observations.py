@@ -22,7 +22,6 @@ PLANES = 6
 MY_BODY, MY_HEAD, THEIR_BODIES, THEIR_HEADS, FOOD, HAZARDS = range(PLANES)
 _NOT_SHORTER = 255 - MAX_HEALTH  # added to the health that a head shows
 WINDOWS, EXTRAS = 3, 24
-_CONTENTS, _WAITS, _RIVALS = range(WINDOWS)
 _LONG_WAIT, _CLEAR_LEAD = 16, 8
 _DX, _DY = np.array(DX), np.array(DY)
 
@@ -144,7 +143,7 @@ def _fill_windows(batch: Batch, i: int, me: int, view: View, row: np.ndarray) ->
 def _paint_walls(batch: Batch, view: View, row: np.ndarray) -> None:
     centre, facing, radius = view
     side = 2 * radius + 1
-    for at in range(_RIVALS * side * side):
+    for at in range(2 * side * side):  # the first two windows
         row[at] = 1
     ahead, right, behind, left = _distances_to_edges(batch, centre, facing)
     first, last = max(radius - left, 0), radius + min(right, radius)

@@ -5,11 +5,13 @@ from typing import Annotated, Literal, TypedDict, Unpack
 
 import numpy as np
 
+from snake_env import checks
 from snake_env.files import Json
 from snake_env.rules import hints
 from snake_env.rules.option import Option, declared_in
 
 MAX_SNAKES, MIN_SIDE, MAX_SIDE = 8, 3, 64
+MAX_SNAKES_SERVED = 16  # on an official board
 MAX_HEALTH, START_LENGTH = 100, 3
 
 
@@ -104,6 +106,12 @@ class Rules:
     reward_draw: float
     reward_food: float
     reward_step: float
+
+    def __post_init__(self) -> None:
+        """Anyone can make rules, and compiled code trusts them."""
+        checks.whole_number("num_snakes", self.num_snakes, 1, MAX_SNAKES_SERVED)
+        for name in OPTIONS.keys() - {"num_snakes"}:
+            object.__setattr__(self, name, OPTIONS[name].check(getattr(self, name)))
 
     @property
     def options(self) -> Json:

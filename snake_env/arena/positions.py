@@ -1,5 +1,6 @@
 """Checks on positions from outside: start positions, boards and saved states."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from snake_env.engine.frozen import refuse_other_rules
 from snake_env.rules.options import MAX_STEPS
 
 KEYS = ("snakes", "food", "hazards", "turn")
-MAX_TURN, MAX_HAZARDS_A_CELL = 10**9, 255
+MAX_HAZARDS_A_CELL = 255
 
 
 class Position(NamedTuple):
@@ -27,18 +28,25 @@ class Position(NamedTuple):
     turn: int
 
 
-def requested_position(rules: Rules, options: object) -> Position | None:
+def requested_position(rules: Rules, options: object, is_duel: bool) -> Position | None:
     """The position that `reset(options=...)` asks for, if it asks for one."""
     if options is None:
         return None
     if not isinstance(options, Mapping):
         raise ValueError(f"reset's options must be a dict or None, not {checks.show(options)}")
+    for key in options.keys() - set(KEYS):  # libraries pass keys of their own, so it can't raise
+        if meant := checks.likely_meant(str(key), KEYS):
+            warnings.warn(
+                f"reset's option {key!r} is ignored. Did you mean {meant!r}?", stacklevel=4
+            )
     if all(options.get(key) is None for key in KEYS):
         return None
     position = checked_position(rules, options)
     living = np.count_nonzero(position.lengths)
     if living < (1 if rules.solo else 2):
         raise ValueError(f"with {living} snake(s) left, this game is over already")
+    if is_duel and not position.lengths[0]:
+        raise ValueError("you are snake 0, so it can't be out at the start")
     return position
 
 
@@ -62,7 +70,7 @@ def checked_position(rules: Rules, given: Mapping[str, object]) -> Position:
         health=np.array(health, np.int64),
         food=np.array(food, np.int64),
         hazards=np.array(hazards, np.int64),
-        turn=checks.whole_number("turn", 0 if turn is None else turn, 0, MAX_TURN),
+        turn=checks.whole_number("turn", 0 if turn is None else turn, 0, MAX_STEPS),
     )
 
 
@@ -74,9 +82,9 @@ def saved_position(rules: Rules, state: object) -> Position:
     checks.whole_number("state's seed", state.seed, 0, 2**64 - 1)
     checks.whole_number("state's random", state.random, 0, 2**64 - 1)
     checks.whole_number("state's steps", state.steps, 0, MAX_STEPS)
-    for _, cause, by in zip(
-        range(rules.num_snakes), state.board.causes, state.board.by, strict=True
-    ):
+    columns = state.board.headings, state.board.causes, state.board.by
+    for _, heading, cause, by in zip(range(rules.num_snakes), *columns, strict=True):
+        checks.whole_number("a heading", heading, 0, 3)
         checks.whole_number("a cause", cause, 0, max(Cause))
         checks.whole_number("by", by, -1, rules.num_snakes - 1)
     return checked_position(rules, state.board.as_position())
@@ -90,6 +98,8 @@ def _snake(rules: Rules, number: int, snake: object) -> tuple[list[int], int]:
     if not isinstance(snake, Mapping):
         form = "{'body': [[x, y], ...], 'health': n}"
         raise ValueError(f"{name} must be {form} or None, not {checks.show(snake)}")
+    for key in snake:
+        checks.choice(f"key of {name}", key, ("body", "health"))
     body = _cells(rules, f"{name}'s body", snake.get("body"), rules.area + START_LENGTH)
     if not body:
         raise ValueError(f"{name} has no body; give None for a snake that is out")

@@ -1,5 +1,7 @@
 """Battlesnake's JSON, to and from boards. Its y points up, and ours down."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,11 +11,18 @@ from snake_env import checks
 from snake_env.arena import positions
 from snake_env.arena.board import Board, letter_of
 from snake_env.arena.games import desk_for
-from snake_env.arena.options import MAX_HEALTH, MAX_SIDE, MIN_SIDE, OPTIONS, Rules, make_rules
+from snake_env.arena.options import (
+    MAX_SIDE,
+    MAX_SNAKES_SERVED,
+    MIN_SIDE,
+    OPTIONS,
+    Rules,
+    make_rules,
+)
 from snake_env.files import Json
 
 MOVES = ("up", "right", "down", "left")
-MOST_SNAKES = 16  # on an official board
+_LONGEST_ID = 200
 _SETTINGS = {
     "food_chance": "foodSpawnChance",
     "min_food": "minimumFood",
@@ -65,26 +74,31 @@ def to_json(board: Board, me: int, game_id: str, timeout_ms: int, last_seen: Boa
 
 def identity(body: object) -> tuple[str, str]:
     """The ids of the game and of the snake that is asked."""
-    game, you = (_field(_field(body, name, dict), "id", str) for name in ("game", "you"))
+    game, you = (_id_of(_field(body, name, dict)) for name in ("game", "you"))
     return game, you
 
 
-def from_json(body: Json, known_ids: Sequence[str]) -> Request:
+def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) -> Request:
     """Snakes keep the numbers that `known_ids` gives them. Raise ValueError for a bad board."""
     given = _field(body, "board", dict)
     listed = _field(given, "snakes", list)
-    snakes = {_field(snake, "id", str): snake for snake in listed}
+    snakes = {_id_of(snake): snake for snake in listed}
     ids = list(known_ids) if snakes.keys() <= set(known_ids) else list(snakes)
     you = identity(body)[1]
-    if you not in snakes or len(snakes) < len(listed) or len(ids) > MOST_SNAKES:
+    if (
+        you not in (ids if may_be_out else snakes)
+        or len(snakes) < len(listed)
+        or len(ids) > MAX_SNAKES_SERVED
+    ):
         raise ValueError(
-            f"the board must have 'you' among at most {MOST_SNAKES} snakes, each with its own id"
+            f"'you' must be among at most {MAX_SNAKES_SERVED} snakes, each with its own id"
         )
     width, height = (
         checks.whole_number(side, given.get(side), MIN_SIDE, MAX_SIDE)
         for side in ("width", "height")
     )
-    bodies = {each: _cells(_field(snakes[each], "body", list), height) for each in [you, *snakes]}
+    you_first = sorted(snakes, key=lambda each: each != you)
+    bodies = {each: _cells(_field(snakes[each], "body", list), height) for each in you_first}
     rules, is_known = _rules(body["game"], list(bodies.values()))
     rules = replace(rules, width=width, height=height, num_snakes=len(ids))
     rules = replace(rules, solo=rules.solo or len(ids) == 1)
@@ -92,7 +106,12 @@ def from_json(body: Json, known_ids: Sequence[str]) -> Request:
         bodies = _without_overlaps(bodies)
     # Some maps put food under snakes, or keep notes in hazards off the board.
     taken = {cell for cells in bodies.values() for cell in cells}
-    hazards = _cells(given.get("hazards") or [], height)
+    stacks = Counter(_cells(given.get("hazards") or [], height))
+    hazards = [
+        cell
+        for cell, count in stacks.items()
+        for _ in range(min(count, positions.MAX_HAZARDS_A_CELL))
+    ]
     position = {
         "snakes": [
             {"body": bodies[each], "health": _field(snakes[each], "health", int)}
@@ -104,10 +123,14 @@ def from_json(body: Json, known_ids: Sequence[str]) -> Request:
         "hazards": [(x, y) for x, y in hazards if 0 <= x < width and 0 <= y < height],
         "turn": body.get("turn"),
     }
+
+    def as_sent(cell: re.Match[str]) -> str:
+        return f"[{cell[1]}, {height - 1 - int(cell[2])}]"
+
     try:
         checked = positions.checked_position(rules, position)
     except ValueError as error:
-        raise ValueError(f"{error} (with y counted from the top)") from None
+        raise ValueError(re.sub(r"\[(-?\d+), (-?\d+)\]", as_sent, str(error))) from None
     desk = desk_for(rules)
     with desk.lock:
         desk.set_position(0, checked, 0)
@@ -128,7 +151,7 @@ def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
     numbers["shrink_every"] = _part(settings, "royale").get("shrinkEveryNTurns") or None
     for ours, value in numbers.items():
         if type(value) is int:
-            options[ours] = min(max(value, OPTIONS[ours].least), OPTIONS[ours].most or MAX_HEALTH)
+            options[ours] = min(max(value, OPTIONS[ours].least), OPTIONS[ours].most or value)
     return make_rules(solo=name == "solo", **options), is_known
 
 
@@ -151,6 +174,12 @@ def _cells(points: object, height: int) -> Cells:
     if not isinstance(points, list):
         raise ValueError(f"expected a list of points, not {checks.show(points)}")
     return [(_field(point, "x", int), height - 1 - _field(point, "y", int)) for point in points]
+
+
+def _id_of(thing: object) -> str:
+    if len(found := _field(thing, "id", str)) > _LONGEST_ID:
+        raise ValueError(f"an id may have at most {_LONGEST_ID} characters")
+    return found
 
 
 def _part(parent: Json, name: str) -> Json:

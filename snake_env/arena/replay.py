@@ -4,21 +4,28 @@ import json
 import operator
 import re
 import zlib
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
 
 from snake_env import checks, files
 from snake_env.arena import positions
-from snake_env.arena.board import Board, State, letter_of
+from snake_env.arena.board import Board, Cause, State, letter_of
 from snake_env.arena.display import TICK_MS
+from snake_env.arena.explanation import TURNS_TO_OUTLAST, cause_in_words, verdict, way_out
 from snake_env.arena.games import Games
 from snake_env.arena.options import make_rules
+from snake_env.arena.tracks import stays_of, track_of
+from snake_env.engine.hindsight import DOOMED, GAVE_UP
+from snake_env.explanation import Explanation, in_words
 from snake_env.files import Json
+from snake_env.render import page
 from snake_env.rules.geometry import LETTERS
 
 KIND, VERSION = "arena replay", 1
 MAX_BYTES, MAX_TURNS, MAX_NAME = 16 * 2**20, 200_000, 200
+_MOST_TURNS_BACK = 30
 _STRIDE = 256  # turns between saved states, so going back is quick
 
 
@@ -62,22 +69,37 @@ class Replay:
     def __getitem__(self, turn: int) -> Board:
         if not -len(self) <= operator.index(turn) < len(self):
             raise IndexError(f"there is no turn {turn}: this replay has 0 to {len(self) - 1}")
-        turn %= len(self)
-        nearest = turn - turn % _STRIDE
-        if not nearest <= self._at <= turn:
-            self._games.set_state(0, self._states[turn // _STRIDE])
-            self._at = nearest
-        self._play_to(turn)
+        self._go_to(turn % len(self))
         return self._games.board(0)
 
     def __repr__(self) -> str:
         return f"<Arena replay {self.result}>"
 
     def _repr_html_(self) -> str:
-        from snake_env.arena import drawing
-        from snake_env.render import gif
+        return page.in_a_frame(page.document("Snake", [self.page_data()]))
 
-        return gif.as_html(self, TICK_MS, drawing)
+    def explanation(self, me: int) -> Explanation | None:
+        """Why a snake went out, and its last chance if the others had moved as they did."""
+        me, last = checks.whole_number("me", me, 0, self.rules.num_snakes - 1), self[-1]
+        if not last.causes[me]:
+            return None
+        end = bisect_left(range(len(self)), True, key=lambda turn: me not in self[turn].alive)
+        games = Games(replace(self.rules, action_type="absolute"))
+        cause = cause_in_words(last, me)
+        turn, found = end, DOOMED
+        while turn and found == DOOMED:
+            self._go_to(turn - 1)
+            state, turns = self._games.get_state(0), end - turn + TURNS_TO_OUTLAST
+            found = way_out(games, state, self._directions[turn - 1 :], me, turns)
+            if found == DOOMED:
+                turn, found = turn - 1, GAVE_UP if end - turn >= _MOST_TURNS_BACK else DOOMED
+        explanation = in_words(cause[0].upper() + cause[1:], end, turn, found, "turn")
+        if explanation.way_out is not None:
+            proviso = ", had the others kept to their moves."
+            explanation = explanation._replace(detail=explanation.detail[:-1] + proviso)
+        if last.causes[me] in (Cause.STARVED, Cause.HAZARD):  # which is no trap
+            return explanation._replace(headline=cause.capitalize(), trapped_since=None)
+        return explanation
 
     def save(self, path: files.PathLike) -> None:
         start = dict(self.start)
@@ -90,6 +112,27 @@ class Replay:
             "checksum": self._checksum(self.options),
         }
         files.write_json(path, files.header(KIND, VERSION) | game)
+
+    def save_html(self, path: files.PathLike, player: object = None) -> None:
+        """A page to step through the game. With a trained `player`, it shows that one's chances."""
+        data = self.page_data(player)
+        page.save(path, page.document(data["title"], [data]))
+
+    def page_data(self, player: object = None) -> Json:
+        """What `render/page` draws."""
+        boards, rules = [self[turn] for turn in range(len(self))], self.rules
+        tracks = [
+            track_of(boards, me, name)._replace(
+                chances=page.percents(player, boards, me), ending=self.explanation(me)
+            )
+            for me, name in enumerate(self.names)
+        ]
+        food, hazards = (stays_of(boards, name) for name in ("food", "hazards"))
+        title = f"{rules.ruleset}, {rules.width}×{rules.height}, seed {self.start['seed']}"
+        about = {"title": f"The arena: {title}", "unit": "turn", "speed": 5}
+        return page.game_data(
+            rules, tracks, food, hazards, about | {"verdict": verdict(boards[-1])}
+        )
 
     def save_gif(self, path: files.PathLike, size: int = 360) -> None:
         """At most 1,000 frames and about 40 seconds: a long game speeds up and skips turns."""
@@ -140,6 +183,13 @@ class Replay:
         """Of the checked values, so that 1.0 may be saved again as 1."""
         game = [{name: self.options[name] for name in names}, self.start, self.moves]
         return zlib.crc32(json.dumps(game, sort_keys=True).encode())
+
+    def _go_to(self, turn: int) -> None:
+        nearest = turn - turn % _STRIDE
+        if not nearest <= self._at <= turn:
+            self._games.set_state(0, self._states[turn // _STRIDE])
+            self._at = nearest
+        self._play_to(turn)
 
     def _play_to(self, turn: int) -> None:
         while self._at < turn:

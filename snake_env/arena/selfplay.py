@@ -12,7 +12,7 @@ from snake_env.arena import observations
 from snake_env.arena.games import Games
 from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players import scripted
-from snake_env.arena.players.native import Network, Scripted, directions_of, turned_view
+from snake_env.arena.players.native import Network, Scripted, from_relative, look
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.files import Json
 from snake_env.training.learner import session
@@ -62,7 +62,7 @@ class Duels:
     def play(self, actions: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> None:
         games = self._games
         by_seat = [actions, *map(self._rivals_actions, range(1, games.rules.num_snakes))]
-        directions = [directions_of(games.batch, games.all, *each) for each in enumerate(by_seat)]
+        directions = [from_relative(games.batch, games.all, *each) for each in enumerate(by_seat)]
         earned, report = games.step(np.stack(directions, axis=1), restarts=False)
         ended = report.ended
         rewards[:], discounts[:] = earned[:, 0], self._gamma * ~ended
@@ -70,7 +70,7 @@ class Duels:
 
     def _rivals_actions(self, seat: int) -> np.ndarray:
         games = self._games
-        seen, masks = turned_view(games.batch, games.all, seat, games.rules.view_radius)
+        seen, masks = look(games.batch, games.all, seat, games.rules.view_radius)
         groups = zip(self.rivals, np.array_split(seen, len(self.rivals)), strict=True)
         outputs = np.concatenate([forward(layers, rows)[-1] for layers, rows in groups])
         actions, chances = np.empty_like(games.all), np.empty(games.count, np.float32)

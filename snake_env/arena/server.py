@@ -7,6 +7,8 @@ import socket
 import threading
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from snake_env.arena import protocol
@@ -41,20 +43,30 @@ class _Snake:
         self.ids: list[str] = []
         self._entrant = entrant
         self._player: Any = None
-        self._thinking = threading.Lock()
+        self._busy = threading.Lock()
 
-    def move(self, request: protocol.Request) -> int:
-        if not self._thinking.acquire(blocking=False):
-            raise TimeoutError  # it is still on an earlier turn
-        try:
-            is_new = self._player is None
-            if is_new:
-                self._player = self._entrant.another()
-            return asked(self._player, request.board, request.me, is_new)
-        except SystemExit as error:
-            raise RuntimeError("it tried to exit") from error
-        finally:
-            self._thinking.release()
+    async def run(self, work: Callable[[Any], object], seconds: float) -> Any:
+        """Call `work` with the player. It has a thread of its own, so a hang holds up no other."""
+        outcome: Future[object] = Future()
+
+        def in_a_thread() -> None:
+            if outcome.set_running_or_notify_cancel() and self._busy.acquire(timeout=seconds):
+                try:
+                    outcome.set_result(work(self.player()))
+                except (Exception, SystemExit) as error:
+                    outcome.set_exception(ValueError(describe(error)))
+                finally:
+                    self._busy.release()
+
+        threading.Thread(target=in_a_thread, daemon=True).start()
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), seconds)
+
+    def player(self) -> Any:
+        if self._player is None:
+            player = self._entrant.another()
+            getattr(player, "reset", lambda: None)()
+            self._player = player
+        return self._player
 
 
 class _Server:
@@ -66,48 +78,61 @@ class _Server:
         """Compile all that a move needs, and fail now if the player does."""
         games = Games(make_rules(num_snakes=2))
         games.reset(games.all, 0)
-        board = games.board(0)
-        request = protocol.from_json(protocol.to_json(board, 0, "", USUAL_TIMEOUT_MS, board), [])
-        self._stand_in.act(request.board, request.me)
+        sent = protocol.to_json(games.board(0), 0, "", USUAL_TIMEOUT_MS, games.board(0))
+        board, me, _ = protocol.from_json(sent, [])
+        self._stand_in.act(board, me)
         with blaming(self._entrant.name, lambda: "on a first board"):
-            _Snake(self._entrant).move(request)
+            asked(_Snake(self._entrant).player(), board, me)
 
     async def start(self, body: Json) -> Json:
-        ids = protocol.from_json(body, []).ids
-        self._keep(protocol.identity(body), _Snake(self._entrant)).ids = ids
+        snake = _Snake(self._entrant)
+        snake.ids = protocol.from_json(body, []).ids
+        self._keep(protocol.identity(body), snake)
+        with suppress(TimeoutError, ValueError):  # it is made now, and a move reports any trouble
+            await snake.run(lambda _: None, _seconds(body))
         return {}
 
     async def move(self, body: Json) -> Json:
         key = protocol.identity(body)
         snake = self._snakes.get(key) or _Snake(self._entrant)
-        request = protocol.from_json(body, snake.ids)
-        self._keep(key, snake).ids = request.ids
-        timeout_ms = body["game"].get("timeout")
-        if type(timeout_ms) is not int or timeout_ms <= 0:
-            timeout_ms = USUAL_TIMEOUT_MS
-        seconds = _THINKING_SHARE * min(timeout_ms, _LONGEST_TIMEOUT_MS) / 1000
+        board, me, snake.ids = protocol.from_json(body, snake.ids)
+        self._keep(key, snake)
         try:
-            direction = await asyncio.wait_for(asyncio.to_thread(snake.move, request), seconds)
-        except Exception as error:
-            fault = "it was too slow" if isinstance(error, TimeoutError) else describe(error)
-            turn = request.board.turn
-            _log.warning(
-                printable(f"`space` moved for {self._entrant.name} on turn {turn}: {fault}")
-            )
-            direction = self._stand_in.act(request.board, request.me)
+            direction = await snake.run(lambda player: asked(player, board, me), _seconds(body))
+        except (TimeoutError, ValueError) as error:
+            self._warn(f"on turn {board.turn}, so `space` moved for it", error)
+            direction = self._stand_in.act(board, me)
         return {"move": protocol.MOVES[direction]}
 
     async def end(self, body: Json) -> Json:
-        self._snakes.pop(protocol.identity(body), None)
+        snake = self._snakes.pop(protocol.identity(body), None)
+        if snake:
+            board, me, _ = protocol.from_json(body, snake.ids, may_be_out=True)
+            try:
+                await snake.run(
+                    lambda player: hasattr(player, "end") and player.end(board, me), _seconds(body)
+                )
+            except (TimeoutError, ValueError) as error:
+                self._warn("at the end of a game", error)
         return {}
 
-    def _keep(self, key: tuple[str, str], snake: _Snake) -> _Snake:
+    def _warn(self, when: str, error: Exception) -> None:
+        _log.warning(printable(f"{self._entrant.name} failed {when}: {str(error) or 'too slow'}"))
+
+    def _keep(self, key: tuple[str, str], snake: _Snake) -> None:
         """Some games never say that they have ended, so the least recent is forgotten."""
         self._snakes[key] = snake
         self._snakes.move_to_end(key)
         if len(self._snakes) > MOST_GAMES:
             self._snakes.popitem(last=False)
-        return snake
+
+
+def _seconds(body: Json) -> float:
+    """For a player to think."""
+    timeout_ms = body["game"].get("timeout")
+    if type(timeout_ms) is not int or timeout_ms <= 0:
+        timeout_ms = USUAL_TIMEOUT_MS
+    return _THINKING_SHARE * min(timeout_ms, _LONGEST_TIMEOUT_MS) / 1000
 
 
 def serve(source: object, host: str, port: int, announce: Callable[[str], None]) -> None:

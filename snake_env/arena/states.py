@@ -12,7 +12,9 @@ from snake_env.engine.kernel import redraw_futures
 
 def _from_one(state: object) -> "States":
     if not isinstance(state, State) or not isinstance(state.board, Board):
-        raise ValueError(f"a state must come from get_state(), not be {checks.show(state)}")
+        raise ValueError(
+            f"expected a state of the arena, from get_state(), not {checks.show(state)}"
+        )
     desk = desk_for(state.board.rules)
     with desk.lock:
         desk.set_state(0, state)
@@ -25,7 +27,7 @@ class States(frozen.Frozen[State]):
     _kind = frozen.Kind(1, GAME_OPTIONS, per_game, desk_for, _from_one)
 
 
-def loaded(games: Games, given: States, seeds: Seeds) -> Batch:
+def as_batch(games: Games, given: States, seeds: Seeds) -> Batch:
     """A batch of its own for the states, under the rewards, view and step limit of `games`."""
     states = given if isinstance(given, States) else States(given)
     batch = blank_like(games.batch, len(states))
@@ -35,5 +37,5 @@ def loaded(games: Games, given: States, seeds: Seeds) -> Batch:
     return batch
 
 
-def saved(games: Games, batch: Batch) -> States:
+def of_batch(games: Games, batch: Batch) -> States:
     return frozen.freeze(States, games.rules, per_game(batch))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from snake_env.arena import food
-from snake_env.arena.batch import NOBODY, WALL, Batch, beside, wait_of
+from snake_env.arena.batch import NOBODY, TURN_MASK, WALL, Batch, beside, wait_of
 from snake_env.arena.board import Cause
 from snake_env.arena.options import MAX_HEALTH
 from snake_env.engine.chance import draw_below
@@ -49,7 +49,7 @@ def play_without_chance(batch: Batch, i: int) -> None:
 
 @inlined
 def enter(game: Record, cell: Record, me: int, turns_ago: int) -> None:
-    cell.owner, cell.entered = me, np.int32(game.turn - turns_ago)
+    cell.owner, cell.entered = me, np.int32((game.turn - turns_ago) & TURN_MASK)
 
 
 @inlined

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from snake_env import checks
 from snake_env.arena import observations, positions
-from snake_env.arena import states as saved
+from snake_env.arena import states as bulk
 from snake_env.arena.batch import Report
 from snake_env.arena.board import Board
 from snake_env.arena.display import METADATA, Display
@@ -62,7 +62,7 @@ class ArenaBatch(Settings, VectorEnv):
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """Game `i` gets `seed + i`, or entry `i` of a list. `options["reset_mask"]` picks games."""
         games = self._games
-        position = positions.requested_position(games.rules, options)
+        position = positions.requested_position(games.rules, options, games.is_duel)
         chosen = reset_mask((options or {}).get("reset_mask"), self.num_envs)
         which = np.flatnonzero(chosen)
         games.reset(which, chosen_seeds(seed, which.tolist(), self.num_envs), position)
@@ -140,7 +140,7 @@ class ArenaVectorEnv(ArenaBatch):
         self, states: States, which: ArrayLike | slice | None = None, seeds: Seeds = None
     ) -> tuple[np.ndarray, Info]:
         games, chosen = self._games, checks.games(which, self.num_envs)
-        frozen.put(saved.saved(games, saved.loaded(games, states, seeds)), games, chosen)
+        frozen.put(bulk.of_batch(games, bulk.as_batch(games, states, seeds)), games, chosen)
         self._show(chosen)
         return games.observe(), self._infos(games.report(), self._everyone)
 
@@ -149,13 +149,13 @@ class ArenaVectorEnv(ArenaBatch):
     ) -> tuple[States, np.ndarray, np.ndarray, np.ndarray, Info]:
         """Like `step` for any number of states. No live game changes, and none restarts."""
         games = self._games
-        batch = saved.loaded(games, states, seeds)
+        batch = bulk.as_batch(games, states, seeds)
         rewards, report = games.step(games.directions(actions, batch), False, batch)
         infos = self._infos(report, np.ones(len(rewards), np.bool_))
-        return saved.saved(games, batch), rewards, report.terminated, report.truncated, infos
+        return bulk.of_batch(games, batch), rewards, report.terminated, report.truncated, infos
 
     def observe(self, states: States) -> np.ndarray:
-        return self._games.observe(saved.loaded(self._games, states, None))
+        return self._games.observe(bulk.as_batch(self._games, states, None))
 
 
 def make_vec(

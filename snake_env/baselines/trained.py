@@ -12,6 +12,7 @@ from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.engine.game import Game
 from snake_env.engine.observations import observer_for
 from snake_env.rules import Board, Rules, State, make_rules
+from snake_env.rules.geometry import TURNS
 from snake_env.rules.options import VIEW_OPTIONS, VIEWS_OF_FIXED_SIZE
 from snake_env.rules.ruleset import action_count, direction_of, padded, usual_starvation
 
@@ -51,6 +52,20 @@ def best_actions(
     return actions
 
 
+def softmax(scores: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Over the allowed actions, if there are any."""
+    allowed = np.where(mask, scores, -np.inf) if mask is not None and mask.any() else scores
+    weights = np.exp(allowed - allowed.max())
+    return weights / weights.sum()
+
+
+def by_direction(by_action: np.ndarray, heading: int) -> np.ndarray:
+    """Three values are for relative actions, and turning back then gets 0."""
+    values = np.zeros(4)
+    values[(heading + np.array(TURNS)) % 4 if len(by_action) == 3 else slice(None)] = by_action
+    return values
+
+
 class TrainedPlayer:
     """Sees a board the way that it saw the env in training."""
 
@@ -71,6 +86,10 @@ class TrainedPlayer:
         raise NotImplementedError
 
     def act(self, board: Board) -> int:
+        return direction_of(self._home, board.heading, self._choose_alone(*self._look_at(board)))
+
+    def _look_at(self, board: Board) -> tuple[np.ndarray, np.ndarray]:
+        """The observation and the mask."""
         if board.rules is not self._rules:
             self._game, self._rules = self._game_for(board.rules), board.rules
         self._game.set_state(State(replace(board, level=0), 0, 0))
@@ -78,7 +97,7 @@ class TrainedPlayer:
         mask = info["action_mask"]
         if board.rules.action_type == "relative" and self._home.action_type == "absolute":
             mask[board.heading ^ 2] = 0
-        return direction_of(self._home, board.heading, self._choose_alone(observation, mask))
+        return observation, mask
 
     def choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """An action for each game of a batch that has the rules from `view_of`."""
@@ -141,6 +160,12 @@ class Network(TrainedPlayer):
         super().__init__(weights)
         self._inputs = math.prod(observer_for(self._home).shape)
         self._layers = weights.dense_layers(self._inputs, action_count(self._home))
+
+    def chances(self, board: Board) -> np.ndarray:
+        """Its probability for each direction: the softmax of its scores. It plays the likeliest."""
+        observation, mask = self._look_at(board)
+        scores = self.action_scores(observation[None])[0]
+        return by_direction(softmax(scores, mask if self._masked else None), board.heading)
 
     def action_scores(self, observations: np.ndarray) -> np.ndarray:
         values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)

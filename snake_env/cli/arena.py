@@ -49,27 +49,30 @@ def match(
 ) -> None:
     """Play seeded games in the arena, with seats rotated, and rate the players."""
     from snake_env.arena import matches
+    from snake_env.interactive import arena
 
     options: Json = arena_options | (parse_size_flag(size) if size else {})
-    if show or terminal or speed:
-        from snake_env.interactive import arena
-
-        if as_json:
-            raise ValueError("--json is for programs, and --show for people: give one of them")
+    is_shown = bool(show or terminal or speed)
+    if is_shown and as_json:
+        raise ValueError("--json is for programs, and --show for people: give one of them")
+    with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
         planned = matches.Match(players, max_episode_steps, timeout, options)
-        with suppress(KeyboardInterrupt):
-            arena.watch(planned.contests(games, seed, save), planned.rules, speed or 10, terminal)
+    try:
+        if is_shown:
+            contests = planned.contests(games, seed, save)
+            with suppress(KeyboardInterrupt):
+                arena.watch(contests, planned.rules, speed or 10, terminal)
+        else:
+            with redirect_stdout(sys.stderr):
+                planned.play(games, seed, save)
+    finally:  # a player's failure does not cost the games that were finished
         result = planned.result(games)
-    else:
-        limits: Json = {"max_episode_steps": max_episode_steps, "timeout_ms": timeout}
-        with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
-            result = matches.match(players, games, seed, save=save, **limits, **options)
-    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    if as_json:
-        click.echo(json.dumps(result.to_dict()))
-    elif result.games:
-        click.echo(printable(result.table(columns)))
-    sys.exit(_INTERRUPTED if result.interrupted and not (show or terminal or speed) else 0)
+        columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        if result.games:
+            click.echo(
+                json.dumps(result.to_dict()) if as_json else printable(result.table(columns))
+            )
+    sys.exit(_INTERRUPTED if result.interrupted and not is_shown else 0)
 
 
 @click.command(epilog=PLAYERS)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from snake_env.cli.shared import COUNT, PLAYERS, SEED, step_limit, vec_normalize
+from snake_env.baselines import NAMES
+from snake_env.cli.shared import COUNT, PLAYERS, SEED, check_page_path, step_limit, vec_normalize
 from snake_env.files import Json
 from snake_env.flags import game_flags, printable
 
@@ -29,6 +30,9 @@ _FAILED, _INTERRUPTED = 1, 130
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 @click.option("--iqm", is_flag=True, help="The players are runs of one method: sum them up.")
 @click.option("--plot", type=Path, metavar="FILE", help="Plot length against steps.")
+@click.option(
+    "--report", type=Path, metavar="OUT.html", help="Write a page on how games were lost."
+)
 @click.option("--save-lost", type=Path, metavar="FOLDER", help="Save replays of lost games.")
 @step_limit
 @vec_normalize
@@ -38,6 +42,7 @@ def score(
     as_json: bool,
     iqm: bool,
     plot: Path | None,
+    report: Path | None,
     ray: str | None,
     options: Json,
     **how: Any,
@@ -45,14 +50,19 @@ def score(
     """Score players on the same games."""
     from snake_env.evaluation import across_runs, plots, results
     from snake_env.evaluation.player_setup import shared_options
+    from snake_env.evaluation.report import WORST_GAMES
 
     if plot:
         plots.check_plot_path(plot)
+    if report:
+        check_page_path("--report", report)
+        how["keep_worst"] = WORST_GAMES
     if iqm:
         across_runs.check_runs(len(players))
     how["ray"] = True if ray == "local" else ray or False
     with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
-        found, status = _score_each(players, **how, **shared_options(players, options))
+        options = shared_options(players, options)
+        found, status = _score_each(players, **how, **options)
     summary = across_runs.Summary(found) if iqm and not status else None
     if as_json:
         click.echo(json.dumps([each.to_dict() for each in [*found, summary] if each]))
@@ -63,20 +73,41 @@ def score(
             click.echo(summary)
     if plot and found:
         plots.plot(found, plot)
+    if report and found:
+        _write_report(found, options, how["vec_normalize"], report)
     sys.exit(status)
+
+
+def _write_report(
+    found: list["Evaluation"], options: Json, vec_normalize: Path | None, path: Path
+) -> None:
+    from snake_env.evaluation.chances import network_of
+    from snake_env.evaluation.player_setup import PlayerSetup
+    from snake_env.evaluation.report import write_report
+
+    with redirect_stdout(sys.stderr):
+        networks = [
+            network_of(PlayerSetup(name, options, vec_normalize=_statistics(name, vec_normalize)))
+            for name in (result.player for result in found)
+        ]
+        write_report(found, networks, path)
+        click.echo(printable(f"Saved {path}"), err=True)
+
+
+def _statistics(player: str, vec_normalize: Path | None) -> Path | None:
+    return None if player.lower() in NAMES else vec_normalize
 
 
 def _score_each(
     players: tuple[str, ...], save_lost: Path | None, vec_normalize: Path | None, **how: Any
 ) -> tuple[list["Evaluation"], int]:
     """Return the results and the exit status. One player's failure costs no other its result."""
-    from snake_env import baselines
     from snake_env.evaluation import PlayerError, evaluate
 
     found, status = [], 0
     for player in players:
         folder = save_lost and save_lost / re.sub(r"\W+", "-", player).strip("-")[-60:]
-        statistics = None if player.lower() in baselines.NAMES else vec_normalize
+        statistics = _statistics(player, vec_normalize)
         try:
             found.append(evaluate(player, save_lost=folder, vec_normalize=statistics, **how))
             if found[-1].interrupted:

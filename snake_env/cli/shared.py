@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from snake_env import files
 from snake_env.arena.options import OPTIONS as ARENA_OPTIONS
 from snake_env.baselines import NAMES
 from snake_env.files import Json
@@ -57,3 +58,10 @@ def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json)
         where = "does not go with" if is_arena else "is for the arena, so it needs"
         raise ValueError(f"--{name.replace('_', '-')} {where} {switch}")
     return options | arena_options
+
+
+def check_page_path(flag: str, path: Path) -> None:
+    """Before the work, and so that no replay or player is written over by a slip."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"{flag} needs a name that ends in .html, not {path}")
+    files.check_writable(path)

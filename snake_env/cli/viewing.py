@@ -12,13 +12,15 @@ from snake_env.cli.shared import (
     SEED,
     SPEED,
     arena_flags,
+    check_page_path,
     options_for,
     step_limit,
     terminal,
     vec_normalize,
 )
 from snake_env.files import Json
-from snake_env.flags import game_flags, plain_errors, printable
+from snake_env.flags import game_flags, plain_errors, printable, typed_flags
+from snake_env.rules.options import OPTIONS, VIEW_OPTIONS
 
 _record = click.option("--record", type=Path, metavar="FILE", help="Save the game as a replay.")
 _seed = click.option("--seed", type=SEED, help="The first game's seed.")
@@ -28,6 +30,7 @@ _seed = click.option("--seed", type=SEED, help="The first game's seed.")
 @terminal
 @_record
 @_seed
+@click.option("--speed", type=float, help="Moves a second, from 0.5 to 50 [the game's own].")
 @click.option(
     "--against",
     metavar="PLAYER",
@@ -40,23 +43,37 @@ def play(
     terminal: bool,
     record: Path | None,
     seed: int | None,
+    speed: float | None,
     against: tuple[str, ...],
     options: Json,
     arena_options: Json,
 ) -> None:
-    """Play with the arrow keys or WASD."""
+    """Play with the arrow keys, WASD or hjkl. With no flags, it opens on a menu."""
+    if not typed_flags():
+        from snake_env.interactive import menu
+
+        if (choice := menu.choose()) is None:
+            return
+        options, speed = choice.options, choice.speed
+        against = (choice.opponent,) if choice.opponent else ()
     options = options_for(bool(against), "--against", options, arena_options)
     if against:
         from snake_env.interactive import arena
 
-        arena.duel(against, options, _some_seed(seed), terminal, record)
+        arena.duel(against, options, _some_seed(seed), speed, terminal, record)
         return
     import gymnasium as gym
 
     from snake_env.interactive import person
 
     env = gym.make("snake_env/Snake-v0", **options)
-    person.play(env, terminal=terminal, seed=seed, record=record)
+    person.play(env, terminal=terminal, seed=seed, record=record, speed=speed)
+
+
+# What means nothing to a person is left out of the help, but still works.
+for _flag in play.params:
+    if isinstance(_flag, click.Option) and _flag.name in OPTIONS:
+        _flag.hidden = OPTIONS[_flag.name].changes != "game" or _flag.name == "starve_after"
 
 
 @click.command(epilog=PLAYERS)
@@ -92,27 +109,60 @@ def watch(
 @click.option("--speed", type=SPEED, help="Moves a second [the game's own].")
 @click.option("--gif", type=Path, metavar="OUT", help="Write a GIF instead. Needs no display.")
 @click.option("--gif-size", type=int, default=360, help="Its longer side in pixels [360].")
+@click.option("--html", type=Path, metavar="OUT", help="Write a page that explains the game.")
+@click.option("--player", metavar="PLAYER", help="A trained one, whose chances the page shows.")
 @plain_errors()
 def replay(
-    file: Path, terminal: bool, speed: float | None, gif: Path | None, gif_size: int
+    file: Path,
+    terminal: bool,
+    speed: float | None,
+    gif: Path | None,
+    gif_size: int,
+    html: Path | None,
+    player: str | None,
 ) -> None:
-    """Show a saved game, or make a GIF of it."""
+    """Show a saved game, or make a page or a GIF of it."""
     from snake_env.arena import replay as of_arena
     from snake_env.interactive import arena, spectator
     from snake_env.replay import MAX_BYTES, Replay
 
+    if (gif or html) and (terminal or speed):
+        raise ValueError(
+            "--speed and --terminal are for watching; a GIF or a page sets its own pace"
+        )
+    if gif and (gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve()):
+        raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
+    if player and not html:
+        raise ValueError("--player is for the page, so it needs --html")
+    if html:
+        check_page_path("--html", html)
     with files.naming(file):
         is_arena = f'"snake-env {of_arena.KIND}"' in files.read_text(file, MAX_BYTES)
     saved: Any = (of_arena.Replay if is_arena else Replay).load(file)
-    if gif is None:
+    if html:
+        saved.save_html(html, player and _network(player, None if is_arena else saved.options))
+        click.echo(printable(f"Saved {html}"))
+    if gif:
+        saved.save_gif(gif, gif_size)
+        click.echo(printable(f"Saved {gif}"))
+    if not (html or gif):
         (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
-        return
-    if gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve():
-        raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
-    if terminal or speed:
-        raise ValueError("--speed and --terminal are for watching; a GIF sets its own pace")
-    saved.save_gif(gif, gif_size)
-    click.echo(printable(f"Saved {gif}"))
+
+
+def _network(name: str, options: Json | None) -> object:
+    """Without `options`, for the arena."""
+    from snake_env import arena
+    from snake_env.evaluation.chances import network_of
+    from snake_env.evaluation.player_setup import PlayerSetup
+
+    if options is None:
+        found: object = arena.load(name)
+    else:
+        game = {key: value for key, value in options.items() if key not in VIEW_OPTIONS}
+        found = network_of(PlayerSetup(name, game))
+    if not hasattr(found, "chances"):
+        raise ValueError(f"--player needs a trained network, and {name} has no chances to show")
+    return found
 
 
 def _some_seed(seed: int | None) -> int:

@@ -66,8 +66,8 @@ class Frozen(Sequence[One]):
         return f"<States of {len(self):,} games>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        contents = [array.tobytes() for array in self._arrays]
-        return _unpickled, (type(self), self._kind.layout, self._rules, len(self), contents)
+        arrays = [(array.tobytes(), array.dtype.str, array.shape) for array in self._arrays]
+        return _unpickled, (type(self), self._kind.layout, self._rules, arrays)
 
 
 def freeze(kind: type[Many], rules: Rules, arrays: Iterable[np.ndarray]) -> Many:
@@ -139,13 +139,10 @@ def _immutable(array: np.ndarray) -> np.ndarray:
 
 
 def _unpickled(
-    kind: type[Many], layout: int, rules: Rules, count: int, contents: list[bytes]
+    kind: type[Many], layout: int, rules: Rules, arrays: list[tuple[bytes, str, tuple[int, ...]]]
 ) -> Many:
     if layout != kind._kind.layout:
         raise ValueError("these states were pickled by another release of gymnasium-snake")
-    examples = [] if rules is None else kind._kind.per_game(kind._kind.desk(rules).batch)
-    arrays = [
-        np.frombuffer(content, example.dtype).reshape(count, *example.shape[1:])
-        for content, example in zip(contents, examples, strict=True)
-    ]
-    return freeze(kind, rules, arrays)
+    return freeze(
+        kind, rules, [np.frombuffer(data, dtype).reshape(shape) for data, dtype, shape in arrays]
+    )

@@ -182,6 +182,12 @@ class Games:
                 kernel.redraw_futures(self.batch.games[i : i + 1], *new_future)
             self.started = True
 
+    def head_of(self, i: int) -> tuple[int, int]:
+        pool = self.batch.pool
+        width = self.batch.rules["width"].item(0 if pool is None else pool.slots.item(i))
+        y, x = divmod(self.batch.games["head"].item(i), width)
+        return x, y
+
     def headings(self, which: np.ndarray) -> np.ndarray:
         return self.batch.games["heading"][which]
 

@@ -12,9 +12,7 @@ from snake_env.engine.chance import Seeds, seeds_for_each
 from snake_env.engine.games import Games
 from snake_env.engine.layout import blank_like, per_game
 from snake_env.rules import Board, Rules, State
-from snake_env.rules.options import OPTIONS
-
-_GAME_OPTIONS = [name for name, option in OPTIONS.items() if option.changes == "game"]
+from snake_env.rules.options import GAME_OPTIONS
 
 
 @lru_cache(maxsize=8)
@@ -24,7 +22,9 @@ def _desk(rules: Rules) -> Games:
 
 def _from_one(state: object) -> "States":
     if not isinstance(state, State) or not isinstance(state.board, Board):
-        raise ValueError(f"a state must come from get_state(), not be {checks.show(state)}")
+        raise ValueError(
+            f"expected a state of one snake, from get_state(), not {checks.show(state)}"
+        )
     desk = _desk(state.env_rules or state.board.rules)
     with desk.lock:
         desk.set_state(0, state)
@@ -39,7 +39,7 @@ class States(frozen.Frozen[State]):
     `States([...])` joins any mix of the two.
     """
 
-    _kind = frozen.Kind(1, _GAME_OPTIONS, per_game, _desk, _from_one)
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, _desk, _from_one)
 
 
 def restore(games: Games, states: States, which: np.ndarray, seeds: Seeds) -> None:

@@ -9,7 +9,7 @@ from snake_env.engine.games import Games
 from snake_env.engine.layout import bytes_per_game
 from snake_env.engine.observations import observer_for
 from snake_env.evaluation.outcome import Outcome, ending_name
-from snake_env.rules import Rules
+from snake_env.rules import Ending, Rules
 from snake_env.rules.geometry import LETTERS, TURNS
 
 BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # observations, masks -> actions
@@ -53,8 +53,9 @@ class _Batch:
             masks, scores, ended = report.action_mask, report.score, report.ended
             cpu += (time.process_time() - cpu_began) / len(playing)
             if ended.any():
-                for i, ending in zip(playing[ended].tolist(), report.ending[ended], strict=True):
-                    self._finish(i, step, ending, thinking, cpu)
+                for row in np.flatnonzero(ended).tolist():
+                    i, ending = playing.item(row), report.ending.item(row)
+                    self._finish(i, step, ending, not masks[row].any(), thinking, cpu)
                 playing, scores = playing[~ended], scores[~ended]
                 observations, masks = observations[~ended], masks[~ended]
         return [self._outcomes[i] for i in range(games.count)]
@@ -68,11 +69,15 @@ class _Batch:
         for i, direction in zip(playing.tolist(), directions.tolist(), strict=True):
             self._moves[i].append(ord(LETTERS[direction]))
 
-    def _finish(self, i: int, steps: int, ending: int, thinking: float, cpu: float) -> None:
+    def _finish(
+        self, i: int, steps: int, ending: int, is_stuck: bool, thinking: float, cpu: float
+    ) -> None:
         seed, meals = self._seeds[i], np.array(self._meals[i], np.int64)
         level = self._games.level_of(i)
         start = {"seed": seed} if level is None else {"seed": seed, "level": level}
         recording = None if self._moves is None else (start, self._moves[i].decode())
         self._outcomes[i] = Outcome(
-            seed, len(meals), steps, ending_name(ending), thinking, cpu, meals, recording, level
+            *(seed, len(meals), steps, ending_name(ending), thinking, cpu, meals, recording, level),
+            head=self._games.head_of(i),
+            was_trapped=is_stuck and ending in (Ending.WALL, Ending.SELF),
         )

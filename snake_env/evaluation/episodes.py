@@ -12,7 +12,7 @@ import numpy as np
 from snake_env import checks
 from snake_env.env import unwrap
 from snake_env.evaluation.batched import play_batches
-from snake_env.evaluation.outcome import Outcome, blaming, ending_name
+from snake_env.evaluation.outcome import Outcome, blaming, ending_name, was_trapped
 from snake_env.evaluation.player_setup import PlayerSetup
 from snake_env.replay import Replay
 from snake_env.rules.ruleset import action_toward
@@ -63,6 +63,8 @@ class Episode:
             meals=np.array(self._meals, np.int64),
             recording=self.setup.recorder.recording() if record else None,
             level=self.board.level,
+            head=tuple(self.board.snake[0].tolist()),
+            was_trapped=was_trapped(self.board),
         )
 
     def _choose(self) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from snake_env.baselines import UnsupportedBoardError
 from snake_env.recording import Recording
-from snake_env.rules import Ending
+from snake_env.rules import Board, Ending
 
 STEP_LIMIT = "STEP_LIMIT"
 
@@ -26,10 +26,16 @@ class Outcome:
     meals: np.ndarray = field(repr=False, compare=False)  # the step of each food eaten
     recording: Recording | None = field(repr=False, compare=False)  # only where it is wanted
     level: int | None = field(default=None, repr=False)  # only with `levels`
+    head: tuple[int, int] = field(default=(0, 0), repr=False, compare=False)  # at the end
+    was_trapped: bool = field(default=False, repr=False, compare=False)  # it died with no safe move
 
 
 class PlayerError(ValueError):
     """A player raised, or returned a bad action. The message has the seed that reproduces it."""
+
+
+def was_trapped(last: Board) -> bool:
+    return last.ending in (Ending.WALL, Ending.SELF) and not last.safe_directions
 
 
 def ending_name(ending: int) -> str:

@@ -2,13 +2,15 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from snake_env import files
 from snake_env.evaluation.outcome import STEP_LIMIT, Outcome
 from snake_env.files import Json
+from snake_env.replay import Replay
 from snake_env.version import __version__
 
 VERSION = 1
@@ -31,6 +33,9 @@ class Evaluation:
     games: tuple[Outcome, ...]  # each has seed, score, steps, ending and level
     interrupted: bool = False
     package_version: str = __version__
+    worst: tuple[Replay, ...] = field(
+        default=(), compare=False
+    )  # if `evaluate` was asked to keep any
 
     @property
     def win_rate(self) -> Estimate:
@@ -49,6 +54,15 @@ class Evaluation:
     @property
     def endings(self) -> dict[str, int]:
         return {name: sum(game.ending == name for game in self.games) for name in ENDINGS}
+
+    @property
+    def endings_in_words(self) -> dict[str, int]:
+        """Those that came up, with deaths that no move could avoid as "trapped"."""
+        words = Counter(
+            "trapped" if game.was_trapped else game.ending.lower() for game in self.games
+        )
+        order = ["won", "trapped", *map(str.lower, ENDINGS[1:])]
+        return {word: words[word] for word in order if words[word]}
 
     @property
     def seconds_per_move(self) -> float:
@@ -70,6 +84,7 @@ class Evaluation:
             "score": self.score._asdict(),
             "steps_to_win": steps_to_win and steps_to_win._asdict(),
             "endings": self.endings,
+            "trapped": sum(game.was_trapped for game in self.games),
             "seconds_per_move": self.seconds_per_move,
             "cpu_seconds_per_game": statistics.fmean(game.cpu_seconds for game in self.games),
             "games": {key: [getattr(game, key) for game in self.games] for key in columns},
@@ -87,12 +102,12 @@ def share(wins: int, count: int) -> Estimate:
     return Estimate(wins / count, low, high)
 
 
-def aligned(rows: list[list[str]], columns: int | None) -> list[str]:
+def aligned(cells: list[list[str]], columns: int | None) -> list[str]:
     """A line for each row; or a block for each under the first, if they would not fit."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     if columns and max(map(len, lines)) > columns:
-        labelled = (zip(rows[0], row, strict=True) for row in rows[1:])
+        labelled = (zip(cells[0], row, strict=True) for row in cells[1:])
         return ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
     return lines
 
@@ -110,17 +125,20 @@ def _mean(values: Sequence[float]) -> Estimate:
 
 def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
     """A row for each player; or a block each, if rows would not fit in `columns`."""
+    return "\n".join([*aligned(rows(evaluations), columns), footnote(evaluations)])
 
+
+def rows(evaluations: Sequence[Evaluation]) -> list[list[str]]:
     def spread(estimate: Estimate | None) -> str:
         if estimate is None:
             return "-"
         reach = "" if estimate.high is None else f" +-{estimate.high - estimate.mean:,.1f}"
         return f"{estimate.mean:,.1f}{reach}"
 
-    rows = [["player", "games", "wins", "score", "steps to win", "time a move", "endings"]]
+    found = [["player", "games", "wins", "score", "steps to win", "time a move", "endings"]]
     for result in evaluations:
-        wins, endings = result.win_rate, result.endings.items()
-        rows.append(
+        wins, endings = result.win_rate, result.endings_in_words.items()
+        found.append(
             [
                 result.player,
                 f"{len(result.games):,}" + "*" * result.interrupted,
@@ -128,10 +146,13 @@ def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
                 spread(result.score),
                 spread(result.steps_to_win),
                 f"{result.seconds_per_move * 1e6:,.1f} us",
-                ", ".join(f"{count:,} {name.lower()}" for name, count in endings if count),
+                ", ".join(f"{count:,} {name}" for name, count in endings),
             ]
         )
-    lines = aligned(rows, columns)
+    return found
+
+
+def footnote(evaluations: Sequence[Evaluation]) -> str:
     version = evaluations[0].package_version
     interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
-    return "\n".join([*lines, f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"])
+    return f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"

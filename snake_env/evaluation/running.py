@@ -1,5 +1,6 @@
 """Scoring a player over many games."""
 
+import bisect
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
@@ -30,6 +31,7 @@ def evaluate(
     ray: str | bool = False,
     max_episode_steps: int | None = None,
     save_lost: files.PathLike | None = None,
+    keep_worst: int = 0,
     progress: bool = True,
     wrappers: Sequence[Wrapper] | None = None,
     vec_normalize: object = None,
@@ -40,6 +42,7 @@ def evaluate(
     `player` is a baseline's name, "file.py:Name", "module:Name", a training run's folder, an
     object with `act(board)` or `predict(observation)`, or a function of the observation.
     `ray` is a cluster's address, or True to start Ray here. `save_lost` is a folder for replays.
+    The result has replays of the `keep_worst` games with the lowest scores, as `worst`.
     Each of `wrappers` is called with the env, as in `gym.make_vec`. `vec_normalize` is the
     VecNormalize that a model was trained under, or its file.
     After Ctrl-C, the result holds the games that had finished and says that it is `interrupted`.
@@ -47,11 +50,12 @@ def evaluate(
     episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole_number("seed", seed, 0)
     workers = checks.whole_number("workers", workers, 1, 256)
+    keep_worst = checks.whole_number("keep_worst", keep_worst, 0, 1000)
     setup = PlayerSetup(player, dict(options), max_episode_steps, wrappers or (), vec_normalize)
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 
-    seeds, record = range(seed, seed + episodes), save_lost is not None
+    seeds, record = range(seed, seed + episodes), save_lost is not None or keep_worst > 0
     if ray:
         from snake_env.evaluation.on_ray import play_on_ray
 
@@ -63,12 +67,15 @@ def evaluate(
     else:
         stream = play_games(setup, seeds, record)
     games: list[Outcome] = []
+    worst: list[Outcome] = []
     quiet = None if progress else True  # None: only on a terminal
     bar = tqdm(desc=setup.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet)
     try:
         with bar, closing(stream):
             for outcome in stream:
                 games.append(replace(outcome, recording=None))
+                bisect.insort(worst, outcome, key=_merit)
+                del worst[keep_worst:]
                 bar.update()
                 if save_lost is not None and outcome.ending != "WON":
                     _save_replay(setup, outcome, Path(save_lost))
@@ -81,7 +88,12 @@ def evaluate(
         options=setup.rules.options | {"max_episode_steps": setup.max_steps},
         games=tuple(games),
         interrupted=len(games) < episodes,
+        worst=tuple(Replay(setup.options, *game.recording) for game in worst if game.recording),
     )
+
+
+def _merit(game: Outcome) -> tuple[bool, int, int]:
+    return game.ending == "WON", game.score, -game.steps
 
 
 def _save_replay(setup: PlayerSetup, game: Outcome, folder: Path) -> None:

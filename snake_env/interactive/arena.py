@@ -6,33 +6,33 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from snake_env import files
-from snake_env.arena import Board, Cause
+from snake_env.arena import Board
 from snake_env.arena.board import letter_of
 from snake_env.arena.contest import Contest
 from snake_env.arena.display import TICK_MS, Display
+from snake_env.arena.explanation import cause_in_words, verdict
 from snake_env.arena.game import Game
 from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
-from snake_env.arena.replay import Replay
+from snake_env.arena.replay import MAX_TURNS, Replay
 from snake_env.files import Json
 from snake_env.flags import printable
 from snake_env.interactive import spectator
-from snake_env.interactive.person import ARROWS, FREEZE_SECONDS, WASD, Turns
-from snake_env.interactive.stage import Recordings, adjusted, open_screen, stopping_gently
-from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
+from snake_env.interactive.person import checked_speed
+from snake_env.interactive.stage import (
+    FREEZE_SECONDS,
+    Recordings,
+    adjusted,
+    open_screen,
+    stopping_gently,
+)
+from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
+from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 
 HUMAN = "human"
 USUAL_SPEED = 1000 / TICK_MS
-_ENDS = {
-    Cause.WALL: "{} hit a wall",
-    Cause.SELF: "{} bit itself",
-    Cause.BODY: "{} ran into {}",
-    Cause.HEAD: "{} met {} head on",
-    Cause.STARVED: "{} starved",
-    Cause.HAZARD: "{} fell to a hazard",
-}
-_KEYS = {"Space": "pause", "+ and -": "speed", "Esc": "quit"}
+_KEYS = {"Space, P": "pause", "+ and -": "speed", "Esc, Q": "quit"}
 _READY = [("Ready", "Steer A to start"), ("Ready", "Both steer to start")]  # for one person, or two
 _PAUSED = "Paused", "Space: carry on"
 Steering = dict[int, dict[str, int]]  # for each person's snake, the direction of each key
@@ -40,26 +40,33 @@ Steering = dict[int, dict[str, int]]  # for each person's snake, the direction o
 
 @stopping_gently()
 def duel(
-    rivals: Sequence[str], options: Json, seed: int, terminal: bool, record: files.PathLike | None
+    rivals: Sequence[str],
+    options: Json,
+    seed: int,
+    speed: float | None,
+    terminal: bool,
+    record: files.PathLike | None,
 ) -> None:
     """The person is snake A. One of `rivals` may be a second person."""
+    speed = checked_speed(speed) or USUAL_SPEED
     people = [0] + [me for me, rival in enumerate(rivals, 1) if rival.lower() == HUMAN]
     if len(people) > 2:
         raise ValueError("one keyboard has room for two people: give --against human once")
-    game = Game(make_rules(num_snakes=1 + len(rivals), **options), None)
+    game = Game(make_rules(num_snakes=1 + len(rivals), **options), MAX_TURNS)
     recordings, names = Recordings(record), ["you", *rivals]
     seats = [None if me in people else Seat(Entrant(name)) for me, name in enumerate(names)]
-    steering, keys = {0: ARROWS | WASD}, {"Arrows, WASD": "steer A"}
+    steering, keys = {0: DIRECTIONS}, {"Arrows, WASD": "steer A"}
     if len(people) == 2:
         steering = {0: WASD, people[1]: ARROWS}
         names[0], names[people[1]] = "WASD", "arrows"
         keys = {"WASD": "steer A", "Arrows": f"steer {letter_of(people[1])}"}
-    Contest(game, seats, names, seed).advance(dict.fromkeys(people, 0))  # so that all is compiled
+    natives = [seat if seat and seat.is_native else None for seat in seats]
+    Contest(game, natives, names, seed).advance(dict.fromkeys(range(len(seats)), 0))  # to compile
     try:
         with open_screen(Display(game.rules, None, None), terminal) as screen:
             if screen is None:
                 raise ValueError("playing needs a display or a terminal")
-            stage = _Stage(screen, USUAL_SPEED, steering, keys, [0] * len(names))
+            stage = _Stage(screen, speed, steering, keys, [0] * len(names))
             for own_seed in itertools.count(seed):
                 contest = Contest(game, seats, names, own_seed)
                 try:
@@ -91,15 +98,16 @@ def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: boo
 @stopping_gently()
 def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     """Show a replay if there is a screen. Print how it ended."""
-    last = replay[-1]
-    headline = _verdict(last) if last.is_over else "The recording ends"
+    headline = verdict(replay[-1])
     with open_screen(Display(replay.rules, None, None), terminal) as screen:
         if screen:
             figures = lambda board, _: _figures(board, replay.names)  # noqa: E731
             spectator.browse(screen, replay, speed or USUAL_SPEED, figures, headline)
     players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
-    ends = "".join(f" {_end_of(last, me)}." for me, cause in enumerate(last.causes) if cause)
-    print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns.{ends}"))
+    print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns."))
+    for me in range(replay.rules.num_snakes):
+        if explanation := replay.explanation(me):
+            print(f"{letter_of(me)}: {explanation}")
 
 
 @dataclass
@@ -125,7 +133,7 @@ class _Stage:
             self.speed = adjusted(self.speed, keys)
             if keys.count("space") % 2:
                 is_paused = not is_paused and not is_waiting
-            is_paused |= HIDDEN in keys
+            is_paused |= HIDDEN in keys or (UNFOCUSED in keys and bool(turns))
             if is_paused:
                 continue
             self._steer(turns, keys, board)
@@ -142,9 +150,9 @@ class _Stage:
         if self.wins is not None and board.winner is not None:
             self.wins[board.winner] += 1
         losers = [me for me in last_seen.alive if contest.lasted[me] == last_seen.turn]
-        headline = _verdict(board) if board.is_over else "Out of steps"
-        hint = _end_of(board, losers[0]) if losers else ""
-        keys = {"Any key": "a new game", "Esc": "quit"}
+        headline = verdict(board) if board.is_over else "Out of steps"
+        hint = "; ".join(_end_of(last_seen, board, me) for me in losers[:2])
+        keys = {"Any key": "a new game", "Esc, Q": "quit"}
         panel = Panel(self._figures(contest, last_seen), keys, headline, hint)
         waits = FREEZE_SECONDS, None
         return all(QUIT not in self.screen.show(last_seen, panel, seconds) for seconds in waits)
@@ -170,11 +178,6 @@ def _figures(board: Board, names: Sequence[str]) -> dict[str, object]:
     return figures
 
 
-def _verdict(board: Board) -> str:
-    if board.winner is not None:
-        return f"{letter_of(board.winner)} wins"
-    return "Game over" if board.rules.solo else "A draw"
-
-
-def _end_of(board: Board, me: int) -> str:
-    return _ENDS[board.causes[me]].format(letter_of(me), letter_of(board.by[me]))
+def _end_of(last_seen: Board, end: Board, me: int) -> str:
+    words = cause_in_words(end, me) if last_seen.safe_directions[me] else "was trapped"
+    return f"{letter_of(me)} {words}"

@@ -1,39 +1,45 @@
 """A person plays."""
 
 import sys
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import gymnasium as gym
 
-from snake_env import files
+from snake_env import checks, files
 from snake_env.env import never_starving, unwrap
+from snake_env.explanation import HEADLINES, explain_recording
+from snake_env.flags import printable
+from snake_env.interactive.pace import Pace
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
     FASTER_KEYS,
-    HEADLINES,
+    FREEZE_SECONDS,
+    NO_SCREEN,
     SLOWER_KEYS,
     Recordings,
     level_figure,
     open_screen,
+    shown_speed,
     stopping_gently,
 )
+from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
 from snake_env.recording import RecordReplays
-from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
+from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
-from snake_env.rules import Board, Ending
-from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
+from snake_env.rules import Ending
 from snake_env.rules.ruleset import action_toward, preset_of
 
-ARROWS = {"up": UP, "right": RIGHT, "down": DOWN, "left": LEFT}
-WASD = {"w": UP, "d": RIGHT, "s": DOWN, "a": LEFT}
-_DIRECTIONS = ARROWS | WASD
-_KEYS = {"Arrows, WASD": "steer", "Space": "pause", "F3 or +": "faster", "F4 or -": "slower"}
-_KEYS["Esc"] = "quit"
+SLOWEST, FASTEST = 0.5, 50  # moves a second
+_KEYS = {"Arrows, WASD": "steer", "Space, P": "pause", "F3 or +": "faster", "F4 or -": "slower"}
+_KEYS["Esc, Q"] = "quit"
+_KEYS_BY_TURNS = ARROWS | WASD
 _END_OF_TYPING = (QUIT, "\x04")
-FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
+_VERDICTS = {
+    Ending.WALL: "You hit a wall.",
+    Ending.SELF: "You hit yourself.",
+    Ending.WON: "You win!",
+}
 
 
 def play(
@@ -42,73 +48,47 @@ def play(
     terminal: bool = False,
     seed: int | None = None,
     record: files.PathLike | None = None,
+    speed: float | None = None,
 ) -> None:
     """Play `env` by keyboard until Esc: in a window, or in the terminal if there is no display.
 
-    The snake does not starve meanwhile. `record` names a file for the replay.
+    The snake does not starve meanwhile. `record` names a file for the replay, and `speed` is in
+    moves a second.
     """
     env = gym.make("snake_env/Snake-v0") if env is None else env
     snake_env = unwrap(env)
+    tick_ms = preset_of(snake_env.rules).tick_ms
+    if speed is not None and tick_ms is None:
+        raise ValueError("the game `turns` makes one move a key, so it has no speed")
+    pace = Pace(tick_ms or 0, checked_speed(speed))
     with stopping_gently(), never_starving(snake_env):
-        session = _Session(RecordReplays(env), seed, Recordings(record))
+        session = _Session(RecordReplays(env), seed, Recordings(record), pace)
         try:
-            if preset_of(session.board.rules).tick_ms is None:
+            if tick_ms is None:
                 session.play_by_turns()
                 return
             with open_screen(snake_env.display, terminal) as screen:
                 if screen is None:
-                    raise ValueError(
-                        "playing needs a display or a terminal; "
-                        "only --preset turns reads moves from a pipe"
-                    )
+                    raise ValueError(NO_SCREEN)
                 session.play_on(screen)
         finally:
             for note in session.best.notes + session.recordings.notes:
-                print(note, file=sys.stderr)
+                print(printable(note), file=sys.stderr)
 
 
-@dataclass
-class Pace:
-    tick_ms: int
-    points: int = 10  # a food
-
-    def press(self, key: str) -> None:
-        if key in FASTER_KEYS and self.tick_ms > 80:
-            self.tick_ms, self.points = self.tick_ms - 30, self.points + 2
-        elif key in SLOWER_KEYS and self.points > 2:
-            self.tick_ms, self.points = self.tick_ms + 30, self.points - 2
-
-
-class Turns:
-    """Presses wait in line and take effect one a tick."""
-
-    def __init__(self) -> None:
-        self._queue: deque[int] = deque()
-
-    def __len__(self) -> int:
-        return len(self._queue)
-
-    def press(self, direction: int, board: Board, lone: bool) -> None:
-        """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
-        cannot_turn_back = len(board.snake) > 1 or board.rules.action_type == "relative"
-        means_it = lone and not self._queue and board.rules.reverse == "fatal"
-        self.push(direction, board.heading, means_it or not cannot_turn_back)
-
-    def push(self, direction: int, heading: int | None, may_turn_back: bool) -> None:
-        """A snake that has not moved yet may have no `heading`."""
-        last = self._queue[-1] if self._queue else heading
-        if direction != last and (may_turn_back or direction ^ 2 != last):
-            self._queue.append(direction)
-
-    def pop(self, heading: int) -> int:
-        return self._queue.popleft() if self._queue else heading
+def checked_speed(speed: float | None) -> float | None:
+    if speed is not None and not SLOWEST <= checks.real_number("speed", speed) <= FASTEST:
+        raise ValueError(f"speed must be from {SLOWEST} to {FASTEST} moves a second, not {speed}")
+    return speed
 
 
 class _Session:
     """One person's games, one after another."""
 
-    def __init__(self, env: RecordReplays, seed: int | None, recordings: Recordings) -> None:
-        self.env, self.recordings = env, recordings
+    def __init__(
+        self, env: RecordReplays, seed: int | None, recordings: Recordings, pace: Pace
+    ) -> None:
+        self.env, self.recordings, self.pace = env, recordings, pace
         self._notes: list[str] = []
         self._begin(seed)
 
@@ -128,32 +108,34 @@ class _Session:
         print(self.board, end="", flush=True)
         with self._keeping_results(), _typed_keys() as keys:
             for key in keys:
-                if key in _DIRECTIONS:
-                    self._step(_DIRECTIONS[key])
+                if key in _KEYS_BY_TURNS:
+                    self._step(_KEYS_BY_TURNS[key])
                     if self.over:
                         break
                     print(self.board, end="", flush=True)
         if self.board.ending == Ending.WON:
             print(self.board, end="")
         if self.over:
-            print(f"{self._verdict()} Score: {self.points}. Best: {self.best.points}.\nGame Over!!")
+            print(
+                f"{self._verdict()} Points: {self.points}. Best: {self.best.points}.\nGame Over!!"
+            )
 
     def _play_one(self, screen: Screen) -> bool:
         """Return False if the person quits."""
         turns = Turns()
-        hint = "Best scores: see the note on exit" if self.best.notes else "Press a key to start"
+        hint = "Best points: see the note on exit" if self.best.notes else "Press a key to start"
         keys = screen.show(self.board, self._panel("Ready", hint), None)
         started, paused = False, False
         while QUIT not in keys:
-            steering = [key for key in keys if key in _DIRECTIONS]
+            steering = [key for key in keys if key in DIRECTIONS]
             for key in keys:
                 self.pace.press(key)
-                if key == HIDDEN:
+                if key in (HIDDEN, UNFOCUSED):
                     paused = True
                 elif key == "space" and started:
                     paused = not paused
-                if key in _DIRECTIONS and not paused:
-                    turns.press(_DIRECTIONS[key], self.board, started and len(steering) == 1)
+                if key in DIRECTIONS and not paused:
+                    turns.press(DIRECTIONS[key], self.board, started and len(steering) == 1)
             if paused:
                 keys = screen.show(self.board, self._panel("Paused", "Space: carry on"), None)
             elif not started and all(key in FASTER_KEYS + SLOWER_KEYS for key in keys):
@@ -170,7 +152,6 @@ class _Session:
         self.env.reset(seed=seed)
         self.board = unwrap(self.env).board
         self.best = BestScore(self.board.rules, self._notes)  # each level has its own
-        self.pace = Pace(preset_of(self.board.rules).tick_ms or 0)
         self.points, self.over = 0, False
 
     def _step(self, direction: int) -> None:
@@ -189,16 +170,20 @@ class _Session:
             self.recordings.add(self.env.replay)
 
     def _verdict(self) -> str:
-        own_words = {Ending.WALL: "You hit a wall.", Ending.SELF: "You hit yourself."}
-        own_words[Ending.WON] = "You win!"
-        return own_words.get(self.board.ending, f"{HEADLINES[self.board.ending]}.")
+        explanation = explain_recording(self.board, self.env.replay)
+        if explanation.headline != HEADLINES[self.board.ending]:
+            return f"{explanation.headline}."
+        if not self.board.ending:
+            return "Out of steps."
+        return _VERDICTS.get(self.board.ending, f"{explanation.headline}.")
 
     def _panel(self, headline: str = "", hint: str = "") -> Panel:
         figures: dict[str, object] = {
-            "Score": self.points,
+            "Points": self.points,
+            "Best points": max(self.best.points, self.points),
             "Points a food": self.pace.points,
+            "Moves a second": shown_speed(1000 / self.pace.tick_ms),
             "Length": len(self.board.snake),
-            "Best": max(self.best.points, self.points),
             **level_figure(self.board),
         }
         return Panel(figures, _KEYS, headline, hint)

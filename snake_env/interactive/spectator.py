@@ -6,24 +6,26 @@ from typing import Any
 from snake_env import files
 from snake_env.evaluation.episodes import Episode
 from snake_env.evaluation.player_setup import PlayerSetup
+from snake_env.explanation import Explanation, explain_recording
+from snake_env.flags import printable
 from snake_env.interactive.stage import (
-    HEADLINES,
     Recordings,
     adjusted,
     frame_pace,
     level_figure,
     open_screen,
+    shown_speed,
     stopping_gently,
     summary,
 )
 from snake_env.render.gif import Boards
 from snake_env.render.modes import Display
-from snake_env.render.screen import QUIT, Panel, Screen
+from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
 from snake_env.replay import Replay
 from snake_env.rules import Board
 from snake_env.rules.ruleset import preset_of
 
-_SPEED_KEYS = {"+ and -": "speed", "Esc": "quit"}
+_SPEED_KEYS = {"+ and -": "speed", "Esc, Q": "quit"}
 
 
 @stopping_gently()
@@ -48,9 +50,10 @@ def watch(
                 episode = Episode(setup, episode.seed + 1)
     finally:
         recordings.add(episode.replay)
-    print(f"{setup.name}, seed {episode.seed}. {summary(episode.board, episode.steps)}")
+    ending = summary(episode.board, episode.steps, _explanation(episode))
+    print(printable(f"{setup.name}, seed {episode.seed}. {ending}"))
     for note in recordings.notes:
-        print(note)
+        print(printable(note))
 
 
 def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
@@ -58,13 +61,12 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
     paused = False
     while True:
         moves, seconds = frame_pace(speed)
-        figures = {"Player": episode.setup.name[-12:], **_figures(episode.board, speed)}
+        figures = {"Player": printable(episode.setup.name)[-12:], **_figures(episode.board, speed)}
         figures["Steps"] = episode.steps
-        keys_help = {"Space": "pause", **_SPEED_KEYS}
+        keys_help = {"Space, P": "pause", **_SPEED_KEYS}
         if episode.over:
-            panel = Panel(
-                figures, keys_help, HEADLINES[episode.board.ending], "Any key: a new game"
-            )
+            headline = _explanation(episode).headline if episode.board.ending else "Out of steps"
+            panel = Panel(figures, keys_help, headline, "Any key: a new game")
             return 0 if QUIT in screen.show(episode.board, panel, None) else speed
         banner = ("Paused", "Space: carry on") if paused else ("", "")
         panel = Panel(figures, keys_help, *banner)
@@ -74,6 +76,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
         speed = adjusted(speed, keys)
         if keys.count("space") % 2:
             paused = not paused
+        paused |= HIDDEN in keys
         if not paused:
             episode.advance(moves)
 
@@ -83,11 +86,9 @@ def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = 
     """Show a replay if there is a screen. Print how it ended."""
     with open_screen(Display(replay.rules, None, None), terminal) as screen:
         if screen:
-            ending = replay[-1].ending
-            headline = HEADLINES[ending] if ending else "The recording ends"
             speed = speed or 1000 / (preset_of(replay.rules).tick_ms or 200)
-            browse(screen, replay, speed, _figures, headline)
-    print(summary(replay[-1], len(replay.moves)))
+            browse(screen, replay, speed, _figures, replay.explanation.headline)
+    print(summary(replay[-1], len(replay.moves), replay.explanation))
 
 
 def browse(
@@ -99,7 +100,7 @@ def browse(
 ) -> None:
     """`figures_of` takes a board and the speed."""
     last, step, paused = len(replay) - 1, 0, False
-    keys_help = {"Space": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
+    keys_help = {"Space, P": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
     while True:
         board = replay[step]
         moves, seconds = frame_pace(speed)
@@ -116,12 +117,22 @@ def browse(
             jumps = {"left": step - 1, "right": step + 1, "home": 0, "end": last}
             if key in jumps:
                 step, paused = min(max(jumps[key], 0), last), True
+            elif key == HIDDEN:
+                paused = True
             elif key == "space":
                 step, paused = (0, False) if step == last else (step, not paused)
         if not (paused or waits):
             step = min(step + moves, last)
 
 
+def _explanation(episode: Episode) -> Explanation:
+    return explain_recording(episode.board, episode.replay)
+
+
 def _figures(board: Board, speed: float) -> dict[str, object]:
-    figures = {"Score": board.score, "Length": len(board.snake), "Moves a second": f"{speed:g}"}
+    figures = {
+        "Score": board.score,
+        "Length": len(board.snake),
+        "Moves a second": shown_speed(speed),
+    }
     return figures | level_figure(board)

@@ -2,31 +2,28 @@
 
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from snake_env import files
-from snake_env.render.modes import Display
+from snake_env import files, patching
+from snake_env.explanation import Explanation
+from snake_env.render.modes import Display, has_display
 from snake_env.render.screen import Screen
 from snake_env.render.terminal import has_terminal, open_terminal
-from snake_env.rules import Board, Ending
+from snake_env.rules import Board
 
 FASTER_KEYS, SLOWER_KEYS = ("f3", "+", "="), ("f4", "-")
-HEADLINES = {
-    Ending.NONE: "Out of steps",
-    Ending.WALL: "Hit a wall",
-    Ending.SELF: "Bit its own body",
-    Ending.STARVED: "Starved",
-    Ending.WON: "Won: the board is full!",
-}
+FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
+NO_SCREEN = "playing needs a display or a terminal; only --preset turns reads moves from a pipe"
 
 
 @contextmanager
 def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
     """The display's window; else the terminal; else None."""
-    if not terminal and _has_display():
+    if not terminal and has_display():
         display.window.driven = True
         try:
             yield display.window
@@ -38,7 +35,7 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         display.set_mode(None)
     try:
         if has_terminal():
-            with open_terminal(typist=display.typist) as screen:
+            with _holding_warnings(), open_terminal(typist=display.typist) as screen:
                 yield screen
         elif terminal:
             raise ValueError("a terminal was asked for, but input or output is not one")
@@ -46,6 +43,18 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
             yield None
     finally:
         display.set_mode(mode)
+
+
+@contextmanager
+def _holding_warnings() -> Iterator[None]:
+    """They would garble the board and vanish with it, so they come afterwards."""
+    held: list[tuple[object, ...]] = []
+    try:
+        with patching.attribute(warnings, "showwarning", lambda *parts: held.append(parts)):
+            yield
+    finally:
+        for parts in held:
+            warnings.showwarning(*parts)  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -59,19 +68,17 @@ def stopping_gently() -> Iterator[None]:
         yield
 
 
-def _has_display() -> bool:
-    try:
-        from snake_env.render.window import has_display
-    except ImportError:
-        return False
-    return has_display()
-
-
-def summary(board: Board, steps: int) -> str:
-    verdict = HEADLINES[board.ending] if board.ending else "Stopped"
+def summary(board: Board, steps: int, explanation: Explanation) -> str:
+    verdict = explanation.headline.rstrip("!") if board.ending else "Stopped"
+    if explanation.trapped_since is not None:
+        verdict += ", it died"
     size = f"length {len(board.snake)} of {board.rules.open_cells}"
     where = "" if board.level is None else f" on level {board.level}"
-    return f"{verdict.rstrip('!')} after {steps:,} steps{where}: score {board.score}, {size}."
+    return f"{verdict} after {steps:,} steps{where}: score {board.score}, {size}."
+
+
+def shown_speed(moves_a_second: float) -> str:
+    return f"{moves_a_second:,.1f}".removesuffix(".0")
 
 
 class Replay(Protocol):

@@ -20,7 +20,7 @@ from snake_env.jax import chance, kernel
 from snake_env.jax.chance import Bits, select
 from snake_env.jax.kernel import State
 from snake_env.jax.observations import OBSERVERS
-from snake_env.jax.tables import MOST, NOWHERE, Tables
+from snake_env.jax.tables import MAX_COUNT, NOWHERE, Tables
 from snake_env.rules import Board, Ending, Options, Rules, make_rules
 from snake_env.rules.options import OPTIONS
 from snake_env.rules.ruleset import action_count
@@ -58,7 +58,7 @@ def make(
     refuse_if_too_large(rules, 0, 0)
     levels.warn_of_flaws(rules)
     limit = step_limit(max_episode_steps)
-    return Env(rules, limit if limit <= MOST else None)
+    return Env(rules, limit if limit <= MAX_COUNT else None)
 
 
 class Env:
@@ -178,8 +178,8 @@ class Env:
                 "this state is of many games: step them with jax.vmap, and pick one with "
                 "jax.tree.map(lambda each: each[i], state)"
             )
-        if (len(state.cells), len(state.food)) != (self._tables.area, self._tables.most_food):
-            raise ValueError("this state is from an env with another size or num_food")
+        if state.game != self._tables.game:
+            raise ValueError("this state is from an env with other rules")
 
 
 def _is_ours(spec: Any) -> bool:
@@ -197,8 +197,8 @@ def _refuse_what_is_lacking(rules: Rules) -> None:
             "the JAX engine has no endless levels (num_levels=0), since it takes its levels from "
             "a table: give num_levels, such as 10000"
         )
-    if rules.start_level + rules.num_levels > MOST:
-        raise ValueError(f"the JAX engine needs start_level + num_levels of at most {MOST:,}")
+    if rules.start_level + rules.num_levels > MAX_COUNT:
+        raise ValueError(f"the JAX engine needs start_level + num_levels of at most {MAX_COUNT:,}")
 
 
 def _seed_bits(seed: ArrayLike) -> Bits:

@@ -13,7 +13,7 @@ from snake_env import checks
 from snake_env.jax.chance import select
 from snake_env.jax.env import Env
 from snake_env.jax.kernel import State
-from snake_env.jax.tables import MOST
+from snake_env.jax.tables import MAX_COUNT
 
 
 @jax.tree_util.register_dataclass
@@ -35,8 +35,9 @@ class Gymnax:
     def __init__(self, env: Env, *, legacy: bool = False) -> None:
         if not isinstance(env, Env):
             raise ValueError(f"expected an env from snake_env.jax.make, not {checks.show(env)}")
-        self.env, self._is_legacy = env, checks.flag("legacy", legacy)
-        self.default_params = Params(env.max_episode_steps or MOST)
+        self._is_legacy = checks.flag("legacy", legacy)
+        self.env = Env(env.rules, None) if env.max_episode_steps else env  # `params` has the limit
+        self.default_params = Params(env.max_episode_steps or MAX_COUNT)
         self.num_actions = int(env.action_space.n)
 
     def reset(self, key: Array, params: Params | None = None) -> tuple[Array, State]:

@@ -8,7 +8,7 @@ from jax import Array
 
 from snake_env.jax import chance
 from snake_env.jax.chance import Bits, select
-from snake_env.jax.tables import EMPTY, MOST, NOWHERE, Level, Tables, spelled
+from snake_env.jax.tables import EMPTY, MAX_COUNT, NOWHERE, GameOptions, Level, Tables, spelled
 from snake_env.rules import Ending
 
 _FEW = 8  # so many cells are quicker written by comparing with every cell than by scattering
@@ -28,6 +28,7 @@ class State(NamedTuple):
     ending: Array
     level: Array  # an index into the tables
     random: Bits
+    game: GameOptions
 
 
 # Cells
@@ -90,7 +91,7 @@ def nearest_food(tables: Tables, state: State, origin: Array) -> tuple[Array, Ar
     """(dx, dy), obstacles and body aside; zeros when there is no food."""
     dx, dy = offset(tables, tables.level(state.level), origin, state.food)
     is_there = state.food != NOWHERE
-    slot = jnp.where(is_there, abs(dx) + abs(dy), MOST).argmin() if tables.most_food > 1 else 0
+    slot = jnp.where(is_there, abs(dx) + abs(dy), MAX_COUNT).argmin() if tables.most_food > 1 else 0
     return dx[slot] * is_there[0], dy[slot] * is_there[0]
 
 
@@ -222,6 +223,7 @@ def begin(tables: Tables, seed: Bits, is_needed: Array) -> State:
         ending=jnp.int32(Ending.NONE),
         level=index,
         random=chance.scramble(seed),
+        game=tables.game,
     )
     if not tables.has_random_starts:
         return state
@@ -256,7 +258,7 @@ def _lay_random_snake(tables: Tables, level: Level, state: State, is_needed: Arr
 
 
 def _counted(count: Array) -> Array:
-    return count + (count < MOST)
+    return count + (count < MAX_COUNT)
 
 
 def _slots(food: Array) -> Array:

@@ -4,21 +4,31 @@ Cell `(x, y)` has the number `y * width + x`, by the width of the widest level. 
 level lie obstacles, so a view needs no padding.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from snake_env.engine.layout import allocate
 from snake_env.rules import Rules, geometry
-from snake_env.rules.options import MAX_STEPS
+from snake_env.rules.options import GAME_OPTIONS, MAX_STEPS
 
 NOWHERE = -1  # for a cell: off the board, or a slot without food
-MOST = 2**31 - 1  # counters stop here
+MAX_COUNT = 2**31 - 1  # counters stop here
 
 # A body cell holds 4 * wait + direction: the moves until it is free, and the way to the head.
 EMPTY = 0
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class GameOptions:
+    """It rides in a state at no cost, so that one from other rules is refused while tracing."""
+
+    values: tuple[object, ...]
 
 
 class Level(NamedTuple):
@@ -42,6 +52,7 @@ class Level(NamedTuple):
 class Tables:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
+        self.game = GameOptions(tuple(getattr(rules, name) for name in GAME_OPTIONS))
         self.width, self.area = rules.width, rules.terrain.area
         self.dtype = np.int16 if 4 * self.area + 4 < 2**15 else np.int32
         self.wall = int(np.iinfo(self.dtype).max)
@@ -85,7 +96,7 @@ class Tables:
             for name in ("width", "height", "open_cells", "num_food", "start_length")
         }
         whole |= {"heading": record["start_heading"], "head": head, "tail": tail}
-        whole["most_hunger"] = min(record["starve_after"] - 1, MOST)
+        whole["most_hunger"] = min(record["starve_after"] - 1, MAX_COUNT)
         level = Level(
             **{name: np.int32(value) for name, value in whole.items()},
             starve_after=np.float32(record["starve_after"]),

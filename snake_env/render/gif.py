@@ -1,7 +1,5 @@
 """Writing a GIF a frame at a time. Pillow's own `save` would hold every frame in memory."""
 
-import base64
-import io
 from typing import IO, Protocol
 
 import numpy as np
@@ -38,13 +36,6 @@ def write_gif(file: IO[bytes], boards: Boards, tick_ms: int, size: int, artist: 
         file.writelines(GifImagePlugin.getdata(frame, **how))  # type: ignore[arg-type]
         shown = indices
     file.write(b";")
-
-
-def as_html(boards: Boards, tick_ms: int, artist: Artist) -> str:
-    gif = io.BytesIO()
-    write_gif(gif, boards, tick_ms, 320, artist)
-    data = base64.b64encode(gif.getvalue()).decode()
-    return f'<img alt="A game of Snake" src="data:image/gif;base64,{data}">'
 
 
 def _palette(artist: Artist) -> Image.Image:

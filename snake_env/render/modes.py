@@ -8,7 +8,7 @@ import numpy as np
 
 from snake_env import checks
 from snake_env.files import Json
-from snake_env.render import glyphs
+from snake_env.render import glyphs, notebook
 from snake_env.render.screen import Artist, Board, Typist
 from snake_env.rules.ruleset import preset_of
 
@@ -37,11 +37,12 @@ class Display:
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.whole_number("render_size", size, 64, 4096)
         self._window: Window | None = None
+        self._animation: notebook.Animation | None = None
         self._collected: dict[int, list[Frame]] = defaultdict(list)
         self.set_mode(mode)
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_window": None}
+        return self.__dict__ | {"_window": None, "_animation": None}
 
     def set_mode(self, mode: str | None) -> None:
         if mode is not None:
@@ -80,7 +81,7 @@ class Display:
     def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
         board = games.board(i)
         if self.mode == "human":
-            self.window.render(board, 1 / self.metadata["render_fps"])
+            self._viewer().render(board, 1 / self.metadata["render_fps"])
             return None
         if self.mode is None:
             message = "render() shows nothing without a render_mode: 'human', 'rgb_array' or 'ansi'"
@@ -105,5 +106,23 @@ class Display:
             self._window.close()
             self._window = None
 
+    def _viewer(self) -> "Window | notebook.Animation":
+        if (
+            self._window is None
+            and self._animation is None
+            and notebook.is_running()
+            and not has_display()
+        ):
+            self._animation = notebook.Animation(self.size, self.artist)
+        return self._animation or self.window
+
     def _frame(self, board: Board) -> Frame:
         return str(board) if self.mode in ("ansi", "ansi_list") else self.picture(board)
+
+
+def has_display() -> bool:
+    try:
+        from snake_env.render import window
+    except ImportError:
+        return False
+    return window.has_display()

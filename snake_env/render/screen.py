@@ -9,8 +9,10 @@ Board = Any  # of one snake, or of the arena. Screens read only its rules' width
 Inks = dict[tuple[int, int], Colour | None]  # None: the terminal's own colour, in bold
 
 # Keys are lower-case names ("up", "space", "escape", "f3") or characters ("w", "+").
-# Closing the window reads as QUIT. HIDDEN says that the board could not be seen for a while.
-QUIT, HIDDEN = "escape", "hidden"
+# Closing the window reads as QUIT. Where `show` has a time, it may also report HIDDEN, when the
+# board could not be seen for a while, and UNFOCUSED, when keys have begun to go elsewhere.
+QUIT, HIDDEN, UNFOCUSED = "escape", "hidden", "unfocused"
+SYNONYMS = {"q": QUIT, "p": "space"}
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,17 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from functools import cache
 
 import blessed
 from blessed.keyboard import Keystroke
 
 from snake_env import patching
-from snake_env.render import glyphs, palette
+from snake_env.render import glyphs, half_blocks, palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import HIDDEN, QUIT, Board, Panel, Typist
+from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, Panel, Typist
+from snake_env.render.takeover import Takeover
 
 _PANEL_COLUMNS = 26
 _ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
@@ -33,13 +35,9 @@ def open_terminal(full_screen: bool = True, typist: Typist = glyphs) -> Iterator
     # Apple's, and stalls for ten seconds on one that does not answer.
     with patching.environment(NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
-    terminal = Terminal(term, typist)
-    with ExitStack() as stack:
-        stack.enter_context(term.cbreak())
-        if full_screen:
-            stack.enter_context(_holding_prints())
-            stack.enter_context(term.fullscreen())
-            stack.enter_context(term.hidden_cursor())
+    takeover = Takeover(term, full_screen)
+    terminal = Terminal(term, typist, takeover)
+    with _holding_prints() if full_screen else nullcontext(), takeover:
         yield terminal
 
 
@@ -56,7 +54,11 @@ def _holding_prints() -> Iterator[None]:
 
 
 class Terminal:
-    def __init__(self, term: blessed.Terminal, typist: Typist) -> None:
+    def __init__(self, term: blessed.Terminal, typist: Typist, takeover: Takeover) -> None:
+        self._takeover = takeover
+        self._two_tone = cache(
+            lambda top, bottom: term.color_rgb(*top) + term.on_color_rgb(*bottom)
+        )
         self._term, self._typist, self._output = term, typist, sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
@@ -71,14 +73,17 @@ class Terminal:
         while True:
             left = _POLL if seconds is None or not fits else began + seconds - time.monotonic()
             key = self.read_key(max(0.0, min(left, _POLL)))
+            key = SYNONYMS.get(key, key)
             if key and (fits or key == QUIT):
                 keys.append(key)
+            was_away, self._takeover.was_suspended = self._takeover.was_suspended, False
+            if was_away or self._size != (self._term.width, self._term.height):
+                self._size = (0, 0)
+                was_hidden, fits = was_away or not fits, self._paint(board, panel)
+                if was_hidden and fits and seconds is not None and QUIT not in keys:
+                    return [HIDDEN]
             if QUIT in keys or (fits and (bool(keys) if seconds is None else left <= 0)):
                 return keys
-            if self._size != (self._term.width, self._term.height):
-                was_hidden, fits = not fits, self._paint(board, panel)
-                if was_hidden and fits and seconds is not None:
-                    return [HIDDEN]
 
     def read_key(self, seconds: float | None) -> str:
         """The next key's name, or '' if none comes in time."""
@@ -89,24 +94,7 @@ class Terminal:
         term, output = self._term, ""
         if self._size != (term.width, term.height):
             self._size, self._lines, output = (term.width, term.height), [], term.clear
-        width, height = self._size
-        columns = self._typist.columns(board, self._unicode)
-        rows = board.rules.height + 2
-        panel = panel or Panel({}, {})
-        beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
-        fits = columns < width and rows + len(below) <= height
-        if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
-            field = self._field(board) + [" " * columns] * (len(beside) - rows)
-            lines = [row + text for row, text in zip(field, beside + [""] * rows, strict=False)]
-            fits = True
-        elif fits:
-            lines = self._field(board) + below
-        else:
-            need = f"{columns + _PANEL_COLUMNS + 1}x{max(rows, len(beside))}"
-            if columns < width:
-                need += f" or {width}x{rows + len(below)}"
-            message = f"The terminal is too small: {width}x{height}. Make it {need}, or press Esc."
-            lines = textwrap.wrap(message, max(1, width - 1))[:height]
+        fits, lines = self._lay_out(board, panel or Panel({}, {}))
         lines += [""] * (len(self._lines) - len(lines))
         for y, line in enumerate(lines):
             if self._lines[y : y + 1] != [line]:
@@ -115,6 +103,31 @@ class Terminal:
         encoding = "utf-8" if self._unicode else "ascii"
         print(output.encode(encoding, "replace").decode(), end="", file=self._output, flush=True)
         return fits
+
+    def _lay_out(self, board: Board, panel: Panel) -> tuple[bool, list[str]]:
+        """In the board's own glyphs, or else in half blocks. Also return whether it fits."""
+        width, height = self._size
+        beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
+        own_size = self._typist.columns(board, self._unicode), board.rules.height + 2
+        ways = [(own_size, self._field), (half_blocks.size(board.rules), self._small_field)]
+        for (columns, rows), draw in ways:
+            if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
+                field = draw(board) + [" " * columns] * (len(beside) - rows)
+                return True, list(map(str.__add__, field, beside + [""] * rows))
+            if columns < width and rows + len(below) <= height:
+                return True, draw(board) + below
+        need = f"{columns + _PANEL_COLUMNS + 1}x{max(rows, len(beside))}"
+        if columns < width:
+            need += f" or {width}x{rows + len(below)}"
+        message = f"The terminal is too small: {width}x{height}. Make it {need}, or press Esc."
+        return False, textwrap.wrap(message, max(1, width - 1))[:height]
+
+    def _small_field(self, board: Board) -> list[str]:
+        term, inks = self._term, self._typist.cells(board, self._unicode)[1]
+        if not (self._coloured and self._unicode and term.number_of_colors >= 256):
+            return half_blocks.in_shapes(board.rules, inks, self._unicode)
+        lines = half_blocks.in_colour(board.rules, inks, self._two_tone)
+        return [line + term.normal for line in lines]
 
     def _field(self, board: Board) -> list[str]:
         rows, inks = self._typist.cells(board, self._unicode)

@@ -14,7 +14,7 @@ import pygame
 
 from snake_env.render import palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import QUIT, Artist, Board, Panel
+from snake_env.render.screen import QUIT, SYNONYMS, UNFOCUSED, Artist, Board, Panel
 
 _DEFAULT_SIZE = 640
 _PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 230, 400, 12
@@ -29,9 +29,15 @@ _NAMED_KEYS = {
     pygame.K_END: "end",
     pygame.K_SPACE: "space",
     pygame.K_ESCAPE: QUIT,
+    pygame.K_RETURN: "enter",
+    pygame.K_KP_ENTER: "enter",
     pygame.K_F3: "f3",
     pygame.K_F4: "f4",
 }
+# Keys by their place on a US keyboard. WASD always goes by place, and the rest where the layout has
+# no Latin letters.
+_PLACES = {getattr(pygame, f"KSCAN_{letter.upper()}"): letter for letter in "wasdhjklpq"}
+_BY_PLACE = ("w", "a", "s", "d")
 _MODIFIERS = {pygame.K_CAPSLOCK, *range(pygame.K_LCTRL, pygame.K_RGUI + 1)}
 
 
@@ -72,7 +78,7 @@ class Window:
             return
         seconds = max(0.0, self._last_render + tick - time.monotonic())
         events = self._events_while_showing(board, None, seconds)
-        if QUIT in _key_names(events):
+        if QUIT in self._keys_of(events):
             self._dismissed = True
             self.close()
             pygame.display.init()  # with no window: the user's loop may still ask for events
@@ -82,7 +88,14 @@ class Window:
         self._last_render = time.monotonic()
 
     def show(self, board: Board, panel: Panel | None, seconds: float | None) -> list[str]:
-        return _key_names(self._events_while_showing(board, panel, seconds))
+        events = self._events_while_showing(board, panel, seconds)
+        has_lost_focus = any(event.type == pygame.WINDOWFOCUSLOST for event in events)
+        return self._keys_of(events) + [UNFOCUSED] * has_lost_focus
+
+    def _keys_of(self, events: list[pygame.event.Event]) -> list[str]:
+        """In the `human` mode, the letters are the user's own."""
+        names = filter(None, map(_key_name, events))
+        return [SYNONYMS.get(name, name) if self.driven else name for name in names]
 
     def _events_while_showing(
         self, board: Board, panel: Panel | None, seconds: float | None
@@ -104,7 +117,7 @@ class Window:
             events += new_events
             if seconds is None:  # a pause may be long, and only its keys matter
                 events = list(filter(_key_name, events))
-            keys = _key_names(events)
+            keys = self._keys_of(events)
             stale = progress < 1 or bool(new_events)
             is_due = bool(keys) if seconds is None else time.monotonic() >= began + seconds
             if QUIT in keys or (is_due and progress == 1):
@@ -198,14 +211,15 @@ class Window:
         return self._fonts[size].render(text, True, colour)
 
 
-def _key_names(events: list[pygame.event.Event]) -> list[str]:
-    return list(filter(None, map(_key_name, events)))
-
-
 def _key_name(event: pygame.event.Event) -> str | None:
     if event.type == pygame.QUIT:
         return QUIT
     if event.type != pygame.KEYDOWN or event.key in _MODIFIERS:
         return None
     typed = getattr(event, "unicode", "").lower()
-    return _NAMED_KEYS.get(event.key) or typed or pygame.key.name(event.key) or "other"
+    name = _NAMED_KEYS.get(event.key) or typed or pygame.key.name(event.key) or "other"
+    scancode = getattr(event, "scancode", 0)
+    place = _PLACES.get(scancode)
+    if place and (place in _BY_PLACE or not name.isascii()):
+        return place
+    return "other" if scancode and name in _BY_PLACE else name

@@ -10,6 +10,7 @@ DX = (0, 1, 0, -1)
 DY = (-1, 0, 1, 0)
 ARROWS = "^>v<"
 LETTERS = "URDL"
+NAMES = ("up", "right", "down", "left")
 TURNS = (0, 3, 1)  # quarter turns clockwise for the relative actions: straight, left, right
 
 Cell = tuple[int, int]

@@ -178,6 +178,7 @@ class Options(TypedDict, total=False):
 
 
 OPTIONS = declared_in(Options)
+GAME_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes == "game")
 VIEW_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes == "view")
 VIEWS_OF_FIXED_SIZE = ("egocentric", "features", "local")  # the same on every board
 

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Unpack
 
 import click
-from click.core import ParameterSource
 
 from snake_env import run_record
 from snake_env.extras import needs_extra
 from snake_env.files import Json
-from snake_env.flags import game_flags, printable
+from snake_env.flags import game_flags, printable, typed_flags
 from snake_env.rules import Options, make_rules
 from snake_env.training.run import MAX_SEED, Run, new_folder, opened
 
@@ -78,7 +77,7 @@ def resumable(program: str, folder: Path, record: Json, is_new: bool) -> Iterato
 
 def reopen(folder: Path, name: str) -> Json:
     """The record of the run that --resume names."""
-    if list(filter(was_typed, click.get_current_context().params)) != ["resume"]:
+    if typed_flags() != ["resume"]:
         raise ValueError("--resume takes every setting from the run, so give no other flag")
     record = run_record.read_record(folder)
     if record["script"] != name:
@@ -88,7 +87,7 @@ def reopen(folder: Path, name: str) -> Json:
 
 def was_typed(flag: str) -> bool:
     """Whether the user gave this flag, as against its default standing in."""
-    return click.get_current_context().get_parameter_source(flag) is ParameterSource.COMMANDLINE
+    return flag in typed_flags()
 
 
 def say_done(folder: Path, commands: tuple[str, str] = ("watch {}", "eval {}")) -> None:

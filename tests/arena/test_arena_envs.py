@@ -227,6 +227,7 @@ def with_snake(snake):
         (changed(food=[[2, 2]] * 2), "food and food"),
         (changed(hazards=[[2, 2]] * 256), "255 hazards"),
         (changed(turn=-1), "turn"),
+        (with_snake({"body": [[0, 0]], "helth": 3}), "Did you mean 'health'"),
     ],
 )
 def test_a_bad_position_is_refused_and_changes_nothing(position, message):
@@ -301,6 +302,14 @@ def test_states_and_copies_play_on_alike(hidden_window):
     with pytest.raises(ValueError, match="other rules"):
         arena.parallel_env().set_state(state)
     env.close()
+
+
+def test_a_state_keeps_a_lone_heads_heading_and_a_late_turn():
+    env = arena.parallel_env(num_snakes=1, food_chance=0, min_food=0)
+    env.reset(options={"snakes": [{"body": [[5, 5]]}], "turn": 2**31 - 1})
+    env.step({"snake_0": RIGHT})
+    env.set_state(env.get_state())
+    assert (env.board.headings, env.board.snakes[0].tolist()) == ((RIGHT,), [[6, 5]])
 
 
 def test_simulating_agrees_with_stepping():

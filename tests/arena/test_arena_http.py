@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 import records
-from support import COMMAND, cli
+from support import COMMAND, cli, wait_for
 
 from snake_env import arena
 from snake_env.arena import protocol
@@ -98,7 +98,7 @@ def test_an_unknown_ruleset_wraps_if_a_snake_does():
         (b"[" * 100_000, 400, "not JSON"),
         (b"[]", 400, "'game'"),
         (b" " * 600_000, 413, "larger than"),
-        (request([(0, 11)]), 400, "off the board"),
+        (request([(0, 11)]), 400, "[0, 11], which is off the board"),
         (request([(0, 10**30)]), 400, "whole numbers"),
         (request([(0, 0), (5, 5)]), 400, "neighbours"),
         (request(TOP_LEFT, TOP_LEFT), 400, "holds both"),
@@ -146,9 +146,11 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
         "class Counter:\n"
         "    def reset(self):\n"
         "        self.moves = -1\n"
+        "    def end(self, board, me):\n"
+        "        open(f'ended-{self.moves}', 'w').close()\n"
         "    def act(self, board, me):\n"
         "        self.moves += 1\n"
-        "        time.sleep(2 * (board.rules.width == 12))\n"
+        "        time.sleep(1000 * (board.rules.width == 12))\n"
         "        return self.moves % 4 // (board.rules.width != 13)\n"
     )
     with serving("mine.py:Counter") as client:
@@ -158,11 +160,15 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
             body["game"]["timeout"] = 20_000
             return [client.post("/move", json=body).json()["move"] for _ in range(8)]
 
-        with ThreadPoolExecutor(4) as threads:
+        with ThreadPoolExecutor(8) as threads:
+            hanging = [request(TOP_LEFT, game=str(game), width=12) for game in range(40)]
+            answers = threads.map(lambda body: client.post("/move", json=body).json(), hanging)
+            assert list(answers) == [{"move": "down"}] * 40
             assert list(threads.map(moves, "abcd")) == [[*protocol.MOVES] * 2] * 4
-        for width in (12, 13):  # too slow, and raising
-            body = request(TOP_LEFT, game=str(width), width=width)
-            assert client.post("/move", json=body).json() == {"move": "down"}
+        raising = request(TOP_LEFT, game="e", width=13)
+        assert client.post("/move", json=raising).json() == {"move": "down"}
+        client.post("/end", json=request(TOP_LEFT, game="a", snakes=[]))
+        wait_for(Path("ended-7").exists)
 
 
 def test_a_port_in_use_is_named():
@@ -178,7 +184,8 @@ def mock_server(answer):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             heard.append((self.path, json.loads(body or "null")))
-            status, content, pause = answer if self.path.endswith("/move") else (200, b"{}", 0)
+            is_later_move = self.path.endswith("/move") and heard[-1][1]["turn"] > 0
+            status, content, pause = answer if is_later_move else (200, b'{"move": "down"}', 0)
             self.send_response(status)
             self.end_headers()
             for part in (content[:1], content[1:2], content[2:]):
@@ -210,16 +217,18 @@ def mock_server(answer):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_server_that_fails_goes_straight_on(answer, fault):
-    with mock_server(answer) as (url, _):
-        result = arena.match([url, "space"], 1, timeout_ms=1000, max_episode_steps=1, save="games")
-    assert arena.Replay.load("games/game-0.json").moves[0] == "U"
-    assert f"got the default move in 1 of 1 moves: 1 {fault}." in result.table()
+    with mock_server(answer) as (url, _), pytest.warns(UserWarning, match=fault):
+        result = arena.match([url, "space"], 1, timeout_ms=1000, max_episode_steps=2, save="games")
+    assert arena.Replay.load("games/game-0.json").moves[0] == "DD"
+    assert f"got the default move in 1 of 2 moves: 1 {fault}." in result.table()
 
 
 def test_a_server_that_is_down_is_counted():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        result = arena.match([f"http://127.0.0.1:{unheard.getsockname()[1]}", "space"], 2)
+        player = arena.load(f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        with pytest.warns(UserWarning, match="down"):
+            _, result = (arena.match([player, "space"], 2) for _ in range(2))
     assert result.standings[0].default_moves["down"] == result.standings[0].moves > 0
 
 

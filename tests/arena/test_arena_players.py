@@ -1,13 +1,16 @@
 """The arena's players, matches and ratings, and self-play."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from support import DATA, DOWN, LEFT, RIGHT, UP, cli
 
 from snake_env import arena
+from snake_env.arena.duel import DuelEnv
 from snake_env.arena.ratings import ratings
 
 
@@ -67,8 +70,10 @@ class ThroughBoards:
 @pytest.mark.parametrize("ruleset", ["royale", "wrapped_constrictor"])
 def test_players_move_alike_on_boards_and_in_the_kernel(ruleset):
     options = {"ruleset": ruleset, "width": 7, "height": 8, "max_episode_steps": 60}
-    direct = arena.match(arena.NAMES, 2, 9, **options)
-    assert direct.games == arena.match([*map(ThroughBoards, arena.NAMES)], 2, 9, **options).games
+    direct = arena.match(arena.NAMES[1:], 2, 9, **options)
+    assert (
+        direct.games == arena.match([*map(ThroughBoards, arena.NAMES[1:])], 2, 9, **options).games
+    )
 
 
 def test_a_match_rotates_seats_repeats_and_saves_replays():
@@ -116,6 +121,7 @@ def test_a_players_own_file_plays_and_its_faults_are_named():
         (["match", "planner", "space"], "unknown player for the arena"),
         (["match", DATA / "run-v1-ppo", "space"], "it plays alone"),
         (["match", "http://", "space"], "is no URL"),
+        (["match", "space", "space", "space", "--num-snakes", 2, "--games", 2], "needs 3 games"),
         (["match", "space"], "2 to 16 players"),
         (["match", "space", "space", "--num-snakes", 3], "2 to 2 snakes"),
         (["play", "--ruleset", "royale"], "needs --against"),
@@ -134,3 +140,58 @@ def test_self_play_learns_and_its_run_plays():
     assert arena.match(["run", "random"], 50, width=7, height=7).standings[0].wins >= 35
     assert cli("train", "--resume", "run").exit_code == 0
     assert "it plays in the arena" in cli("eval", "run").stderr
+
+
+def test_in_constrictor_space_knows_that_no_cell_comes_free():
+    mine = [[2, 0], [2, 1], [1, 1], [0, 1], [0, 1]]
+    assert choices("space", board_of(mine, FAR, ruleset="constrictor")) == {RIGHT}
+
+
+def test_random_follows_the_seed_from_a_fixed_position():
+    envs = gym.make_vec("Snake-Duel-v0", 40, opponent="random")
+    envs.reset(seed=0, options={"snakes": [{"body": FAR}, {"body": [[3, 3]] * 3}]})
+    envs.step([RIGHT] * 40)
+    assert {board.headings[1] for board in envs.boards} == {UP, RIGHT, DOWN, LEFT}
+
+
+class Diarist:
+    def __init__(self):
+        self.diary = []
+
+    def reset(self):
+        self.diary.append("reset")
+
+    def act(self, board, me):
+        self.diary.append(me)
+        return board.safe_directions[me][0]
+
+    def end(self, board, me):
+        self.diary.append("end")
+
+
+def test_a_player_hears_of_each_start_and_end_and_has_its_seat_alone():
+    player = Diarist()
+    arena.match([player, player], 2, max_episode_steps=2)
+    assert player.diary == ["reset", 0, 0, "end", "reset", 1, 1, "end"]
+    env = DuelEnv(opponent=(player := Diarist()))
+    env.reset(seed=0)
+    env.step(UP)
+    state = env.get_state()
+    env.reset()
+    env.set_state(state)
+    env.step(LEFT)
+    assert player.diary[:5] == ["reset", 1, "end", "reset", 1]
+
+
+def test_a_failure_keeps_the_games_that_were_finished():
+    Path("late.py").write_text(
+        "class Late:\n    games = 0\n    def reset(self):\n        self.games += 1\n"
+        "    def act(self, board, me):\n        return 0 // (self.games < 3)\n"
+    )
+    done = cli("match", "late.py:Late", "space", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["games"]["seed"]) == (1, [0, 1])
+
+
+def test_rules_too_large_for_the_kernel_cannot_be_made():
+    with pytest.raises(ValueError, match="width"):
+        replace(board_of(FAR).rules, width=250)

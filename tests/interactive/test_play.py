@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import re
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,9 +12,10 @@ import pytest
 from support import DATA, cli
 
 import snake_env
-from snake_env.interactive import person, spectator
+from snake_env.interactive import arena, menu, person, spectator
 from snake_env.interactive.scores import BestScore
 from snake_env.rules import make_rules
+from snake_env.rules.level import level_names
 
 CORRIDOR = "..........\n>>@FF.....\n.........."
 
@@ -36,8 +38,8 @@ def typing(monkeypatch):
 
     def prepare(*script):
         screen = ScriptedScreen(script)
-        for module in (person, spectator):
-            monkeypatch.setattr(module, "open_screen", lambda *_: nullcontext(screen))
+        for module in (arena, menu, person, spectator):
+            monkeypatch.setattr(module, "open_screen", lambda *_, **__: nullcontext(screen))
         return screen
 
     return prepare
@@ -75,7 +77,7 @@ def test_waiting_pausing_dying_and_starting_clean(typing):
     screen = typing("d", "space", "up", "space", "up", "", "left", "x")
     play(level=CORRIDOR)
     frames = [
-        (panel.headline, panel.figures["Score"], seconds) for _, panel, seconds in screen.shown
+        (panel.headline, panel.figures["Points"], seconds) for _, panel, seconds in screen.shown
     ]
     assert frames == [
         ("Ready", 0, None),
@@ -88,7 +90,78 @@ def test_waiting_pausing_dying_and_starting_clean(typing):
         ("You hit a wall.", 20, None),
         ("Ready", 0, None),
     ]
-    assert screen.shown[-1][1].figures == {"Score": 0, "Points a food": 10, "Length": 3, "Best": 20}
+    assert screen.shown[-1][1].figures == {
+        "Points": 0,
+        "Best points": 20,
+        "Points a food": 10,
+        "Moves a second": "7.1",
+        "Length": 3,
+    }
+
+
+def test_at_most_three_presses_wait_in_line(typing):
+    screen = typing("k h j l " * 3, *[""] * 4)
+    play(level="F" + "\n".join(["." * 9] + ["." * 10] * 9))
+    assert screen.heads() == [[5, 5], [5, 4], [4, 4], [4, 5], [4, 6], [4, 7]]
+
+
+def test_losing_the_focus_pauses(typing):
+    screen = typing("d", "unfocused")
+    play(level=CORRIDOR)
+    assert screen.shown[-1][1].headline == "Paused"
+
+
+def test_a_snake_with_no_way_out_is_told_since_when(typing):
+    screen = typing("d", *[""] * 5)
+    play(level="F...###\n.>@....\n....###")
+    assert screen.shown[-1][1].headline == "Trapped since move 2."
+
+
+@pytest.mark.parametrize(("speed", "points"), [(1, 1), (4, 2), (5, 6), (7, 8), (10, 12), (50, 14)])
+def test_a_speed_earns_no_more_than_the_keys_would(typing, speed, points):
+    screen = typing("d")
+    snake_env.play(gym.make("Snake-v0", level=CORRIDOR), speed=speed)
+    assert (screen.shown[-1][1].figures["Points"], screen.shown[-1][2]) == (
+        points,
+        pytest.approx(1 / speed),
+    )
+
+
+def test_the_pace_lasts_from_game_to_game(typing):
+    screen = typing("+ up", "", "", "x", "d")
+    play(level=CORRIDOR)
+    assert screen.shown[-1][2] == 0.11
+
+
+def test_the_menu_picks_a_game_a_level_and_a_speed(typing):
+    BestScore(make_rules(preset="classic", level="rooms")).offer(70)
+    screen = typing("right", "down left", "down right", "down down", "enter", "x", "up enter", "x")
+    assert cli("play").exit_code == 0
+    panels = [panel for _, panel, _ in screen.shown]
+    assert list(panels[3].figures.values()) == ["classic", "rooms", "10 / s", "none", 70]
+    assert panels[5].figures["classic rooms"] == 70
+    board, panel, _ = screen.shown[7]
+    assert (board.rules.preset, panel.headline, panel.figures["Moves a second"]) == (
+        "classic",
+        "Ready",
+        "10",
+    )
+
+
+def test_the_menu_picks_an_opponent_and_flags_skip_it(typing):
+    screen = typing("up up right right right enter")
+    cli("play")
+    assert "B space" in screen.shown[-1][1].figures
+    screen = typing()
+    cli("play", "--reward-food", 2)
+    assert screen.shown[0][1].headline == "Ready"
+    assert not re.search("reward|obs-type|radius", cli("play", "--help").stdout)
+
+
+def test_every_game_of_the_menu_can_be_made(typing):
+    screen = typing(*["right", "down", *["right"] * (1 + len(level_names())), "up"] * 5)
+    assert cli("play").exit_code == 0
+    assert len({board.rules for board, _, _ in screen.shown}) == 5 * (1 + len(level_names()))
 
 
 def test_a_win_says_so(typing):
@@ -114,7 +187,7 @@ def test_pace_changes_points_and_not_rewards(typing, preset, keys, tick, points)
     )
     snake_env.play(env)
     _, panel, seconds = screen.shown[-1]
-    assert (seconds, panel.figures["Score"], rewards) == (tick, points, [1])
+    assert (seconds, panel.figures["Points"], rewards) == (tick, points, [1])
 
 
 def test_a_person_never_starves_and_the_env_keeps_its_limit(typing):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -223,3 +224,51 @@ def test_a_person_duels_a_player_in_the_window(window):
     game.quit()
     replay = snake_env.arena.Replay.load("g.json")
     assert (set(replay.moves[0]), replay.result["winner"]) == ({"L"}, 1)
+
+
+def test_the_window_pauses_when_it_loses_focus_and_q_quits(window):
+    game = window("play", "--wrap", "--seed", "0")
+    start = game.where(palette.HEAD)
+    game.xdotool("key", "k")
+    wait_for(lambda: not np.array_equal(game.where(palette.HEAD), start))
+    root = game.xdotool("search", "--maxdepth", "0", "")
+    game.xdotool("windowfocus", "--sync", root)
+
+    def stands_still():
+        head = game.where(palette.HEAD)
+        time.sleep(0.4)
+        return np.array_equal(game.where(palette.HEAD), head)
+
+    wait_for(stands_still)
+    game.xdotool("windowfocus", "--sync", game.id)
+    game.xdotool("key", "q")
+    assert game.process.wait(30) == 0
+
+
+def test_ctrl_z_gives_the_shell_back_and_fg_finds_the_game_paused():
+    shell = Terminal(["bash", "--norc", "-i"], PS1="ready> ", HISTFILE="history")
+    shell.wait_for("ready>")
+    shell.child.sendline(f"{shlex.join(COMMAND)} play --wrap --record g.json")
+    shell.wait_for("Ready")
+    shell.child.send("w")
+    wait_for(lambda: "Ready" not in shell.text())
+    shell.child.send("\x1a")
+    wait_for(lambda: shell.text() and b"Stopped" in shell.raw)
+    assert not shell.screen.cursor.hidden and b"\x1b[?1049l" in shell.raw
+    shell.child.sendline("fg")
+    shell.wait_for("Paused")
+    shell.child.send("pa")
+    wait_for(lambda: "◀" in shell.text())
+    shell.child.send("q")
+    wait_for(lambda: shell.text() and b"Saved g.json" in shell.raw)
+    shell.child.close(force=True)
+
+
+@pytest.mark.parametrize(("preset", "variables"), [("arcade", {}), ("speed", {"NO_COLOR": "1"})])
+def test_large_presets_fit_80_by_24_in_half_blocks(preset, variables):
+    game = Terminal([*COMMAND, "play", "--preset", preset], size=(24, 80), **variables)
+    assert "▀" * 25 in game.wait_for("Ready")
+    inks = {cell.fg for row in game.screen.buffer.values() for cell in row.values()}
+    assert (len(inks) == 1) == bool(variables)
+    game.child.send("q")
+    assert game.finish() == 0

@@ -3,8 +3,6 @@
 import json
 import os
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -66,7 +64,7 @@ def test_misuse_is_named(env):
         (lambda: env.step(many, 1), "jax.vmap"),
         (lambda: env.board(many), "pick one"),
         (lambda: env.step(env.reset(0), 1), "must come from reset"),
-        (lambda: snake_env.jax.make().step(state, 1), "another size"),
+        (lambda: snake_env.jax.make(width=2, height=8).step(state, 1), "other rules"),
     ]:
         with pytest.raises(ValueError, match=message):
             misuse()
@@ -111,10 +109,18 @@ def test_gymnax_restarts_in_the_same_step(env):
 
 def test_ppo_learns_on_two_devices_and_its_run_needs_no_jax():
     pytest.importorskip("equinox")
-    command = [sys.executable, ROOT / "agents" / "train_jax.py", "--out", "run", "--size", "4"]
-    command += ["--steps", "300000", "--games", "128", "--checkpoints", "1"]
-    devices = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
-    assert "on 2 cpu device" in subprocess.check_output(command, env=devices, text=True)
+    devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "PYTHONPATH": ROOT / "agents"}
+    script = """
+import train_jax
+save = train_jax.save
+def checked_save(run, layers, steps):
+    one, other = (shard.data.tolist() for shard in layers[0].weight.addressable_shards)
+    assert one == other
+    save(run, layers, steps)
+train_jax.save = checked_save
+train_jax.train("--out run --size 4 --steps 300000 --games 128 --checkpoints 1".split())
+"""
+    assert "on 2 cpu device" in python(script, env=os.environ | devices)
     code = "import sys; sys.modules['jax'] = None; import snake_env;"
     code += "print(snake_env.evaluate('run', 100).win_rate.mean)"
     assert json.loads(python(code)) > 0.8

@@ -160,3 +160,35 @@ def test_gymnasiums_own_play_steers_the_snake(hidden_window):
 
     play(env, fps=100, callback=after_step)
     assert heads == [[6, 5], [6, 4]]
+
+
+@pytest.mark.parametrize(
+    ("place", "typed", "name"),
+    [
+        *[("W", "z", "w"), ("A", "q", "a"), ("Z", "w", "other"), ("Q", "a", "other")],  # AZERTY
+        *[("W", "\u0446", "w"), ("Q", "\u0439", "escape"), ("H", "\u0440", "h")],  # Cyrillic
+        *[("R", "p", "space"), ("J", "h", "h"), ("H", "d", "other")],  # Dvorak
+    ],
+)
+def test_wasd_goes_by_the_keys_place(hidden_window, place, typed, name):
+    import pygame
+
+    env = started()
+    window = env.display.window
+    window.driven = True
+    window.show(env.board, None, 0)
+    scancode = getattr(pygame, f"KSCAN_{place}")
+    pygame.event.post(
+        pygame.event.Event(pygame.KEYDOWN, key=ord(typed), unicode=typed, scancode=scancode)
+    )
+    assert window.show(env.board, None, 0) == [name]
+    env.close()
+
+
+def test_human_mode_animates_in_a_notebook():
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    first = "import gymnasium as gym; env = gym.make('snake_env:Snake-v0', render_mode='human');"
+    cells = [first + "_ = env.reset(seed=0)", "_ = env.reset(seed=0), env.step(0), env.step(0)"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    (start,), (later,) = (cell.outputs for cell in nbclient.execute(notebook).cells)
+    assert start.data["image/png"] != later.data["image/png"]

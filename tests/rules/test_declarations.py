@@ -52,8 +52,9 @@ def test_a_new_rule_takes_a_declaration_and_a_line_of_the_kernel(monkeypatch):
 def test_what_repeats_the_declarations_agrees_with_them():
     assert OPTIONS["preset"].words == tuple(PRESETS)
     assert Rules.__annotations__.keys() - {"terrain", "opening", "listed"} <= OPTIONS.keys()
-    table = runpy.run_path(str(ROOT / "docs" / "options_table.py"))["table"]()
-    assert table in (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
+    script = runpy.run_path(str(ROOT / "docs" / "options_table.py"))
+    for page, options in script["PAGES"].items():
+        assert script["table"](options) in (ROOT / "docs" / page).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])

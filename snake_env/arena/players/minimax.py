@@ -25,6 +25,7 @@ FRAME = record_type(
 )
 _ENDLESS, _WIN, _DRAW, _A_TURN = 10**9, 10**6, -(10**5), 100
 _A_CELL, _A_SEGMENT, _A_STEP_FROM_FOOD, _NO_ROOM, _NO_FOOD_IN_TIME = 10, 200, 12, 2000, 3000
+_A_RIVAL = 2000
 _ENOUGH_LEAD, _CONTESTED, _UNREACHED = 4, 126, -1
 
 
@@ -49,7 +50,11 @@ def choose(
         for depth in range(1, MAX_DEPTH + 1):
             budget = _search(stack, frames, me, rival, depth, budget, scratch)
             if depth > 1 and frames[0].best < -_WIN // 2:
-                break  # all is lost against the best replies, so play as if it had not seen that
+                # Take a move that is not yet known to lose. With none, hope for a poor reply.
+                open_moves = (frames[0].untried | 1 << frames[0].move) * (budget <= 0)
+                is_refuted = frames[0].best > -_ENDLESS
+                out[k] = _first_of(open_moves & ~(is_refuted << frames[0].best_move), out[k])
+                break
             out[k] = frames[0].best_move
             if budget <= 0 or frames[0].best > _WIN // 2:
                 break
@@ -168,7 +173,7 @@ def _judge(stack: Batch, i: int, me: int, scratch: np.ndarray) -> int:
     for other in range(len(snakes)):
         longest = max(longest, snakes[other].length * (other != me))
     lead = mine.length - longest
-    value = _A_CELL * (my_cells - their_cells) - _NO_ROOM * (game.living - 1)
+    value = _A_CELL * (my_cells - their_cells) - _A_RIVAL * (game.living - 1)
     if rules.is_constrictor:
         return value
     value += _A_SEGMENT * min(lead, _ENOUGH_LEAD) + _A_SEGMENT // 4 * lead

@@ -9,13 +9,14 @@ from snake_env.arena import observations, positions
 from snake_env.arena.batch import Batch, blank_like
 from snake_env.arena.board import Board
 from snake_env.arena.games import desk_for
-from snake_env.arena.options import make_rules
+from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players import minimax, scripted
-from snake_env.baselines.trained import best_actions
+from snake_env.baselines.trained import best_actions, by_direction, softmax
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.rules.geometry import TURNS
 
 USUAL_NODES = 1000
+_FIRST = np.zeros(1, np.int64)
 
 
 class NativePlayer:
@@ -24,25 +25,16 @@ class NativePlayer:
     def __init__(self) -> None:
         self._moves_made = 0
 
-    def __deepcopy__(self, memo: object) -> "NativePlayer":
-        return copy.copy(self)  # all that a copy shares is constant
-
     def reset(self) -> None:
         self._moves_made = 0
 
     def act(self, board: Board, me: int) -> int:
-        if not isinstance(board, Board):
-            raise ValueError(f"expected a board of the arena, not {checks.show(board)}")
-        me = checks.whole_number("me", me, 0, board.rules.num_snakes - 1)
-        position = positions.checked_position(board.rules, board.as_position())
-        desk = desk_for(board.rules)
-        with desk.lock:
-            desk.set_position(0, position, self._moves_made)
-            self._moves_made += 1
-            return self.act_in(desk.batch, desk.all, me).item()
+        batch = _batch_of(board, me, self._moves_made)
+        self._moves_made += 1
+        return self.act_in(batch, _FIRST, int(me)).item()
 
     def act_in(self, batch: Batch, which: np.ndarray, me: int) -> np.ndarray:
-        """A direction for snake `me` in each of these games."""
+        """A direction for snake `me` in each of these games. Not public: it checks nothing."""
         raise NotImplementedError
 
 
@@ -80,6 +72,9 @@ class Network(NativePlayer):
         self.weights, self._radius = weights, make_rules(**weights.options).view_radius
         self._layers = weights.dense_layers(observations.egocentric_size(self._radius), len(TURNS))
 
+    def __deepcopy__(self, memo: object) -> "Network":
+        return copy.copy(self)  # the weights never change
+
     @classmethod
     def load(cls, path: files.PathLike) -> "Network":
         weights = Weights.load(path)
@@ -87,13 +82,19 @@ class Network(NativePlayer):
             return cls(weights)
 
     def act_in(self, batch: Batch, which: np.ndarray, me: int) -> np.ndarray:
-        seen, masks = turned_view(batch, which, me, self._radius)
+        seen, masks = look(batch, which, me, self._radius)
 
         def ask_alone(row: int) -> int:
             return int(np.where(masks[row], self._scores(seen[row : row + 1])[0], -np.inf).argmax())
 
         actions = best_actions(self._scores(seen), masks, ask_alone)
-        return directions_of(batch, which, me, actions)
+        return from_relative(batch, which, me, actions)
+
+    def chances(self, board: Board, me: int) -> np.ndarray:
+        """Its probability for each direction. It plays the likeliest."""
+        seen, masks = look(_batch_of(board, me, 0), _FIRST, int(me), self._radius)
+        chances = by_direction(softmax(self._scores(seen)[0], masks[0]), board.headings[me])
+        return chances * (me in board.alive)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         for weight, bias in self._layers[:-1]:
@@ -102,9 +103,7 @@ class Network(NativePlayer):
         return values @ weight.T + bias
 
 
-def turned_view(
-    batch: Batch, which: np.ndarray, me: int, radius: int
-) -> tuple[np.ndarray, np.ndarray]:
+def look(batch: Batch, which: np.ndarray, me: int, radius: int) -> tuple[np.ndarray, np.ndarray]:
     """Observations and masks for relative actions."""
     seen = np.empty((len(which), observations.egocentric_size(radius)), np.float32)
     masks = np.empty((len(which), len(TURNS)), np.int8)
@@ -112,6 +111,19 @@ def turned_view(
     return seen, masks
 
 
-def directions_of(batch: Batch, which: np.ndarray, me: int, actions: np.ndarray) -> np.ndarray:
-    """From relative actions."""
+def from_relative(batch: Batch, which: np.ndarray, me: int, actions: np.ndarray) -> np.ndarray:
     return (batch.snakes["heading"][which, me] + np.take(TURNS, actions)) & 3
+
+
+def _batch_of(board: Board, me: int, steps: int) -> Batch:
+    """A game that stands as the board does. All is checked, since anyone can make a Board."""
+    if not (isinstance(board, Board) and isinstance(board.rules, Rules)):
+        raise ValueError(f"expected a board of the arena, not {checks.show(board)}")
+    checks.whole_number("me", me, 0, board.rules.num_snakes - 1)
+    position = positions.checked_position(board.rules, board.as_position())
+    desk = desk_for(board.rules)
+    with desk.lock:  # only for a moment, since a search may take long
+        desk.set_position(0, position, steps)
+        batch = Batch(*desk.batch[:3], *(array.copy() for array in desk.batch[3:]))
+    batch.games["random"] = 0
+    return batch

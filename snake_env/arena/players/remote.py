@@ -6,8 +6,11 @@ import queue
 import threading
 import time
 import uuid
+import warnings
 from collections import Counter
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from snake_env import checks
 from snake_env.arena import protocol
@@ -21,10 +24,19 @@ with needs_extra("arena"):
 _MAX_ANSWER_BYTES = 2**16
 
 
+class _Fault(NamedTuple):
+    kind: str
+    detail: str
+
+
+_LATE = _Fault("late", "no answer in time")
+Answer = Json | _Fault
+
+
 class Remote:
     """As in the official engine, a server that fails to answer goes straight on.
 
-    `faults` counts those moves, as "late", "down" or "nonsense".
+    `default_moves` counts those moves, as "late", "down" or "nonsense".
     """
 
     def __init__(self, url: str, timeout_ms: int) -> None:
@@ -35,12 +47,12 @@ class Remote:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise ValueError(f"{checks.show(url)} is no URL: {error}") from None
         self._timeout_ms = checks.whole_number("timeout", timeout_ms, 1, 600_000)
-        self.faults: Counter[str] = Counter()
+        self.default_moves: Counter[str] = Counter()
         self.reset()
 
     def __deepcopy__(self, memo: object) -> "Remote":
         other = copy.copy(self)
-        other.faults = Counter()
+        other.default_moves = Counter()
         other.reset()
         return other
 
@@ -57,7 +69,11 @@ class Remote:
         answer = self._ask("move", body)
         if isinstance(answer, dict) and answer.get("move") in protocol.MOVES:
             return protocol.MOVES.index(answer["move"])
-        self.faults[answer if isinstance(answer, str) else "nonsense"] += 1
+        fault = answer if isinstance(answer, _Fault) else _Fault("nonsense", checks.show(answer))
+        if not self.default_moves:
+            message = f"{self._url} gave no move, so it goes straight on ({': '.join(fault)})"
+            warnings.warn(message, stacklevel=2)
+        self.default_moves[fault.kind] += 1
         return board.headings[me]
 
     def end(self, board: Board, me: int) -> None:
@@ -65,18 +81,18 @@ class Remote:
             body = protocol.to_json(board, me, self._game_id, self._timeout_ms, self._last_seen)
             self._ask("end", body)
 
-    def _ask(self, path: str, body: Json | None) -> Json | str:
+    def _ask(self, path: str, body: Json | None) -> Answer:
         """The answer, or the fault. A thread, since httpx limits each read and not the whole."""
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
         client, seconds = _client(), self._timeout_ms / 1000
-        answers: queue.SimpleQueue[Json | str] = queue.SimpleQueue()
+        answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         threading.Thread(
             target=lambda: answers.put(_request(client, url, body, seconds)), daemon=True
         ).start()
         try:
             return answers.get(timeout=seconds)
         except queue.Empty:
-            return "late"
+            return _LATE
 
 
 @cache
@@ -84,19 +100,21 @@ def _client() -> httpx.Client:
     return httpx.Client(trust_env=False, headers={"Accept-Encoding": "identity"})  # no proxies
 
 
-def _request(client: httpx.Client, url: httpx.URL, body: Json | None, seconds: float) -> Json | str:
+def _request(client: httpx.Client, url: httpx.URL, body: Json | None, seconds: float) -> Answer:
     deadline, content = time.monotonic() + seconds, b""
     try:
         with client.stream("POST" if body else "GET", url, json=body, timeout=seconds) as response:
             for chunk in response.iter_raw():
                 content += chunk
-                if len(content) > _MAX_ANSWER_BYTES or time.monotonic() > deadline:
-                    return "nonsense" if len(content) > _MAX_ANSWER_BYTES else "late"
-        answer = json.loads(content)
+                if len(content) > _MAX_ANSWER_BYTES:
+                    return _Fault("nonsense", f"over {_MAX_ANSWER_BYTES:,} bytes")
+                if time.monotonic() > deadline:
+                    return _LATE
     except httpx.TimeoutException:
-        return "late"
-    except httpx.HTTPError:
-        return "down"
-    except (ValueError, RecursionError):
-        return "nonsense"
-    return answer if response.status_code == 200 and isinstance(answer, dict) else "nonsense"
+        return _LATE
+    except httpx.HTTPError as error:
+        return _Fault("down", checks.show(str(error)))
+    with suppress(ValueError, RecursionError):
+        if response.status_code == 200 and isinstance(answer := json.loads(content), dict):
+            return answer
+    return _Fault("nonsense", f"status {response.status_code}, {checks.show(content)}")

@@ -32,7 +32,11 @@ def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray)
                 continue
             cell = signed(beside(batch, snake.head, direction))
             score = tie_breaker(batch, i, me, direction)
-            if kind == GREEDY and batch.games[i].foods:
+            if (
+                kind == RANDOM
+            ):  # it alone reads the game's chance, and has no use for what that hides
+                score = scramble(batch.games[i].random + np.uint64(score * 2**53)) / 2.0**64
+            elif kind == GREEDY and batch.games[i].foods:
                 score -= distance(batch, cell, nearest_food(batch, i, cell))
             elif kind == SPACE:
                 score += _prospects(batch, i, me, cell, moves_to, queue)
@@ -59,7 +63,7 @@ def _prospects(
 ) -> float:
     rules, snakes, held = batch.rules[0], batch.snakes[i], batch.cells[i, cell]
     length = snakes[me].length
-    wanted = rules.area if rules.is_constrictor else length  # there, no cell ever comes free
+    wanted = rules.area if rules.is_constrictor else length
     room, to_food = _flood(batch, i, cell, wanted, moves_to, queue)
     damage = 0 if held.has_food else held.hazards * rules.hazard_damage
     score = _A_STEP_FROM_FOOD * to_food + _A_POINT_OF_DAMAGE * damage + 0.0
@@ -80,13 +84,18 @@ def _has_a_way_out(batch: Batch, i: int, me: int, cell: int) -> bool:
     snakes = batch.snakes[i]
     for direction in range(4):
         onward = beside(batch, cell, direction)
-        is_open = is_free_after(batch, i, onward, 2)
+        is_open = _is_free_in_time(batch, i, onward, 2)
         for other in range(len(snakes)):
             if other != me and snakes[other].length >= snakes[me].length:
                 is_open &= distance(batch, onward, snakes[other].head) > 2
         if is_open:
             return True
     return False
+
+
+@inlined
+def _is_free_in_time(batch: Batch, i: int, cell: int, moves: int) -> bool:
+    return is_free_after(batch, i, cell, 1 if batch.rules[0].is_constrictor else moves)
 
 
 @inlined
@@ -110,7 +119,7 @@ def _flood(
             break
         for direction in range(4):
             onward = beside(batch, cell, direction)
-            if not moves_to[onward] and is_free_after(batch, i, onward, moves_to[cell] + 1):
+            if not moves_to[onward] and _is_free_in_time(batch, i, onward, moves_to[cell] + 1):
                 moves_to[onward], queue[room] = moves_to[cell] + 1, onward
                 room += 1
     return room, to_food

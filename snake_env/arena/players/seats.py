@@ -1,5 +1,6 @@
 """Asking any player for its moves in a batch of games."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -15,36 +16,46 @@ from snake_env.evaluation.outcome import blaming
 class Seat:
     """One snake in each game. A player that reads boards may remember, so each game has its own."""
 
-    def __init__(self, entrant: Entrant) -> None:
-        self._entrant = entrant
-        self.players: dict[int, Any] = {0: entrant.take()}
-        first = type(self.players[0])
-        self._is_native = issubclass(first, NativePlayer) and first.act is NativePlayer.act
+    def __init__(self, entrant: Entrant, games: int = 1) -> None:
+        self._name, first = entrant.name, entrant.take()
+        self.is_native = isinstance(first, NativePlayer) and type(first).act is NativePlayer.act
+        self._players = [first] + [
+            entrant.another() for _ in range(0 if self.is_native else games - 1)
+        ]
+        self._next_steps: dict[int, int] = {}  # of each game in which its player has moved
+        self._earlier_faults = self._all_faults()
+
+    @property
+    def faults(self) -> Counter[str]:
+        """The moves that a server has failed to make in this seat."""
+        return self._all_faults() - self._earlier_faults
 
     def directions(self, games: Games, which: np.ndarray, me: int) -> np.ndarray:
-        if self._is_native:
+        if self.is_native:
             with games.lock:
-                return self.players[0].act_in(games.batch, which, me)
+                return self._players[0].act_in(games.batch, which, me)
         return np.array([self._ask(games, i, me) for i in which.tolist()], np.int64)
 
     def finish(self, games: Games, which: np.ndarray, me: int) -> None:
-        """These games are over."""
-        for i in which.tolist() if hasattr(self.players[0], "end") else ():
-            with blaming(self._entrant.name, lambda: "at the end of a game"):
-                self.players.get(i, self.players[0]).end(games.board(i), me)
+        """These games are over. A player hears that once."""
+        for i in which.tolist() if self._next_steps else ():
+            if self._next_steps.pop(i, None) and hasattr(self._players[i], "end"):
+                with blaming(self._name, lambda: "at the end of a game"):
+                    self._players[i].end(games.board(i), me)
 
     def _ask(self, games: Games, i: int, me: int) -> int:
-        board, seed = games.board(i), games.batch.games["seed"].item(i)
+        board, seed, steps = games.board(i), games.batch.games["seed"].item(i), games.moves_made(i)
         if me not in board.alive:
             return 0
-        with blaming(self._entrant.name, lambda: f"on turn {board.turn} of seed {seed}"):
-            is_new = i not in self.players or games.moves_made(i) == 0
-            if i not in self.players:
-                self.players[i] = self._entrant.another()
-            return asked(self.players[i], board, me, is_new)
+        is_new_game, self._next_steps[i] = self._next_steps.get(i) != steps, steps + 1
+        with blaming(self._name, lambda: f"on turn {board.turn} of seed {seed}"):
+            if is_new_game and hasattr(self._players[i], "reset"):
+                self._players[i].reset()
+            return asked(self._players[i], board, me)
+
+    def _all_faults(self) -> Counter[str]:
+        return Counter(getattr(self._players[0], "default_moves", ()))
 
 
-def asked(player: Any, board: Board, me: int, is_new_game: bool) -> int:
-    if is_new_game and hasattr(player, "reset"):
-        player.reset()
+def asked(player: Any, board: Board, me: int) -> int:
     return int(checks.actions(player.act(board, me), 1, 4)[0])

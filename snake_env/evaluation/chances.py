@@ -1,0 +1,35 @@
+"""A network's probability for each move, whichever way it was saved."""
+
+import numpy as np
+
+from snake_env.baselines.trained import by_direction
+from snake_env.engine.game import Game
+from snake_env.evaluation.player_setup import PlayerSetup
+from snake_env.rules import Board, State
+
+
+def network_of(setup: PlayerSetup) -> object | None:
+    """Something with `chances(board)`, if the player is a network that tells them."""
+    if hasattr(setup.player, "chances"):
+        return setup.player
+    policy = getattr(setup.player, "policy", None)
+    has_no_memory = not hasattr(policy, "lstm_actor")
+    return _Sb3(setup) if hasattr(policy, "get_distribution") and has_no_memory else None
+
+
+class _Sb3:
+    def __init__(self, setup: PlayerSetup) -> None:
+        self._setup, self._game = setup, Game.alone(setup.rules)
+
+    def chances(self, board: Board) -> np.ndarray:
+        setup, policy = self._setup, self._setup.player.policy
+        self._game.set_state(State(board, 0, 0))
+        observation, info = self._game.observe()
+        seen = policy.obs_to_tensor(
+            setup.normalizer(observation) if setup.normalizer else observation
+        )
+        masks = (
+            {"action_masks": info["action_mask"]} if "action_masks" in setup.predict_takes else {}
+        )
+        chances = policy.get_distribution(seen[0], **masks).distribution.probs
+        return by_direction(chances.detach().cpu().numpy()[0], board.heading)

@@ -1,0 +1,49 @@
+"""A page about evaluations: the table, how games were lost, and the worst of them to replay."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from snake_env import files
+from snake_env.evaluation import results
+from snake_env.evaluation.results import Evaluation
+from snake_env.files import Json
+from snake_env.render import page
+
+WORST_GAMES = 3
+_BINS = 10
+
+
+def write_report(
+    evaluations: Sequence[Evaluation], networks: Sequence[object], path: files.PathLike
+) -> None:
+    """`networks` has, for each, something with `chances`, or None."""
+    games: list[Json] = []
+    players = []
+    for result, network in zip(evaluations, networks, strict=True):
+        numbers = list(range(len(games), len(games) + len(result.worst)))
+        for place, replay in enumerate(result.worst, 1):
+            data = replay.page_data(network, result.player)
+            games.append(data | {"title": f"Worst game {place}. {data['title']}"})
+        players.append(_losses(result) | {"name": result.player, "games": numbers})
+    report = {"rows": results.rows(evaluations), "footnote": results.footnote(evaluations)}
+    options = evaluations[0].options
+    title = f"Snake on {options['width']}×{options['height']}"
+    page.save(path, page.document(title, games, report | {"players": players}))
+
+
+def _losses(result: Evaluation) -> Json:
+    lost = [game for game in result.games if game.ending != "WON"]
+    places = Counter(game.head for game in lost)
+    scores = np.array([game.score for game in lost], np.int64)
+    span = scores.max(initial=0) // _BINS + 1
+    firsts = range(0, scores.max(initial=0) + 1, span)
+    labels = [f"{first}–{first + span - 1}" if span > 1 else str(first) for first in firsts]
+    return {
+        "endings": list(result.endings_in_words.items()),
+        "width": result.options["width"],
+        "height": result.options["height"],
+        "places": [[*head, count] for head, count in places.items()],
+        "scores": list(zip(labels, np.bincount(scores // span).tolist(), strict=False)),
+    }

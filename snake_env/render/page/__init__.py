@@ -1,0 +1,108 @@
+"""Games as one HTML file that needs no server. Python says what happened; the page only draws."""
+
+import base64
+import html
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from snake_env import checks, files
+from snake_env.files import Json
+from snake_env.render import palette
+from snake_env.render.palette import Skin
+
+MOVES_WITH_CHANCES = 20_000  # the last so many, since each takes time and room
+Stay = tuple[int, int, int]  # a cell, the first board that has it, and the first that does not
+
+
+class Track(NamedTuple):
+    """One snake through a game. Its body on board n is the `spans[n]` cells up to `tips[n]`."""
+
+    name: str
+    letter: str
+    skin: Skin
+    trail: ArrayLike  # cells: the first body from its tail, and then each that the head entered
+    tips: ArrayLike
+    spans: ArrayLike
+    lengths: ArrayLike
+    headings: ArrayLike
+    health: ArrayLike  # may be empty
+    chances: ArrayLike  # in percent, four for each of the last boards; may be empty
+    ending: Any  # an Explanation, or None
+
+
+def game_data(
+    rules: Any,
+    tracks: Sequence[Track],
+    food: Iterable[Stay],
+    hazards: Iterable[Stay],
+    about: Json,
+) -> Json:
+    """`about` has the `title`, the `verdict`, the `unit` of time and the usual `speed`."""
+    series = ("trail", "tips", "spans", "lengths", "headings", "health", "chances")
+    snakes = [
+        {"name": track.name, "letter": track.letter, "skin": track.skin._asdict()}
+        | {"ending": track.ending and track.ending._asdict()}
+        | {"series": {name: _packed(getattr(track, name)) for name in series}}
+        for track in tracks
+    ]
+    cells: Json = {
+        "obstacles": np.flatnonzero(rules.obstacles),
+        "food": list(food),
+        "hazards": list(hazards),
+    }
+    board = {"width": rules.width, "height": rules.height, "wrap": rules.wrap}
+    board["series"] = {name: _packed(np.transpose(values)) for name, values in cells.items()}
+    return about | board | {"snakes": snakes, "foodColour": palette.FOOD}
+
+
+def percents(player: Any, boards: Any, *seat: int) -> np.ndarray:
+    """A network's chance of each direction on the last boards, before the very last."""
+    if player is None:
+        return np.empty(0)
+    if not hasattr(player, "chances"):
+        raise ValueError(
+            f"only a trained network has chances to show, and {checks.show(player)} is none"
+        )
+    steps = range(len(boards) - 1)[-MOVES_WITH_CHANCES:]
+    return np.rint(100 * np.array([player.chances(boards[step], *seat) for step in steps]))
+
+
+def document(title: str, games: Sequence[Json], report: Json | None = None) -> str:
+    def source(name: str) -> str:
+        return resources.files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+    data = json.dumps({"title": title, "games": games, "report": report}).replace("<", "\\u003c")
+    scripts = ["game.js", "drawing.js", "viewer.js", "report.js", "main.js"]
+    # The files are modules for the linter's sake, and one script here.
+    lines = "".join(map(source, scripts)).splitlines(keepends=True)
+    code = "".join(line.removeprefix("export ") for line in lines if not line.startswith("import "))
+    before, after = source("page.html").split("<!-- data -->")
+    before = before.replace("<!-- style -->", f"<style>\n{source('page.css')}</style>")
+    data_and_code = f'<script type="application/json" id="data">{data}</script>\n'
+    data_and_code += f'<script type="module">\n{code}</script>'
+    return before + data_and_code + after
+
+
+def save(path: files.PathLike, page: str) -> None:
+    with files.replacing(path) as file:
+        file.write(page.encode())
+
+
+def in_a_frame(page: str) -> str:
+    """For a notebook. A frame keeps each replay's names, styles and keys to itself."""
+    style = "width: 100%; max-width: 900px; height: 560px; border: 0"
+    attributes = f'title="A game of Snake" sandbox="allow-scripts" style="{style}"'
+    return f'<div><iframe {attributes} srcdoc="{html.escape(page)}"></iframe></div>'
+
+
+def _packed(values: ArrayLike) -> str:
+    """Differences between int32 values, deflated. `unpack` in game.js undoes it."""
+    differences = np.diff(np.ravel(values).astype(np.int64), prepend=0).astype("<i4")
+    by_byte = differences.view(np.uint8).reshape(-1, 4).T  # the high bytes then deflate to nothing
+    return base64.b64encode(zlib.compress(by_byte.tobytes())).decode()

@@ -1,0 +1,46 @@
+import { themeColour } from "./drawing.js";
+import { bar, counted, element } from "./viewer.js";
+
+export function reportTable({ rows, footnote }) {
+  const [header, ...body] = rows;
+  const row = (cells, tag) => element("tr", "", ...cells.map((text) => element(tag, "", text)));
+  const table = element("table", "", row(header, "th"), ...body.map((cells) => row(cells, "td")));
+  return element("div", "", element("div", "scroller", table), element("p", "note", footnote));
+}
+
+function barChart(title, counts) {
+  const most = Math.max(1, ...counts.map(([, count]) => count));
+  const bars = counts.map(([label, count]) => bar(label, count / most, counted(count)));
+  return element("div", "", element("h3", "", title), ...bars);
+}
+
+function heatMap({ width, height, places }) {
+  const canvas = Object.assign(element("canvas", "heat"), { width, height, role: "img" });
+  canvas.ariaLabel = "The cells where games were lost";
+  const most = places.reduce((highest, [, , count]) => Math.max(highest, count), 1);
+  const paint = () => {
+    const pen = canvas.getContext("2d");
+    pen.clearRect(0, 0, width, height);
+    pen.fillStyle = themeColour("alarm");
+    for (const [x, y, count] of places) {
+      pen.globalAlpha = 0.15 + (0.85 * count) / most;
+      pen.fillRect(x, y, 1, 1);
+    }
+  };
+  paint();
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint);
+  const note = element(
+    "p",
+    "note",
+    `The head's last cell. The strongest colour is ${most} game(s).`,
+  );
+  return element("div", "", element("h3", "", "Where games were lost"), canvas, note);
+}
+
+export function playerCharts(player) {
+  const charts = [barChart("Endings", player.endings)];
+  if (player.places.length) {
+    charts.push(heatMap(player), barChart("How late: the score when it lost", player.scores));
+  }
+  return [element("h2", "player", player.name), element("div", "charts", ...charts)];
+}

@@ -1,0 +1,195 @@
+import { BoardPainter, paintPlot } from "./drawing.js";
+import { boardAt, chancesAt, reachable } from "./game.js";
+
+const DIRECTIONS = ["up", "right", "down", "left"];
+const SPEEDS = [1, 2, 5, 10, 25, 100, 500, 2500];
+
+// Text only ever goes in as text nodes, so no name can become markup.
+export function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+export function bar(label, share, figure) {
+  const fill = element("span", "fill");
+  fill.style.width = `${100 * share}%`;
+  return element("div", "bar", element("span", "", label), fill, element("span", "", figure));
+}
+
+export function counted(number) {
+  return number.toLocaleString("en");
+}
+
+export class Viewer {
+  // `address` is what comes before the move's number in a link to it.
+  constructor(parent, game, address) {
+    this.root = document.querySelector("#viewer").content.firstElementChild.cloneNode(true);
+    parent.append(this.root);
+    Object.assign(this, { game, address, step: 0, chosen: 0, frame: null });
+    this.painter = new BoardPainter(this.part("board"), game);
+    this.part("title").textContent = game.title;
+    this.part("scrubber").max = game.last;
+    this.part("link").hidden = location.href === "about:srcdoc";
+    for (const speed of SPEEDS) {
+      this.part("speed").add(new Option(`${speed} / s`, speed, false, speed === game.speed));
+    }
+    this.rows = game.snakes.map((_, number) => this.addRow(number));
+    this.explain();
+    this.listen();
+    this.show(0);
+  }
+
+  part(name) {
+    return this.root.querySelector(`.${name}`);
+  }
+
+  addRow(number) {
+    const text = element("span", "");
+    const choice = Object.assign(element("input", ""), { type: "radio", name: this.address });
+    Object.assign(choice, { checked: number === 0, hidden: this.game.snakes.length === 1 });
+    choice.addEventListener("change", () => this.choose(number, this.step));
+    this.part("snakes").append(element("label", "", choice, " ", text));
+    return { text, choice };
+  }
+
+  explain() {
+    const { game } = this;
+    const ending = this.part("ending");
+    ending.append(element("h3", "", game.verdict));
+    for (const [number, snake] of game.snakes.entries()) {
+      if (!snake.ending) continue;
+      const { headline, detail, last_chance: lastChance } = snake.ending;
+      const words = snake.letter ? `${snake.letter}: ${headline}. ${detail}` : detail;
+      ending.append(element("p", "", words));
+      if (lastChance) {
+        const label = `Show ${snake.letter ? `${snake.letter}'s` : "the"} last chance`;
+        const button = element("button", "last-chance", label);
+        button.addEventListener("click", () => this.choose(number, lastChance - 1));
+        ending.append(button);
+      }
+    }
+  }
+
+  listen() {
+    const clicks = {
+      first: () => this.go(0),
+      back: () => this.go(this.step - 1),
+      play: () => this.toggle(),
+      board: () => this.toggle(),
+      forward: () => this.go(this.step + 1),
+      last: () => this.go(this.game.last),
+    };
+    for (const [name, act] of Object.entries(clicks)) {
+      this.part(name).addEventListener("click", act);
+    }
+    this.part("scrubber").addEventListener("input", (event) => this.go(Number(event.target.value)));
+    const repaint = () => this.show(this.step);
+    this.part("shade").addEventListener("change", repaint);
+    window.addEventListener("resize", repaint);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
+  }
+
+  press(event) {
+    const stride = event.shiftKey ? 10 : 1;
+    const keys = {
+      " ": () => this.toggle(),
+      ArrowLeft: () => this.go(this.step - stride),
+      ArrowRight: () => this.go(this.step + stride),
+      Home: () => this.go(0),
+      End: () => this.go(this.game.last),
+      "+": () => this.changeSpeed(1),
+      "=": () => this.changeSpeed(1),
+      "-": () => this.changeSpeed(-1),
+    };
+    const ownUse = event.key === " " ? "button, select, [type=checkbox]" : "[type=radio]";
+    const isOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.matches(ownUse);
+    if (Object.hasOwn(keys, event.key) && !isOthers) {
+      event.preventDefault();
+      keys[event.key]();
+    }
+  }
+
+  changeSpeed(by) {
+    const choice = this.part("speed");
+    choice.selectedIndex = Math.min(Math.max(choice.selectedIndex + by, 0), SPEEDS.length - 1);
+  }
+
+  choose(number, step) {
+    this.chosen = number;
+    this.rows[number].choice.checked = true;
+    this.go(step);
+  }
+
+  go(step) {
+    this.pause();
+    this.show(step);
+  }
+
+  pause() {
+    cancelAnimationFrame(this.frame);
+    this.frame = null;
+    this.part("play").textContent = "Play";
+  }
+
+  toggle() {
+    if (this.frame !== null) {
+      this.pause();
+      return;
+    }
+    let place = this.step === this.game.last ? 0 : this.step;
+    let before = null;
+    const tick = (now) => {
+      // A hidden tab gets no frames, and should not leap when it is seen again.
+      place += (Math.min(now - (before ?? now), 100) / 1000) * Number(this.part("speed").value);
+      before = now;
+      if (Math.floor(place) !== this.step) this.show(Math.floor(place));
+      this.frame = requestAnimationFrame(tick);
+      if (this.step === this.game.last) this.pause();
+    };
+    this.part("play").textContent = "Pause";
+    this.frame = requestAnimationFrame(tick);
+  }
+
+  show(wanted) {
+    const { game } = this;
+    const step = Math.min(Math.max(wanted, 0), game.last);
+    const board = boardAt(game, step);
+    const body = board.bodies[this.chosen];
+    const reach = body.length ? reachable(game, board, body[0]) : [];
+    Object.assign(this, { step, board, reach });
+    this.painter.paint(board, this.part("shade").checked ? reach : []);
+    paintPlot(this.part("plot"), game, step);
+    const position = `After ${game.unit} ${counted(step)} of ${counted(game.last)}`;
+    this.part("position").textContent = position;
+    this.part("scrubber").value = step;
+    this.part("link").href = `#${this.address}${step}`;
+    for (const number of game.snakes.keys()) {
+      this.rows[number].text.textContent = this.describe(number);
+    }
+    this.showChances(game.snakes[this.chosen]);
+  }
+
+  describe(number) {
+    const { name, letter, lengths, health } = this.game.snakes[number];
+    const facts = [`length ${counted(lengths[this.step])}`];
+    if (health.length) facts.push(`health ${health[this.step]}`);
+    if (number === this.chosen) facts.push(`${counted(this.reach.length)} cells in reach`);
+    const state = lengths[this.step] ? facts.join(", ") : "out";
+    return `${letter} ${name}: ${state}`.trim();
+  }
+
+  showChances(snake) {
+    const chances = chancesAt(this.game, snake, this.step);
+    const box = this.part("chances");
+    box.hidden = !snake.chances.length;
+    const covered = counted(snake.chances.length / 4);
+    const why = this.step === this.game.last ? "there is none" : `kept for the last ${covered}`;
+    const note = `The network's probability for the next move${chances ? "" : `: ${why}`}`;
+    box.querySelector(".note").textContent = note;
+    const bars = DIRECTIONS.map((name, at) =>
+      bar(name, chances ? chances[at] / 100 : 0, chances ? `${chances[at]}%` : "–"),
+    );
+    this.part("bars").replaceChildren(...bars);
+  }
+}
