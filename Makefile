@@ -2,14 +2,25 @@
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
 PAGE_TESTS = tests/render/test_page.py
+RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: run play test lint test-page test-torch test-jax test-ray test-install
+# Keep a virtual environment only if its Python works and is recent enough.
+define new_venv
+$(1)/bin/python $(RECENT) 2>/dev/null || { \
+	$(PYTHON) $(RECENT) || { echo "Python 3.11 or newer is needed: make PYTHON=python3.12"; exit 1; }; \
+	$(PYTHON) -m venv --clear $(1); }
+endef
+
+.PHONY: run play docs test lint test-page test-torch test-jax test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
 
 play: .venv/core.stamp
 	.venv/bin/snake-env play $(ARGS)
+
+docs: .venv/dev.stamp
+	.venv/bin/mkdocs build --strict
 
 test: .venv/dev.stamp
 	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS)) $(ARGS)
@@ -39,16 +50,16 @@ test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) .ci/test-install
 
 .venv/core.stamp: pyproject.toml
-	test -d .venv || $(PYTHON) -m venv .venv
+	$(call new_venv,.venv)
 	.venv/bin/pip install --quiet --editable .
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt
-	test -d .venv || $(PYTHON) -m venv .venv
+	$(call new_venv,.venv)
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
 	touch $@ .venv/core.stamp
 
 .venv-ray/stamp: pyproject.toml requirements-ray.txt
-	test -d .venv-ray || $(PYTHON) -m venv .venv-ray
+	$(call new_venv,.venv-ray)
 	.venv-ray/bin/pip install --quiet --requirement requirements-ray.txt
 	touch $@

@@ -7,21 +7,34 @@ import click
 import numpy as np
 
 from snake_env import training
+from snake_env.vector import SnakeVectorEnv
 
 with training.importing("ray"):
     import torch
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
+    from ray.tune.registry import register_env
 
     from snake_env import cluster
 
 BATCH = 4096
 
 
+class SeparateGames(SnakeVectorEnv):
+    """RLlib gives runner n the seed `seed + n`, and a batch gives game i its seed plus i.
+
+    So runners would share all but one of their games. This spreads their seeds out.
+    """
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        return super().reset(seed=None if seed is None else seed * self.num_envs, options=options)
+
+
 def configure(run: training.Run, runners: int, games: int) -> Any:
+    register_env("snake", lambda options: SeparateGames(**options))
     return (
         PPOConfig()
-        .environment("snake_env:Snake-v0", env_config=run.options)  # workers import the package
+        .environment("snake", env_config=run.options)
         .env_runners(
             num_env_runners=runners,
             num_envs_per_env_runner=games,
@@ -39,7 +52,7 @@ def configure(run: training.Run, runners: int, games: int) -> Any:
             clip_param=0.2,
         )
         .rl_module(model_config=DefaultModelConfig(fcnet_activation="relu", vf_share_layers=True))
-        .debugging(seed=run.seed + 2**30)  # each runner adds its number, and seeds its games so
+        .debugging(seed=run.seed + 2**30)
     )
 
 

@@ -9,7 +9,7 @@ import click
 
 from snake_env import arena, files, training
 from snake_env.baselines.weights import ARENA_KIND, Weights
-from snake_env.flags import plain_errors
+from snake_env.flags import as_a_command, plain_errors
 
 with training.importing("ray,arena"):
     import torch
@@ -63,6 +63,7 @@ def policy_arrays(module: Any) -> dict[str, Any]:
 @click.option("--runners", type=click.IntRange(0), default=0, help="Remote env runners.")
 @click.option("--seed", type=click.IntRange(0, 2**30), default=0)
 @click.option("--out", type=Path, default="rllib-arena.npz", help="A new file for the player.")
+@as_a_command()
 @plain_errors()
 def train(steps: int, runners: int, seed: int, out: Path) -> None:
     """Train a player for `snake-env match`. It learns with no mask, and then plays with one."""

@@ -17,6 +17,11 @@ def show(value: object) -> str:
     return _brief.repr(value)
 
 
+def printable(text: str) -> str:
+    """Escape whatever a terminal would take as a command."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         number = int(value)

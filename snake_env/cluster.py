@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from snake_env import checks, patching
+from snake_env import checks, interrupts, patching
 from snake_env.extras import needs_extra
 
 with needs_extra("ray"):
@@ -12,6 +12,10 @@ with needs_extra("ray"):
     from ray._private import node, ray_constants
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+_WAYS_TO_JOIN = (
+    "HOST:PORT and auto work only on a machine that is itself a node of the cluster; "
+    "from any other, give its client server as ray://HOST:10001"
+)
 
 
 @contextmanager
@@ -21,13 +25,23 @@ def connected(address: str | None = None) -> Iterator[None]:
         yield
         return
     if address not in (None, "auto") and ":" not in str(address):
-        raise ValueError(f"a Ray address is HOST:PORT or auto, not {checks.show(address)}")
-    is_here = address is None or address.startswith(("127.", "localhost:"))
+        raise ValueError(
+            f"a Ray address is HOST:PORT, ray://HOST:PORT or auto, not {checks.show(address)}"
+        )
+    is_here = address is None or address.removeprefix("ray://").startswith(("127.", "localhost:"))
     with ExitStack() as stack:
         stack.enter_context(loopback_only() if is_here else patching.environment(**_QUIET))
         stack.callback(ray.shutdown)
         local = {} if address else {"include_dashboard": False}
-        ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
+        try:
+            with interrupts.keeping_handlers():
+                ray.init(
+                    address or "local", logging_level=logging.ERROR, log_to_driver=False, **local
+                )
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            if address is None:
+                raise
+            raise ValueError(f"can't join Ray at {address}. {_WAYS_TO_JOIN} ({error})") from None
         yield
 
 

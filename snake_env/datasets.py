@@ -1,10 +1,12 @@
 """Writing games as a Minari dataset."""
 
+import itertools
 import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -27,6 +29,8 @@ with needs_extra("data"):
     import minari
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
+
+_PIECE_BYTES, _BYTES_BESIDES = 2**25, 600  # held at a time; for a step but for its observation
 
 
 def write_dataset(
@@ -62,7 +66,7 @@ def write_dataset(
         raise ValueError("give one player, or any number of replays whose names end in .json")
 
     env = gym.make("snake_env/Snake-v0", max_episode_steps=max_episode_steps, **options)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path()) as drafts:
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path().resolve()) as drafts:
         with patching.environment(MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* is set to None")  # an author, a permalink
             dataset = minari.create_dataset_from_buffers(
@@ -76,7 +80,7 @@ def write_dataset(
             for start, moves in tqdm(
                 recordings, total=episodes, delay=1, leave=False, disable=None
             ):
-                dataset.storage.update_episodes([_buffer(env, start, moves)])
+                _write_episode(dataset.storage, env, start, moves)
             steps = dataset.storage.total_steps
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in minari.namespace.list_local_namespaces():
@@ -113,30 +117,51 @@ def _from_replays(paths: Sequence[str], options: Json) -> tuple[Json, Iterator[R
     return first, recordings()
 
 
-def _buffer(env: gym.Env, start: Json, moves: str) -> EpisodeBuffer:
+def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
+    """In pieces, so that memory does not grow with the game."""
     seed = checks.whole_number("a Minari seed", start["seed"], 0, 2**64 - 1)
     position = {key: cells for key, cells in start.items() if key != "seed"} or None
-    observation, info = env.reset(seed=seed, options=position)
-    actions: list[int] = []
-    steps: list[tuple] = []
-    for letter in moves:
-        if steps and any(steps[-1][2:4]):
-            raise ValueError(f"under these options, the game with seed {seed} ends too early")
-        board, direction = unwrap(env).board, LETTERS.index(letter)
-        actions.append(action_toward(board.rules, board.heading, direction))
-        turns_back = direction == board.heading ^ 2 and board.rules.action_type == "relative"
-        if turns_back and (len(board.snake) == 1 or board.rules.reverse == "fatal"):
+    first, info = env.reset(seed=seed, options=position)
+    number, steps = int(storage.total_episodes), _steps(env, moves, info["length"], seed)
+    about: Json = {
+        "seed": seed,
+        "options": position,
+    }  # goes with the first piece, as the start does
+    while piece := list(
+        itertools.islice(steps, 1 + _PIECE_BYTES // (first.nbytes + _BYTES_BESIDES))
+    ):
+        actions, seen, rewards, terminations, truncations, infos = map(
+            list, zip(*piece, strict=True)
+        )
+        if about:
+            seen, infos = [first, *seen], [info, *infos]
+        buffer = EpisodeBuffer(
+            id=number,
+            **about,
+            observations=np.array(seen),
+            actions=np.array(actions),
+            rewards=rewards,
+            terminations=terminations,
+            truncations=truncations,
+            infos={key: np.array([each[key] for each in infos]) for key in info},
+        )
+        storage.update_episodes([buffer])
+        about = {}
+    storage.update_episode_metadata([{"total_steps": len(moves)}], [number])  # not the last piece's
+
+
+def _steps(env: gym.Env, moves: str, length: int, seed: int) -> Iterator[tuple[Any, ...]]:
+    """Each action, and what `step` gives for it."""
+    game = unwrap(env).game
+    for count, letter in enumerate(moves, 1):
+        rules, heading, direction = game.rules, game.heading(), LETTERS.index(letter)
+        turns_back = direction == heading ^ 2 and rules.action_type == "relative"
+        if turns_back and (length == 1 or rules.reverse == "fatal"):
             raise ValueError(f"the game with seed {seed} turns back, which relative actions can't")
-        steps.append(env.step(actions[-1]))
-    observations, rewards, terminations, truncations, infos = map(list, zip(*steps, strict=True))
-    truncations[-1] = truncations[-1] or not terminations[-1]  # also a game that a person quit
-    return EpisodeBuffer(
-        seed=seed,
-        options=position,
-        observations=np.array([observation, *observations]),
-        actions=np.array(actions),
-        rewards=rewards,
-        terminations=terminations,
-        truncations=truncations,
-        infos={key: np.array([each[key] for each in [info, *infos]]) for key in info},
-    )
+        action = action_toward(rules, heading, direction)
+        observation, reward, terminated, truncated, info = env.step(action)
+        length, is_last = info["length"], count == len(moves)
+        if (terminated or truncated) and not is_last:
+            raise ValueError(f"under these options, the game with seed {seed} ends too early")
+        truncated |= is_last and not terminated  # also a game that a person quit
+        yield action, observation, reward, terminated, truncated, info

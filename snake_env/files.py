@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +14,7 @@ from snake_env import checks
 
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
+_WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)
 
 
 @contextmanager
@@ -25,9 +28,19 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        _replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while another process has the target open, which is seldom for long."""
+    for seconds in _WAITS if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(seconds)
+    draft.replace(target)
 
 
 def check_writable(path: PathLike) -> None:
@@ -39,6 +52,17 @@ def check_writable(path: PathLike) -> None:
         raise ValueError(f"can't write {path}: there is no folder {Path(path).parent}")
     if not os.access(target.parent, os.W_OK):
         raise ValueError(f"can't write {path}: its folder is read-only")
+
+
+def save_as_new(path: Path, save: Callable[[Path], object]) -> Path:
+    """Call `save` with a name that no file had, and return that. If it fails, nothing is left."""
+    claimed = claim_name(path)
+    try:
+        save(claimed)
+    except BaseException:
+        claimed.unlink(missing_ok=True)
+        raise
+    return claimed
 
 
 def claim_name(path: Path) -> Path:

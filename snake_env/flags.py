@@ -1,7 +1,12 @@
 """The env's options as command-line flags, for `snake-env` and the training scripts."""
 
 import functools
+import os
 import re
+import shlex
+import subprocess
+import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +14,8 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from snake_env import checks, files
+from snake_env import checks, files, interrupts
+from snake_env.checks import printable
 from snake_env.files import Json
 from snake_env.rules.level import MAX_CHARACTERS, level_names, read_level
 from snake_env.rules.level_lists import GENERATORS, parse_size
@@ -38,6 +44,27 @@ def game_flags(command: Command) -> Command:
 
 
 @contextmanager
+def as_a_command() -> Iterator[None]:
+    """Set the process up so that it ends cleanly, however it was started or is stopped."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed
+            setattr(sys, name, Path(os.devnull).open("r" if name == "stdin" else "w"))  # noqa: SIM115
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(str(message))}\n"
+    from snake_env.engine.compiling import watching_the_compiler
+
+    with interrupts.stopping_gently(), watching_the_compiler():
+        yield
+
+
+def quoted(*words: object) -> str:
+    """As the user's own shell would have them typed."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return printable(join(list(map(str, words))))
+
+
+@contextmanager
 def plain_errors() -> Iterator[None]:
     """Turn a user's mistake into one message and a non-zero exit."""
     try:
@@ -56,11 +83,6 @@ def typed_flags() -> list[str]:
     context = click.get_current_context()
     sources = {name: context.get_parameter_source(name) for name in context.params}
     return [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
-
-
-def printable(text: str) -> str:
-    """Escape whatever a terminal would take as a command."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def flag_for(option: Option) -> Callable[[Command], Command]:

@@ -87,6 +87,8 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def _save(self) -> None:
         if self._folder and (self._trigger is None or self._trigger(self._episode)):
             try:
-                self.replay().save(files.claim_name(self._folder / f"episode-{self._episode}.json"))
-            except ValueError as error:  # not worth ending a training run for
+                files.save_as_new(
+                    self._folder / f"episode-{self._episode}.json", self.replay().save
+                )
+            except (OSError, ValueError) as error:  # not worth ending a training run for
                 warnings.warn(f"episode {self._episode} was not saved: {error}", stacklevel=3)

@@ -11,8 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from snake_env import checks, files
-from snake_env.engine import hindsight, levels
+from snake_env.engine import frozen, hindsight, levels
 from snake_env.engine.game import Game
+from snake_env.engine.layout import bytes_per_game
+from snake_env.engine.states import States
 from snake_env.explanation import Explanation, explain
 from snake_env.files import Json
 from snake_env.render import page, palette
@@ -23,6 +25,7 @@ from snake_env.rules.ruleset import preset_of
 VERSION = 1
 MAX_BYTES = 16 * 2**20
 MAX_MOVES = 5_000_000
+_BYTES_OF_STATES = 2**25
 _DIRECTION_OF_LETTER = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
 
 
@@ -56,12 +59,13 @@ class Replay:
         self._directions = np.frombuffer(moves.encode().translate(_DIRECTION_OF_LETTER), np.uint8)
         self._game = Game.alone(self.rules.but(reward_closer=0.0))  # which only costs time here
         self._game.restart(self.start["seed"], position)
-        self._stride = max(256, len(moves) // 64)  # a few states, so going back is quick
-        self._states: list[State] = []
-        self._at = 0
+        # Saved states make going back quick. They are as close together as memory allows.
+        self._stride = max(256, len(moves) * bytes_per_game(self.rules) // _BYTES_OF_STATES)
+        self._states: list[States] = []
+        self._at, games = 0, self._game.games
         for step in range(0, len(moves) + 1, self._stride):
             self._play_to(step)
-            self._states.append(self._game.get_state())
+            self._states.append(frozen.take(States, games, games.all))
         last = self[-1]
         self.result = {
             "steps": len(moves),
@@ -178,7 +182,8 @@ class Replay:
     def _go_to(self, step: int) -> None:
         nearest = step - step % self._stride
         if not nearest <= self._at <= step:
-            self._game.set_state(self._states[step // self._stride])
+            games = self._game.games
+            frozen.put(self._states[step // self._stride], games, games.all)
             self._at = nearest
         self._play_to(step)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from click.testing import CliRunner
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ OBS_TYPES = OPTIONS["obs_type"].words
 IDS = [name for name, spec in gym.registry.items() if spec.entry_point == "snake_env.env:SnakeEnv"]
 PRESETS = ["classic", "ampersand", "arcade", "speed", "turns"]
 COMMAND = [sys.executable, "-m", "snake_env"]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs signals or a Unix shell")
 # A Hamiltonian cycle of the 4x4 board.
 TOUR = [[0, 0], [1, 0], [2, 0], [3, 0], [3, 1], [2, 1], [1, 1], [1, 2]]
 TOUR += [[2, 2], [3, 2], [3, 3], [2, 3], [1, 3], [0, 3], [0, 2], [0, 1]]

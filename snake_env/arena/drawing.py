@@ -29,8 +29,7 @@ def draw(
     for x, y in np.unique(board.hazards, axis=0).tolist():
         pen.bar(x - 0.5, y, 1, 0, 0.5, _HAZARD_FLOOR)
         pen.cross(x, y, 0.16, HAZARD)
-    for x, y in (before if progress < 0.7 else board).food.tolist():
-        parts.draw_food(pen, x, y)
+    parts.draw_food(pen, (before if progress < 0.7 else board).food)
     for number in board.alive:
         snake, skin = _unstacked(board.snakes[number]), skin_of(number)
         parts.draw_snake(pen, snake, _unstacked(before.snakes[number]), progress, skin)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -137,7 +138,7 @@ class Match:
             causes = [cause.name for cause in board.causes]
             self._played.append(Played(own_seed, order, contest.lasted, causes, winner))
             if save is not None:
-                contest.replay().save(files.claim_name(Path(save, f"game-{own_seed}.json")))
+                _save(contest, Path(save))
 
     def play(self, games: int, seed: int, save: files.PathLike | None) -> None:
         """Until they are over, or Ctrl-C."""
@@ -193,6 +194,13 @@ def match(
     planned = Match(players, max_episode_steps, timeout_ms, dict(options))
     planned.play(games, seed, save)
     return planned.result(games)
+
+
+def _save(contest: Contest, folder: Path) -> None:
+    try:
+        files.save_as_new(folder / f"game-{contest.seed}.json", contest.replay().save)
+    except (OSError, ValueError) as error:  # not worth losing the results for
+        warnings.warn(f"the game with seed {contest.seed} was not saved: {error}", stacklevel=4)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -16,10 +16,10 @@ from snake_env.arena.games import Games
 from snake_env.arena.options import make_rules
 from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant, load
 from snake_env.arena.players.seats import asked
+from snake_env.checks import printable
 from snake_env.evaluation.outcome import blaming, describe
 from snake_env.extras import needs_extra
 from snake_env.files import Json
-from snake_env.flags import printable
 from snake_env.version import __version__
 
 with needs_extra("arena"):

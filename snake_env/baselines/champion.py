@@ -27,6 +27,8 @@ class Champion(Planner):
         super().__init__()
         self.weights = weights
         self._cells, self._prices = weights.arrays["cells"], weights.arrays["prices"]
+        if self._cells.ndim != 1 or not self._cells.size or self._cells.min() < 1:
+            raise ValueError("its cells are not the sizes of boards")
         if self._prices.shape != (self._cells.size, STAGES, measures.MEASURES):
             raise ValueError(f"its prices have the shape {self._prices.shape}")
 

@@ -2,8 +2,12 @@
 
 import random
 
+import numpy as np
+
 from snake_env.rules import Board
 from snake_env.rules.geometry import DX, DY
+
+_STEPS = np.array([DX, DY])
 
 
 class RandomPlayer:
@@ -26,15 +30,11 @@ class GreedyPlayer:
         pass
 
     def act(self, board: Board) -> int:
-        rules, (x, y), food = board.rules, board.snake[0].tolist(), board.food.tolist()
-
-        def gap(a: int, b: int, side: int) -> int:
-            return min((a - b) % side, (b - a) % side) if rules.wrap else abs(a - b)
-
-        def distance(way: int) -> int:
-            return min(
-                gap(x + DX[way], food_x, rules.width) + gap(y + DY[way], food_y, rules.height)
-                for food_x, food_y in food
-            )
-
-        return min(board.safe_directions if food else (), key=distance, default=board.heading)
+        if not board.safe_directions or not len(board.food):
+            return board.heading
+        gaps = np.abs(board.food.T[:, None, :] - (board.snake[0, :, None] + _STEPS)[:, :, None])
+        if board.rules.wrap:
+            sides = np.array([board.rules.width, board.rules.height])[:, None, None]
+            gaps = np.minimum(gaps, sides - gaps)
+        distances = (gaps[0] + gaps[1]).min(axis=1).tolist()
+        return min(board.safe_directions, key=distances.__getitem__)

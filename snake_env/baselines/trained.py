@@ -184,7 +184,7 @@ class Table(TrainedPlayer):
         super().__init__(weights)
         seen, values = weights.arrays["observations"], weights.arrays["values"]
         unseen = np.zeros((1, action_count(self._home)))
-        if values.shape != (len(seen), unseen.size):
+        if not seen.ndim or values.shape != (len(seen), unseen.size):
             raise ValueError("its table does not have one value for each observation and action")
         self._rows = {observation.tobytes(): row for row, observation in enumerate(seen)}
         self._values = np.vstack([values, unseen])

@@ -2,8 +2,9 @@
 
 import json
 import zipfile
-import zlib
 from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -14,6 +15,7 @@ VERSION = 1
 ARENA_KIND = "arena network"
 KINDS = ("network", "table", "champion", ARENA_KIND)
 MAX_BYTES = 2**30
+_PARTS = ("options", "settings", "origin")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +36,6 @@ class Weights:
             weight, bias = (self.arrays[name] for name in names)
             if bias.ndim != 1 or weight.shape != (len(bias), inputs):
                 raise ValueError(f"its layer {n} does not take {inputs} inputs")
-            if not all(
-                each.dtype.kind in "fiu" and np.isfinite(each).all() for each in (weight, bias)
-            ):
-                raise ValueError(f"its layer {n} holds something other than finite numbers")
             layers.append((weight, bias))
             inputs = len(bias)
         if inputs != outputs:
@@ -46,21 +44,35 @@ class Weights:
 
     def save(self, path: files.PathLike) -> None:
         about = files.header("weights", VERSION)
-        about |= {name: getattr(self, name) for name in ("kind", "options", "settings", "origin")}
+        about |= {name: getattr(self, name) for name in ("kind", *_PARTS)}
         with files.replacing(path) as file:
             np.savez_compressed(file, about=json.dumps(about), **self.arrays)  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Weights":
-        with files.naming(path):
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                        raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
-                with np.load(path, allow_pickle=False) as stored:
-                    arrays = dict(stored)
-                about = files.parse_versioned(str(arrays.pop("about")), "weights", VERSION)
-                parts = [dict(about[name]) for name in ("options", "settings", "origin")]
-                return cls(checks.choice("kind", about["kind"], KINDS), arrays, *parts)
-            except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError):
-                raise ValueError("it is cut short or not a snake-env weights file") from None
+        with files.naming(path), Path(path).open("rb") as file:
+            arrays = _read_arrays(file)
+            about = files.parse_versioned(str(arrays.pop("about", "")), "weights", VERSION)
+            for name in _PARTS:
+                if not isinstance(about.get(name), dict):
+                    raise ValueError(f"its {name!r} is missing or damaged")
+            checks.whole_number("its steps", about["origin"].get("steps", 0), 0)
+            checks.flag("its setting 'masked'", about["settings"].get("masked", False))
+            for name, array in arrays.items():
+                if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
+                    raise ValueError(f"its array {checks.show(name)} is not all finite numbers")
+            kind = checks.choice("kind", about.get("kind"), KINDS)
+            return cls(kind, arrays, *(about[name] for name in _PARTS))
+
+
+def _read_arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            arrays = {name: np.asarray(stored[name]) for name in stored if unpacked <= MAX_BYTES}
+    except Exception:  # zipfile, zlib and NumPy raise a dozen kinds for damage
+        raise ValueError("it is cut short or not a snake-env weights file") from None
+    if unpacked > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+    return arrays

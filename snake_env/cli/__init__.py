@@ -1,11 +1,9 @@
 """The `snake-env` command. Each command loads only what it needs."""
 
-import sys
-import warnings
-
 import click
 
 from snake_env.cli import arena, learning, scoring, viewing
+from snake_env.flags import as_a_command
 from snake_env.version import __version__
 
 
@@ -13,13 +11,7 @@ from snake_env.version import __version__
 @click.version_option(__version__)
 def main() -> None:
     """Snake for people and for agents."""
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
-    if sys.stderr.isatty():
-        from snake_env.engine import jit
-
-        jit.announce_compiling()
+    click.get_current_context().with_resource(as_a_command())
 
 
 for command in (

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import click
 
+from snake_env.checks import printable
 from snake_env.cli.shared import COUNT, SEED, SPEED, arena_flags, step_limit, terminal
 from snake_env.files import Json
-from snake_env.flags import parse_size_flag, plain_errors, printable
+from snake_env.flags import parse_size_flag, plain_errors
 
 PLAYERS = """
 PLAYER is random, greedy, space, minimax or selfplay; or your own, as file.py:Name or module:Name;

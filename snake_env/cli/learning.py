@@ -9,7 +9,7 @@ import click
 from snake_env import checks, files, run_record
 from snake_env.cli.shared import COUNT, SEED, arena_flags, options_for
 from snake_env.files import Json
-from snake_env.flags import game_flags, plain_errors, printable
+from snake_env.flags import game_flags, plain_errors, quoted
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
 
@@ -65,7 +65,7 @@ def new(file: Path) -> None:
         raise ValueError(f"the file's name must end in .py, not {checks.show(str(file))}")
     if file.exists() or file.is_symlink():
         raise ValueError(f"{file} already exists; choose another name")
-    player = printable(shlex.quote(f"{file}:MyAgent"))
+    player = quoted(f"{file}:MyAgent")
     in_a_docstring = player.replace("\\", "\\\\").replace('"', '\\"')
     text = _STARTER.read_text(encoding="utf-8").replace("my_agent.py:MyAgent", in_a_docstring)
     with files.replacing(file) as out:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snake_env.baselines import NAMES
+from snake_env.checks import printable
 from snake_env.cli.shared import COUNT, PLAYERS, SEED, check_page_path, step_limit, vec_normalize
 from snake_env.files import Json
-from snake_env.flags import game_flags, printable
+from snake_env.flags import game_flags
 
 if TYPE_CHECKING:
     from snake_env.evaluation import Evaluation

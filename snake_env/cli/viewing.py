@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from snake_env import files
+from snake_env.checks import printable
 from snake_env.cli.shared import (
     PLAYERS,
     SEED,
@@ -19,7 +20,7 @@ from snake_env.cli.shared import (
     vec_normalize,
 )
 from snake_env.files import Json
-from snake_env.flags import game_flags, plain_errors, printable, typed_flags
+from snake_env.flags import game_flags, plain_errors, typed_flags
 from snake_env.rules.options import OPTIONS, VIEW_OPTIONS
 
 _record = click.option("--record", type=Path, metavar="FILE", help="Save the game as a replay.")

@@ -1,13 +1,12 @@
 """How this package calls numba."""
 
 import functools
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import config, event
+from numba.core import config
 
 from snake_env.engine.cache import DiskCache
 
@@ -84,22 +83,3 @@ def _interpreted(function: Callable[..., object]) -> Callable[..., object]:
             return plain(function(*arguments))
 
     return run
-
-
-def announce_compiling() -> None:
-    """Say so, once, if numba has to compile: it would otherwise look like a hang."""
-    from tqdm import tqdm
-
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, event: object) -> None:
-            if not self.said:
-                self.said = True
-                message = "Compiling. This takes up to half a minute, the first time."
-                tqdm.write(message, sys.stderr)  # a print would land in a progress bar's line
-
-        def on_end(self, event: object) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())

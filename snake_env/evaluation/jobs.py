@@ -13,10 +13,13 @@ from multiprocessing.connection import Connection
 
 import cloudpickle
 
+from snake_env import interrupts
 from snake_env.evaluation.batched import MOST_GAMES
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.outcome import Outcome, PlayerError, blaming
 from snake_env.evaluation.player_setup import PlayerSetup
+
+_MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 
 class Job:
@@ -44,11 +47,14 @@ class Job:
 
 
 def play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome, None, None]:
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_WORKERS_ON_WINDOWS)
     context = multiprocessing.get_context("spawn")
     lifeline, held_end = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (cloudpickle.dumps(job), lifeline))
     try:
-        submitted = [pool.submit(_play_share, share) for share in job.shares(seeds, workers)]
+        with interrupts.sparing_children():
+            submitted = [pool.submit(_play_share, share) for share in job.shares(seeds, workers)]
         for share in submitted:
             yield from share.result()
         pool.shutdown()

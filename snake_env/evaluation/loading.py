@@ -11,12 +11,13 @@ from typing import Any
 
 import cloudpickle
 
-from snake_env import baselines, checks
+from snake_env import baselines, checks, files
 from snake_env.baselines.weights import Weights
 from snake_env.evaluation import sb3_models
 from snake_env.evaluation.outcome import describe
 from snake_env.files import Json
-from snake_env.run_record import read_record
+from snake_env.rules import make_rules
+from snake_env.run_record import FILE_NAME, read_record
 
 
 def load_player(source: object) -> tuple[str, Any, Json]:
@@ -38,6 +39,8 @@ def load_player(source: object) -> tuple[str, Any, Json]:
         player, home = baselines.load(path), Weights.load(path).options
     elif path.suffix.lower() == ".zip":
         player = sb3_models.load(path)
+        with files.naming(path.with_name(FILE_NAME)):
+            make_rules(**home)
     elif path.suffix == ".py":
         raise ValueError(f"say which player in the file to use, as in {name}:MyAgent")
     elif path.suffix.lower() == ".json":

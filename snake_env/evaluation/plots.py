@@ -35,10 +35,8 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         lines = []
         for result, colour in zip(evaluations, itertools.cycle(_COLOURS)):
             steps = np.linspace(0, max(game.steps for game in result.games), 300)
-            eaten = [np.searchsorted(game.meals, steps, "right") for game in result.games]
-            lengths = np.array(eaten) + result.options["start_length"]
-            lines += axes.plot(steps, lengths.mean(axis=0), "-o", color=colour, markevery=[-1])
-            low, high = np.percentile(lengths, [10, 90], axis=0)
+            mean, low, high = _eaten_by(steps, result) + (result.options["start_length"] or 0)
+            lines += axes.plot(steps, mean, "-o", color=colour, markevery=[-1])
             axes.fill_between(steps, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
         games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
@@ -46,3 +44,12 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         axes.legend(lines, [result.player for result in evaluations])
         with files.replacing(path) as file:
             figure.savefig(file, format=picture_format, dpi=120)
+
+
+def _eaten_by(steps: np.ndarray, result: Evaluation) -> np.ndarray:
+    """Three rows: the mean number of foods, and its 10th and 90th percentile."""
+    most = max(game.score for game in result.games)
+    eaten = np.empty((len(steps), len(result.games)), np.min_scalar_type(most))
+    for column, game in enumerate(result.games):
+        eaten[:, column] = game.meals.searchsorted(steps, "right")
+    return np.array([(row.mean(), *np.percentile(row, [10, 90])) for row in eaten]).T

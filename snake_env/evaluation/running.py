@@ -69,7 +69,14 @@ def evaluate(
     games: list[Outcome] = []
     worst: list[Outcome] = []
     quiet = None if progress else True  # None: only on a terminal
-    bar = tqdm(desc=setup.name, total=episodes, unit="game", delay=1, leave=False, disable=quiet)
+    bar = tqdm(
+        desc=checks.printable(setup.name),
+        total=episodes,
+        unit="game",
+        delay=1,
+        leave=False,
+        disable=quiet,
+    )
     try:
         with bar, closing(stream):
             for outcome in stream:
@@ -100,6 +107,6 @@ def _save_replay(setup: PlayerSetup, game: Outcome, folder: Path) -> None:
     try:
         assert game.recording is not None
         replay = Replay(setup.options, *game.recording)
-        replay.save(files.claim_name(folder / f"seed-{game.seed}.json"))
+        files.save_as_new(folder / f"seed-{game.seed}.json", replay.save)
     except (OSError, ValueError) as error:  # not worth losing the results for
         warnings.warn(f"the game with seed {game.seed} was not saved: {error}", stacklevel=3)

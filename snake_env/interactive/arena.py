@@ -16,8 +16,8 @@ from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.replay import MAX_TURNS, Replay
+from snake_env.checks import printable
 from snake_env.files import Json
-from snake_env.flags import printable
 from snake_env.interactive import spectator
 from snake_env.interactive.person import checked_speed
 from snake_env.interactive.stage import (
@@ -25,9 +25,9 @@ from snake_env.interactive.stage import (
     Recordings,
     adjusted,
     open_screen,
-    stopping_gently,
 )
 from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
+from snake_env.interrupts import stopping_gently
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 
 HUMAN = "human"

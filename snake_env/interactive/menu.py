@@ -7,8 +7,9 @@ from snake_env.arena.players.loading import NAMES
 from snake_env.engine.game import Game
 from snake_env.files import Json
 from snake_env.interactive.scores import BestScore
-from snake_env.interactive.stage import NO_SCREEN, open_screen, stopping_gently
+from snake_env.interactive.stage import NO_SCREEN, open_screen
 from snake_env.interactive.steering import DIRECTIONS
+from snake_env.interrupts import stopping_gently
 from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import gymnasium as gym
 
 from snake_env import checks, files
+from snake_env.checks import printable
 from snake_env.env import never_starving, unwrap
 from snake_env.explanation import HEADLINES, explain_recording
-from snake_env.flags import printable
 from snake_env.interactive.pace import Pace
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
@@ -21,9 +21,9 @@ from snake_env.interactive.stage import (
     level_figure,
     open_screen,
     shown_speed,
-    stopping_gently,
 )
 from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
+from snake_env.interrupts import stopping_gently
 from snake_env.recording import RecordReplays
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal

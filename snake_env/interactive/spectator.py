@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from snake_env import files
+from snake_env.checks import printable
 from snake_env.evaluation.episodes import Episode
 from snake_env.evaluation.player_setup import PlayerSetup
 from snake_env.explanation import Explanation, explain_recording
-from snake_env.flags import printable
 from snake_env.interactive.stage import (
     Recordings,
     adjusted,
@@ -15,9 +15,9 @@ from snake_env.interactive.stage import (
     level_figure,
     open_screen,
     shown_speed,
-    stopping_gently,
     summary,
 )
+from snake_env.interrupts import stopping_gently
 from snake_env.render.gif import Boards
 from snake_env.render.modes import Display
 from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen

@@ -1,10 +1,8 @@
 """What playing, watching and replaying share: choosing a screen, endings, and recording."""
 
-import signal
-import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -57,17 +55,6 @@ def _holding_warnings() -> Iterator[None]:
             warnings.showwarning(*parts)  # type: ignore[arg-type]
 
 
-@contextmanager
-def stopping_gently() -> Iterator[None]:
-    """Treat a kill or a closed terminal as Ctrl-C, so that scores and replays are saved."""
-    with ExitStack() as stack:
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name) and threading.current_thread() is threading.main_thread():
-                previous = signal.signal(getattr(signal, name), signal.default_int_handler)
-                stack.callback(signal.signal, getattr(signal, name), previous)
-        yield
-
-
 def summary(board: Board, steps: int, explanation: Explanation) -> str:
     verdict = explanation.headline.rstrip("!") if board.ending else "Stopped"
     if explanation.trapped_since is not None:
@@ -96,11 +83,11 @@ class Recordings:
         self.notes: list[str] = []
 
     def add(self, make_replay: Callable[[], Replay]) -> None:
-        if self._path is None or len(replay := make_replay()) == 1:
-            return
-        path = files.claim_name(self._path)
-        replay.save(path)
-        self.notes.append(f"Saved {path}")
+        try:
+            if self._path is not None and len(replay := make_replay()) > 1:
+                self.notes.append(f"Saved {files.save_as_new(self._path, replay.save)}")
+        except (OSError, ValueError) as error:  # not worth ending the games for
+            self.notes.append(f"A game was not saved in {self._path}: {error}")
 
 
 def frame_pace(moves_a_second: float) -> tuple[int, float]:

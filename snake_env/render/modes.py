@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 MODES = ["human", "rgb_array", "ansi"]
 LIST_MODES = ["rgb_array_list", "ansi_list"]  # for one env, `gym.make` provides these
 METADATA: Json = {"render_modes": MODES, "render_fps": 10}
+# Uninstalling `pygame` empties the folder that it shares with `pygame-ce`.
+_BROKEN_PYGAME = (
+    "a window needs pygame, which failed to load: pip install pygame-ce, or if that is there, "
+    "pip install --force-reinstall pygame-ce"
+)
 Frame = np.ndarray | str
 
 
@@ -69,9 +74,8 @@ class Display:
         if self._window is None:
             try:
                 from snake_env.render.window import Window
-            except ImportError as error:
-                message = "a window needs pygame, which failed to load: pip install pygame-ce"
-                raise ImportError(message) from error
+            except (ImportError, AttributeError) as error:
+                raise ImportError(_BROKEN_PYGAME) from error
             self._window = Window(self.size, self.artist)
         return self._window
 
@@ -125,4 +129,6 @@ def has_display() -> bool:
         from snake_env.render import window
     except ImportError:
         return False
+    except AttributeError:
+        raise ImportError(_BROKEN_PYGAME) from None
     return window.has_display()

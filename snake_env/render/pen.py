@@ -1,7 +1,8 @@
 """The parts of a picture: the floor, food and snakes."""
 
+import copy
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ DEFAULT_SIZE = 480
 DETAILED_FROM = 6  # pixels a cell
 _RADIUS, _TAPER = 0.33, 1.5  # in cells: of the body, and the length of the tail's point
 _OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
+_MANY_FOODS = 300
 Rules = Any  # with `width`, `height`, `wrap` and `obstacles`
 
 
@@ -68,6 +70,18 @@ class Pen:
     def finished(self) -> Image.Image:
         return self.image.reduce(_OVERSAMPLE)
 
+    def repeat(self, draw: Callable[["Pen", int, int], None], cells: np.ndarray) -> None:
+        """What `draw` puts in one cell, in all of these, at the same cost however many they are."""
+        rules, cell = self._rules, self._cell
+        stencil = copy.copy(self)
+        stencil.image = Image.new("RGBA", (cell, cell))
+        stencil._draw = ImageDraw.Draw(stencil.image)
+        draw(stencil, 0, 0)
+        tiles = np.zeros((rules.height, cell, rules.width, cell, 4), np.uint8)
+        tiles[cells[:, 1], :, cells[:, 0]] = stencil.image
+        layer = Image.fromarray(tiles.reshape(rules.height * cell, -1, 4))
+        self.image.paste(layer, mask=layer)
+
     def letter(self, x: float, y: float, text: str, colour: Colour) -> None:
         centre, font = ((x + 0.5) * self._cell, (y + 0.5) * self._cell), _font(self._cell // 2)
         self._draw.text(centre, text, colour, font, "mm", stroke_width=self._cell // 64)
@@ -101,7 +115,15 @@ class Pen:
                 yield left + dx, top + dy, right + dx, bottom + dy
 
 
-def draw_food(pen: Pen, x: int, y: int) -> None:
+def draw_food(pen: Pen, food: np.ndarray) -> None:
+    if len(food) > _MANY_FOODS:
+        pen.repeat(_draw_apple, food)
+        return
+    for x, y in food.tolist():
+        _draw_apple(pen, x, y)
+
+
+def _draw_apple(pen: Pen, x: int, y: int) -> None:
     pen.disc(x, y + 0.04, 0.32, palette.FOOD)
     pen.disc(x + 0.1, y - 0.3, 0.1, palette.LEAF)
 

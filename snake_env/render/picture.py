@@ -44,8 +44,7 @@ def draw(
         pen = Pen(rules, cell)
         if before is None or progress >= 1 or not follows(board, before):
             before, progress = board, 1.0
-        for x, y in (before if progress < 0.7 else board).food.tolist():
-            draw_food(pen, x, y)
+        draw_food(pen, (before if progress < 0.7 else board).food)
         is_alive = board.ending in (Ending.NONE, Ending.WON)
         draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
         draw_head(pen, board.snake[0], board.heading, progress, palette.SKIN, is_alive)
@@ -86,9 +85,12 @@ def _flat_field(board: Board, cell: int) -> Image.Image:
 
     def blot(cells: np.ndarray, colour: Colour) -> None:
         reach = max(width, height) // 200  # on a huge board, nobody could find a single cell
-        for shift in itertools.product(range(-reach, reach + 1), repeat=2):
-            x, y = np.clip(cells + shift, 0, (width - 1, height - 1)).T
-            pixels[y, x] = colour
+        if len(cells) * (2 * reach + 1) ** 2 < width * height:
+            for shift in itertools.product(range(-reach, reach + 1), repeat=2):
+                x, y = np.clip(cells + shift, 0, (width - 1, height - 1)).T
+                pixels[y, x] = colour
+        else:  # so many need no help to be found
+            pixels[cells[:, 1], cells[:, 0]] = colour
 
     blot(board.food, palette.FOOD)
     shades = np.linspace(palette.NECK, palette.TAIL, len(board.snake))

@@ -20,7 +20,7 @@ from snake_env.rules import make_rules
 from snake_env.training import curves
 from snake_env.version import __version__
 
-MAX_SEED = 2**31
+MAX_SEED = run_record.MAX_SEED
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves

@@ -2,7 +2,6 @@
 
 import functools
 import shlex
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +10,10 @@ from typing import Unpack
 
 import click
 
-from snake_env import run_record
+from snake_env import checks, files, run_record
 from snake_env.extras import needs_extra
 from snake_env.files import Json
-from snake_env.flags import game_flags, printable, typed_flags
+from snake_env.flags import as_a_command, game_flags, quoted, typed_flags
 from snake_env.rules import Options, make_rules
 from snake_env.training.run import MAX_SEED, Run, new_folder, opened
 
@@ -46,6 +45,7 @@ def script(
         def command(
             seed: int, out: Path | None, resume: Path | None, options: Json, **settings: object
         ) -> None:
+            click.get_current_context().with_resource(as_a_command())
             if resume:
                 folder, record = resume, reopen(resume, name)
             else:
@@ -55,7 +55,7 @@ def script(
                 record = run_record.new_record(name, typed, seed, options, settings)
                 folder = new_folder(out, record)
             with resumable(f"python {sys.argv[0]}", folder, record, is_new=not resume) as run:
-                train(run, **settings | run.settings)
+                train(run, **{name: run.settings.get(name, settings[name]) for name in settings})
             say_done(folder)
 
         return command
@@ -66,12 +66,11 @@ def script(
 @contextmanager
 def resumable(program: str, folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
     """Open a run. After Ctrl-C or a kill, say how to carry on with it."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with opened(folder, record, is_new) as run:
             yield run
     except KeyboardInterrupt:
-        click.echo(f"\nStopped. Carry on with: {program} --resume {_quoted(folder)}", err=True)
+        click.echo(f"\nStopped. Carry on with: {program} --resume {quoted(folder)}", err=True)
         sys.exit(130)
 
 
@@ -82,7 +81,24 @@ def reopen(folder: Path, name: str) -> Json:
     record = run_record.read_record(folder)
     if record["script"] != name:
         raise ValueError(f"{folder} is a {record['script']} run, not a {name} run")
+    with files.naming(folder / run_record.FILE_NAME):
+        _check_settings(record["settings"])
     return record
+
+
+def _check_settings(settings: Json) -> None:
+    """Each that is a flag of this command must be what that flag would give."""
+    context = click.get_current_context()
+    for flag in context.command.params:
+        value = settings.get(flag.name or "")
+        if value is None and (flag.name not in settings or context.params[flag.name] is None):
+            continue
+        try:
+            given = flag.type_cast_value(context, value)
+        except (click.BadParameter, TypeError, AttributeError):
+            given = None
+        if given is None or value != (list(given) if isinstance(given, tuple) else given):
+            raise ValueError(f"its setting {flag.name!r} can't be {checks.show(value)}")
 
 
 def was_typed(flag: str) -> bool:
@@ -91,9 +107,5 @@ def was_typed(flag: str) -> bool:
 
 
 def say_done(folder: Path, commands: tuple[str, str] = ("watch {}", "eval {}")) -> None:
-    one, other = (command.format(_quoted(folder)) for command in commands)
+    one, other = (command.format(quoted(folder)) for command in commands)
     click.echo(f"Done. Try: snake-env {one}   or: snake-env {other}")
-
-
-def _quoted(folder: Path) -> str:
-    return printable(shlex.quote(str(folder)))

@@ -2,9 +2,9 @@
 
 import copy
 import json
-import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -36,9 +36,10 @@ def serving(player):
             with httpx.Client(base_url=url, trust_env=False) as client:
                 yield client
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()  # which ends it as Ctrl-C does
             errors = server.communicate(timeout=30)[1]
-    assert (server.returncode, "Traceback" in errors) == (0, False), errors
+    assert "Traceback" not in errors
+    assert server.returncode == 0 or sys.platform == "win32"  # where that is a kill
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from support import COMMAND, ROOT, cli, started, wait_for
+from support import COMMAND, ROOT, cli, posix_only, started, wait_for
 
 import snake_env
 from snake_env import Replay, evaluate
@@ -131,6 +131,7 @@ def test_one_bad_player_does_not_cost_the_others_their_results():
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
+@posix_only
 def test_ctrl_c_reports_what_has_finished(workers):
     command = [*COMMAND, "eval", "mine.py:Stalling", "greedy", "--json", "--workers", workers]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -2,6 +2,9 @@
 
 import json
 import os
+import runpy
+import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +23,9 @@ ray = pytest.importorskip("ray")
 def address():
     from snake_env import cluster
 
+    handler = signal.getsignal(signal.SIGTERM)
     with cluster.connected():
+        assert signal.getsignal(signal.SIGTERM) == handler
         yield ray.get_runtime_context().gcs_address
 
 
@@ -59,12 +64,30 @@ class TestCluster:
         with pytest.raises(PlayerError, match=r"seed 5: .*not 9"):
             snake_env.evaluate(lambda observation: 9, 4, seed=5, ray=True)
 
-    def test_joining_by_address(self, address):
+    @pytest.mark.parametrize("as_a_client", [False, True])
+    def test_joining_by_address(self, address, as_a_client, request):
+        if as_a_client:
+            from ray.util.client.server.server import serve
+
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                port = free.getsockname()[1]
+            server = serve("127.0.0.1", port)
+            request.addfinalizer(lambda: server.stop(0))
+            address = f"ray://127.0.0.1:{port}"
         player = f"{ROOT}/agents/my_agent.py:MyAgent"
         done = subprocess.run(
             [*COMMAND, "eval", player, "--json", "--ray", address], capture_output=True
         )
         assert json.loads(done.stdout)[0]["games"] == games(snake_env.evaluate(player))
+
+
+def test_rllibs_runners_get_separate_games():
+    separate = runpy.run_path(str(ROOT / "agents" / "train_rllib.py"))["SeparateGames"](64)
+    seeds = set()
+    for runner in (1, 2):
+        separate.reset(seed=7 + runner)
+        seeds |= {state.seed for state in separate.get_states()}
+    assert len(seeds) == 128
 
 
 def test_rllib_learns_with_its_stock_model():

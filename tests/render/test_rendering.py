@@ -192,3 +192,10 @@ def test_human_mode_animates_in_a_notebook():
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     (start,), (later,) = (cell.outputs for cell in nbclient.execute(notebook).cells)
     assert start.data["image/png"] != later.data["image/png"]
+
+
+def test_many_foods_look_as_few_do(monkeypatch):
+    board = started(width=25, height=25, num_food=400).board
+    many = np.array(draw(board), int)
+    monkeypatch.setattr("snake_env.render.pen._MANY_FOODS", 1000)
+    assert (np.abs(np.array(draw(board)) - many).max(axis=2) > 0).mean() < 0.001

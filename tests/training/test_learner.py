@@ -9,7 +9,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import COMMAND, DATA, assert_same, cli, wait_for
+from support import COMMAND, DATA, assert_same, cli, posix_only, wait_for
 
 import snake_env
 from snake_env import Ending, evaluate
@@ -164,6 +164,7 @@ def test_the_command_writes_the_run_that_the_function_does_and_says_how_to_watch
     assert "already exists" in cli("train", "--out", "again").stderr
 
 
+@posix_only
 def test_ctrl_c_keeps_the_last_checkpoint_and_resume_finishes_the_run():
     flags = ["train", "--size", "6", "--steps", "1400000", "--out", "run"]
     with subprocess.Popen([*COMMAND, *flags], stderr=subprocess.PIPE) as process:

@@ -11,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import COMMAND, DATA, ROOT, assert_same, cli, wait_for
+from support import COMMAND, DATA, ROOT, assert_same, cli, posix_only, wait_for
 
 from snake_env import baselines, evaluate
 from snake_env.baselines.weights import Weights
@@ -114,6 +114,7 @@ def test_shipped_weights_choose_the_moves_that_the_trained_model_chose(name):
     assert chosen == moves.tolist()
 
 
+@posix_only
 def test_q_learning_nears_the_optimum_after_ctrl_c_and_never_overwrites_a_run():
     with subprocess.Popen(
         command("q_learning", "--steps 600000"), stderr=subprocess.PIPE

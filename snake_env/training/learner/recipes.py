@@ -106,7 +106,7 @@ LONG_MAZE = replace(
 def recipe_from(settings: Json) -> Recipe:
     try:
         return Recipe(**settings)
-    except TypeError:
+    except (TypeError, IndexError):
         raise ValueError("its settings are damaged, or from a later release") from None
 
 

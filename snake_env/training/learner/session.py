@@ -78,5 +78,7 @@ def restore(layers: list[Layer], saved: Weights) -> None:
         arrays[f"bias{last}"] = np.append(arrays[f"bias{last}"], value["bias"])
         for index, (weight, bias) in enumerate(layers):
             weight[:], bias[:] = arrays[f"weight{index}"].T, arrays[f"bias{index}"]
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise ValueError
     except (KeyError, TypeError, ValueError):
         raise ValueError("its player.npz is not a checkpoint of this run") from None

@@ -1,0 +1,37 @@
+site_name: gymnasium-snake
+use_directory_urls: false # so that the site opens from a folder, with no server
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  anchors: warn
+  omitted_files: warn
+theme:
+  name: material
+  font: false
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+nav:
+  - Start: index.md
+  - tutorial.md
+  - One snake: [environment.md, levels.md, search.md, jax.md]
+  - Several snakes: [arena.md, matches.md]
+  - Players: [playing.md, players.md, training.md, scoreboard.md]
+  - scale.md
+  - speed.md
+  - api.md
+  - architecture.md

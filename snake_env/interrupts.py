@@ -1,0 +1,61 @@
+"""Ctrl-C and kills: making them end a program cleanly, wherever it is."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+_KILLS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ALL = [signal.SIGINT, *_KILLS]
+
+
+@contextmanager
+def stopping_gently() -> Iterator[None]:
+    """Treat a kill or a closed terminal as Ctrl-C, so that results are saved and drafts removed."""
+    heeded = [kill for kill in _KILLS if signal.getsignal(kill) != signal.SIG_IGN]  # as by nohup
+    with _handling(heeded, signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def keeping_handlers() -> Iterator[None]:
+    """For a call to a library that installs its own."""
+    with ExitStack() as stack:
+        for number in _ALL:
+            stack.enter_context(_handling([number], signal.getsignal(number)))
+        yield
+
+
+@contextmanager
+def deferred() -> Iterator[Callable[[], None]]:
+    """Hold interruptions back until the block ends, or until it calls what this gives."""
+    came: list[int] = []
+
+    def allow() -> None:
+        if came:
+            came.clear()
+            raise KeyboardInterrupt
+
+    raising = [each for each in _ALL if signal.getsignal(each) is signal.default_int_handler]
+    with _handling(raising, lambda number, _: came.append(number)):
+        yield allow
+    allow()
+
+
+@contextmanager
+def sparing_children() -> Iterator[None]:
+    """Processes that start in this block never see Ctrl-C. Their parent ends them instead."""
+    with deferred(), ExitStack() as stack:
+        if hasattr(signal, "pthread_sigmask"):
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
+@contextmanager
+def _handling(numbers: list[signal.Signals], handler: "signal._HANDLER") -> Iterator[None]:
+    with ExitStack() as stack:
+        is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
+        for number in numbers if is_main and handler is not None else ():
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
