@@ -20,7 +20,7 @@ play: .venv/core.stamp
 	.venv/bin/snake-env play $(ARGS)
 
 docs: .venv/dev.stamp
-	.venv/bin/mkdocs build --strict
+	.venv/bin/zensical build --clean --strict
 
 test: .venv/dev.stamp
 	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS)) $(ARGS)

@@ -25,6 +25,10 @@ plugins:
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
+            show_signature_annotations: true
+            show_labels: false
+            members_order: source
+            filters: ["!^_"]
 nav:
   - Start: index.md
   - tutorial.md

@@ -28,10 +28,14 @@ class Explanation(NamedTuple):
 
     headline: str
     detail: str = ""
-    trapped_since: int | None = None  # after this move, every way led to death
-    last_chance: int | None = None  # the last move that could have saved it
-    way_out: int | None = None  # the direction that would have
-    gave_up: bool = False  # the search ran out, so it may have been trapped earlier
+    trapped_since: int | None = None
+    """After this move, every way led to death."""
+    last_chance: int | None = None
+    """The last move that could have saved it."""
+    way_out: int | None = None
+    """The direction that would have."""
+    gave_up: bool = False
+    """The search ran out, so it may have been trapped earlier."""
 
     def __str__(self) -> str:
         return f"{self.headline.rstrip('!')}. {self.detail}".strip()

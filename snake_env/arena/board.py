@@ -27,15 +27,22 @@ class Board:
     """A read-only snapshot of a game, with no random state. Its constructor is not public."""
 
     rules: Rules
-    snakes: tuple[np.ndarray, ...]  # int (length, 2): x and y, head first; empty once out
-    health: tuple[int, ...]  # 0 once out
-    food: np.ndarray  # int (foods, 2), row by row
-    hazards: np.ndarray  # int (hazards, 2); a cell with several is listed again
+    snakes: tuple[np.ndarray, ...]
+    """Int (length, 2): x and y, head first; empty once out."""
+    health: tuple[int, ...]
+    """0 once out."""
+    food: np.ndarray
+    """Int (foods, 2), row by row."""
+    hazards: np.ndarray
+    """Int (hazards, 2); a cell with several is listed again."""
     turn: int
-    headings: tuple[int, ...]  # each snake's last move; up before its first
-    safe_directions: tuple[tuple[int, ...], ...]  # for each snake: those with no wall or body
+    headings: tuple[int, ...]
+    """Each snake's last move; up before its first."""
+    safe_directions: tuple[tuple[int, ...], ...]
+    """For each snake: those with no wall or body."""
     causes: tuple[Cause, ...]
-    by: tuple[int, ...]  # the other snake, after BODY or HEAD; otherwise -1
+    by: tuple[int, ...]
+    """The other snake, after BODY or HEAD; otherwise -1."""
 
     @property
     def alive(self) -> tuple[int, ...]:
@@ -98,9 +105,11 @@ class State:
     """All of a game, from `get_state`: the board, and the chance that lies behind it."""
 
     board: Board
-    seed: int  # `reset(seed=seed)` starts this episode again
+    seed: int
+    """`reset(seed=seed)` starts this episode again."""
     random: int
-    steps: int  # the count behind `max_episode_steps`
+    steps: int
+    """The count behind `max_episode_steps`."""
 
 
 def letter_of(number: int) -> str:

@@ -28,14 +28,16 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
+    """What `evaluate` found. Each `Estimate` has a `mean`, and `low` and `high` for 95%."""
+
     player: str
     options: Json
-    games: tuple[Outcome, ...]  # each has seed, score, steps, ending and level
+    games: tuple[Outcome, ...]
+    """Each has seed, score, steps, ending and level."""
     interrupted: bool = False
     package_version: str = __version__
-    worst: tuple[Replay, ...] = field(
-        default=(), compare=False
-    )  # if `evaluate` was asked to keep any
+    worst: tuple[Replay, ...] = field(default=(), compare=False)
+    """Replays, if `evaluate` was asked to keep any."""
 
     @property
     def win_rate(self) -> Estimate:
@@ -43,6 +45,7 @@ class Evaluation:
 
     @property
     def score(self) -> Estimate:
+        """Foods eaten in a game."""
         return _mean([game.score for game in self.games])
 
     @property
@@ -53,6 +56,7 @@ class Evaluation:
 
     @property
     def endings(self) -> dict[str, int]:
+        """How many games ended as WON, WALL, SELF, STARVED and STEP_LIMIT."""
         return {name: sum(game.ending == name for game in self.games) for name in ENDINGS}
 
     @property

@@ -29,14 +29,20 @@ class Board:
     """
 
     rules: Rules
-    snake: np.ndarray  # int (length, 2): x and y, head first
-    food: np.ndarray  # int (foods, 2)
-    heading: int  # 0 up, 1 right, 2 down, 3 left
-    safe_directions: tuple[int, ...]  # those that don't kill at once; never a reversal
+    snake: np.ndarray
+    """Int (length, 2): x and y, head first."""
+    food: np.ndarray
+    """Int (foods, 2)."""
+    heading: int
+    """0 up, 1 right, 2 down, 3 left."""
+    safe_directions: tuple[int, ...]
+    """Those that don't kill at once; never a reversal."""
     score: int
-    hunger: int  # moves since the last food
+    hunger: int
+    """Moves since the last food."""
     ending: Ending
-    level: int | None = None  # its number, if the env has `levels`
+    level: int | None = None
+    """Its number, if the env has `levels`."""
 
     @property
     def terrain(self) -> Terrain:
@@ -76,7 +82,8 @@ class State:
     """All of a game, from `get_state`: the board, and the chance that lies behind it."""
 
     board: Board
-    seed: int  # `reset(seed=seed)` starts this episode again
+    seed: int
+    """`reset(seed=seed)` starts this episode again."""
     random: int
     # With `levels`, the board has only its own level's rules.
     env_rules: Rules | None = field(default=None, compare=False, repr=False)
