@@ -31,6 +31,10 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
     raise ValueError(f"{name} must be a whole number {span}, not {show(value)}")
 
 
+def picture_size(name: str, value: object) -> int:
+    return whole_number(name, value, 64, 4096)
+
+
 def real_number(name: str, value: object) -> float:
     # Stable-Baselines3 keeps rewards as float32, which ends at 3e38.
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)

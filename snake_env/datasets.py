@@ -5,6 +5,7 @@ import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from snake_env import checks, patching
+from snake_env import checks, interrupts, patching
 from snake_env.env import unwrap
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.player_setup import PlayerSetup
@@ -85,10 +86,18 @@ def write_dataset(
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in minari.namespace.list_local_namespaces():
             minari.namespace.create_namespace(namespace)
-        if overwrite and folder.exists():
-            folder.rename(Path(drafts, ".replaced"))
-        Path(drafts, dataset_id).rename(folder)
+        _move_in(Path(drafts, dataset_id), folder, Path(drafts, ".replaced") if overwrite else None)
     return episodes, int(steps), folder
+
+
+def _move_in(draft: Path, folder: Path, aside: Path | None) -> None:
+    """Any old dataset goes `aside`, and comes back if the new one can't take its place."""
+    with interrupts.deferred(), ExitStack() as undo:
+        if aside and folder.exists():
+            folder.rename(aside)
+            undo.callback(aside.rename, folder)
+        draft.rename(folder)
+        undo.pop_all()
 
 
 def _expand(source: str) -> list[str]:

@@ -20,7 +20,8 @@ HEADLINES = {
     Ending.STARVED: "Starved",
     Ending.WON: "Won: the board is full!",
 }
-_BUDGET, _STACK_CELLS, _MOST_MOVES_BACK = 10**8, 2**24, 1000
+_BUDGET, _STACK_CELLS, _MOST_MOVES_BACK = 5 * 10**8, 2**24, 1000
+_CELLS_FOR_A_SEGMENT = 100  # of the budget, for the time that checking a state takes
 
 
 class Explanation(NamedTuple):
@@ -47,43 +48,51 @@ def explain(last: Board, directions: np.ndarray, state_at: Callable[[int], State
     To survive is to outlast the death by the snake's length and both sides of the board, with
     the food that would really have come.
     """
-    end, rules = len(directions), last.rules
     if last.ending == Ending.STARVED:
         return Explanation(HEADLINES[last.ending], f"It found no food in {last.hunger:,} moves.")
-    if last.ending not in (Ending.WALL, Ending.SELF):
+    if not last.ending.is_death:
         return Explanation(HEADLINES[last.ending])
+    move, found = _last_chance(last, directions, state_at)
+    return in_words(HEADLINES[last.ending], len(directions), move, found, "move")
+
+
+def _last_chance(
+    last: Board, directions: np.ndarray, state_at: Callable[[int], State]
+) -> tuple[int, int]:
+    """The latest move that is not doomed, and what the search found for it."""
+    end, rules = len(directions), last.rules
     games = Games(rules.but(starve_after=None, reward_closer=0.0), 1)
-    horizon = end + len(last.snake) + rules.width + rules.height
-    depth = min(horizon - end + _MOST_MOVES_BACK, _STACK_CELLS // rules.terrain.area)
-    stack, budget, taken = blank_like(games.batch, depth + 1), _BUDGET, None
-    for move in range(end, max(0, end - _MOST_MOVES_BACK), -1):
+    deepest = _STACK_CELLS // rules.terrain.area  # positions that the search has room for
+    margin = len(last.snake) + min(rules.width + rules.height, deepest // 2)
+    stack = blank_like(games.batch, 1 + min(margin + _MOST_MOVES_BACK, deepest))
+    earliest, budget, tried = max(0, end - _MOST_MOVES_BACK), _BUDGET, int(directions[-1])
+    for move in range(end, earliest, -1):
         state = state_at(move - 1)
         games.set_state(0, state)
         frozen.thaw(frozen.take(States, games, games.all), games.rules, stack, slice(1))
-        tried = int(directions[move - 1]) if taken is None else taken
-        found, budget = hindsight.way_out(stack, tried, horizon - move + 1, budget)
+        found, budget = hindsight.way_out(stack, tried, end + margin - move + 1, budget)
         if found != hindsight.DOOMED:
-            return in_words(HEADLINES[last.ending], end, move, found, "move")
-        taken = state.board.heading  # not the move that was asked for, if that was a reversal
-        budget -= 100 * len(last.snake)
-    is_from_the_start = end <= _MOST_MOVES_BACK
-    move = max(0, end - _MOST_MOVES_BACK)
-    found = hindsight.DOOMED if is_from_the_start else hindsight.GAVE_UP
-    return in_words(HEADLINES[last.ending], end, move, found, "move")
+            return move, found
+        tried = state.board.heading  # not the move that was asked for, if that was a reversal
+        budget -= _CELLS_FOR_A_SEGMENT * len(last.snake)
+    return earliest, hindsight.GAVE_UP if earliest else hindsight.DOOMED
 
 
 def explain_recording(last: Board, make_replay: Callable[[], Any]) -> Explanation:
     """Some games make no replay: they are too long, or a wrapper has changed their course."""
-    is_death = last.ending in (Ending.WALL, Ending.SELF)
     with suppress(ValueError):
-        if is_death:
+        if last.ending.is_death:
             return make_replay().explanation
-    return Explanation(
-        "Trapped" if is_death and not last.safe_directions else HEADLINES[last.ending]
-    )
+    return Explanation("Trapped" if was_trapped(last) else HEADLINES[last.ending])
 
 
-def in_words(cause: str, end: int, move: int, found: int, unit: str) -> Explanation:
+def was_trapped(last: Board) -> bool:
+    return last.ending.is_death and not last.safe_directions
+
+
+def in_words(
+    cause: str, end: int, move: int, found: int, unit: str, proviso: str = ""
+) -> Explanation:
     """From what a search `found` for this move, all later ones being doomed."""
     if found == hindsight.DOOMED:
         return Explanation("Trapped from the start", "No way led out.", trapped_since=0)
@@ -92,7 +101,6 @@ def in_words(cause: str, end: int, move: int, found: int, unit: str) -> Explanat
     if found == hindsight.GAVE_UP:
         detail = f"The search for a way out gave up at {unit} {move:,}."
         return Explanation(headline + " or before" * bool(since), detail, since, gave_up=True)
-    detail = (
-        f"{unit.title()} {move:,} was its last chance: going {NAMES[found]} would have saved it."
-    )
+    way_out = f"going {NAMES[found]} would have saved it{proviso}"
+    detail = f"{unit.title()} {move:,} was its last chance: {way_out}."
     return Explanation(headline, detail, since, move, found)

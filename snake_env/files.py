@@ -5,6 +5,7 @@ import os
 import secrets
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -122,6 +123,15 @@ def naming(path: PathLike) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+@contextmanager
+def only_warning(what: str) -> Iterator[None]:
+    """For a file that is not worth losing a run or its results for."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        warnings.warn(f"{what}: {error}", stacklevel=3)
 
 
 class NewerFormatError(ValueError):

@@ -1,7 +1,6 @@
 """Recording an env's games as replays."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -86,9 +85,7 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _save(self) -> None:
         if self._folder and (self._trigger is None or self._trigger(self._episode)):
-            try:
+            with files.only_warning(f"episode {self._episode} was not saved"):
                 files.save_as_new(
                     self._folder / f"episode-{self._episode}.json", self.replay().save
                 )
-            except (OSError, ValueError) as error:  # not worth ending a training run for
-                warnings.warn(f"episode {self._episode} was not saved: {error}", stacklevel=3)

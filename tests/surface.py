@@ -3,6 +3,7 @@
 `data/surface.json` lists those that are released. Run this file to add the new ones to it.
 """
 
+import enum
 import functools
 import importlib
 import inspect
@@ -46,6 +47,7 @@ PATHS = """
     arena.parallel:ArenaEnv.get_state arena.parallel:ArenaEnv.set_state
     arena.parallel:ArenaEnv.replay arena.vector:ArenaVectorEnv.simulate
     baselines.weights:ARENA_KIND flags:plain_errors flags:game_flags
+    :Replay.save_html :Replay.explanation arena:Replay.save_html arena:Replay.explanation
     training:script training:importing training:Run.advance training:Run.evaluate
     training:Run.training_seed training:Run.saved_player training:Run.earlier_player
     training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from
@@ -62,6 +64,8 @@ def find(path):
 def arguments(path):
     """Each argument as a caller sees it: its place if it has one, its name and its default."""
     found = find(path)
+    if isinstance(found, enum.EnumType):  # whose signature is Python's, and changes with it
+        return [f"{member.name}={member.value}" for member in found]
     is_ours = inspect.isclass(found) and inspect.isfunction(found.__init__)
     if path in (":Board", ":Terrain", "baselines:Player") or not (
         inspect.isfunction(found) or is_ours

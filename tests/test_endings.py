@@ -237,3 +237,19 @@ def test_make_refuses_an_old_python_and_replaces_a_broken_environment():
     Path(".venv/bin/python").symlink_to(shutil.which("false"))
     done = subprocess.run(["make", "run", "PYTHON=echo"], capture_output=True, text=True)
     assert "-m venv --clear .venv" in done.stdout.splitlines()
+
+
+@posix_only
+def test_pipes_lose_nothing():
+    game = (DATA / "replay-v1.json").read_bytes()
+    assert b"score" in subprocess.check_output([*COMMAND, "replay", "/dev/stdin"], input=game)
+    line = '"$0" -m snake_env eval greedy --episodes 1 --report report.html | true'
+    errors = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True).stderr
+    assert Path("report.html").exists() and b"Traceback" not in errors
+
+
+def test_ctrl_c_while_the_package_loads():
+    Path("gymnasium.py").write_text("raise KeyboardInterrupt")
+    program = shutil.which("snake-env", path=Path(sys.executable).parent)
+    done = subprocess.run([program], env=os.environ | {"PYTHONPATH": "."}, capture_output=True)
+    assert done.stderr.strip() == b"Aborted!"

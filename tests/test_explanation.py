@@ -82,3 +82,28 @@ def test_in_the_arena_a_snake_is_trapped_by_anothers_body():
     found = replay.explanation(0)
     assert (found.headline, found.way_out) == ("Trapped since turn 2", DOWN)
     assert replay.explanation(1) is None
+
+
+def test_a_way_out_is_found_on_a_large_board():
+    assert not Replay({"width": 400, "height": 400}, {"seed": 0}, "R" * 200).explanation.gave_up
+
+
+def test_a_game_too_long_to_keep_costs_no_results(monkeypatch):
+    monkeypatch.setattr("snake_env.replay.MAX_MOVES", 5)
+    with pytest.warns(UserWarning, match="was not saved"):
+        result = snake_env.evaluate("greedy", 2, keep_worst=1)
+    assert (len(result.games), result.worst) == (2, ())
+
+
+def test_only_a_network_for_this_game_has_probabilities():
+    for player in ("dqn", arena.load("selfplay"), snake_env.baselines.load("greedy")):
+        with pytest.raises(ValueError, match="must be a network"):
+            recorded().save_html("game.html", player)
+
+
+def test_a_match_counts_trapped_snakes():
+    result = arena.match(["greedy", "greedy"], 30, ruleset="wrapped_constrictor", save=".")
+    assert "trapped" in result.table()
+    for game in result.games:
+        replay = arena.Replay.load(f"game-{game.seed}.json")
+        assert game.trapped == [not ways for ways in replay[-2].safe_directions]

@@ -172,9 +172,8 @@ def nearest_rival(batch: Batch, i: int, me: int) -> int:
     snakes, nearest, least = batch.snakes[i], NOBODY, 2**40
     for other in range(len(snakes)):
         if other != me and snakes[other].length:
-            rank = (distance(batch, snakes[me].head, snakes[other].head) << 20) - snakes[
-                other
-            ].length
+            gap = distance(batch, snakes[me].head, snakes[other].head)
+            rank = (gap << 20) - snakes[other].length
             if rank < least:
                 nearest, least = other, rank
     return nearest

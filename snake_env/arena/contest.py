@@ -17,8 +17,8 @@ class Contest:
     ) -> None:
         self.game, self.seed, self._seats = game, seed, seats
         self.names = [name[-MAX_NAME:] for name in names]
-        game.reset(seed)
-        self.lasted = [0] * len(seats)
+        self._outcomes = game.reset(seed)
+        self.lasted, self.trapped = [0] * len(seats), [False] * len(seats)
         self._alive, self.is_over = list(range(len(seats))), False
 
     def advance(self, peoples_moves: Mapping[int, int] | None = None) -> None:
@@ -29,10 +29,13 @@ class Contest:
             directions[:, me] = (
                 seat.directions(games, games.all, me) if seat else (peoples_moves or {})[me]
             )
-        outcomes = self.game.step(directions)
-        self._alive = [me for me, (*_, info) in enumerate(outcomes) if info["length"]]
-        for me in self._alive:
-            self.lasted[me] += 1
+        before, self._outcomes = self._outcomes, self.game.step(directions)
+        for me in list(self._alive):
+            if self._outcomes[me][-1]["length"]:
+                self.lasted[me] += 1
+            else:
+                self.trapped[me] = not before[me][-1]["action_mask"].any()
+                self._alive.remove(me)
         self.is_over = self.game.is_over
         for me, seat in enumerate(self._seats) if self.is_over else ():
             if seat:

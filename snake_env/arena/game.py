@@ -9,6 +9,7 @@ from snake_env.arena.options import Rules
 from snake_env.arena.replay import Replay
 from snake_env.engine.game import Info
 from snake_env.files import Json
+from snake_env.rules.geometry import LETTERS
 
 Outcome = tuple[float, bool, bool, Info]  # a seat's reward, terminated, truncated and info
 
@@ -50,7 +51,9 @@ class Game:
     def replay(self, names: list[str] | None = None) -> Replay:
         self.games.require_start()
         start = {"seed": self.games.batch.games["seed"].item(0), **self._start}
-        letters = self._directions.translate(bytes.maketrans(bytes(range(4)), b"URDL")).decode()
+        letters = self._directions.translate(
+            bytes.maketrans(bytes(range(4)), LETTERS.encode())
+        ).decode()
         moves = [letters[at :: self.rules.num_snakes] for at in range(self.rules.num_snakes)]
         return Replay(self.rules.options, start, moves, names)
 

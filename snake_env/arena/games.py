@@ -223,6 +223,6 @@ class Games:
 
 
 @lru_cache(maxsize=16)
-def desk_for(rules: Rules) -> Games:
+def spare_game(rules: Rules) -> Games:
     """A spare game, to look at a position through. Hold its lock meanwhile."""
     return Games(rules)

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +19,7 @@ from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.ratings import ratings
 from snake_env.arena.replay import MAX_TURNS
-from snake_env.evaluation.results import Estimate, aligned, share
+from snake_env.evaluation.results import Estimate, aligned, wilson_interval
 from snake_env.files import Json
 from snake_env.version import __version__
 
@@ -36,6 +35,7 @@ class Played(NamedTuple):
     players: list[int]
     lasted: list[int]  # turns
     causes: list[str]
+    trapped: list[bool]  # it went out with no safe move
     winner: int | None  # a player
 
 
@@ -46,7 +46,7 @@ class Standing(NamedTuple):
     draws: int  # games with no winner, in which nobody outlasted it
     win_rate: Estimate
     rating: Estimate
-    causes: dict[str, int]  # why it went out
+    causes: dict[str, int]  # why it went out, with TRAPPED for any cause if it had no safe move
     moves: int
     default_moves: dict[str, int]  # made for a server that was late, down or answered nonsense
 
@@ -136,9 +136,12 @@ class Match:
             board = self._game.board
             winner = None if board.winner is None else order[board.winner]
             causes = [cause.name for cause in board.causes]
-            self._played.append(Played(own_seed, order, contest.lasted, causes, winner))
+            self._played.append(
+                Played(own_seed, order, contest.lasted, causes, contest.trapped, winner)
+            )
             if save is not None:
-                _save(contest, Path(save))
+                with files.only_warning(f"the game with seed {own_seed} was not saved"):
+                    files.save_as_new(Path(save, f"game-{own_seed}.json"), contest.replay().save)
 
     def play(self, games: int, seed: int, save: files.PathLike | None) -> None:
         """Until they are over, or Ctrl-C."""
@@ -167,10 +170,14 @@ class Match:
         ]
         wins = sum(game.winner == player for game, _ in own)
         draws = sum(game.winner is None and game.lasted[me] == max(game.lasted) for game, me in own)
-        causes = Counter(game.causes[me] for game, me in own if game.causes[me] != "NONE")
+        causes = Counter(
+            "TRAPPED" if game.trapped[me] else game.causes[me]
+            for game, me in own
+            if game.causes[me] != "NONE"
+        )
         moves = sum(game.lasted[me] for game, me in own) + causes.total()
         defaults = {fault: self._seats[player].faults[fault] for fault in _FAULTS}
-        rate = share(wins, len(own)) if own else Estimate(0, 0, 1)
+        rate = wilson_interval(wins, len(own)) if own else Estimate(0, 0, 1)
         by_count = dict(causes.most_common())
         return Standing(
             self._names[player], len(own), wins, draws, rate, rating, by_count, moves, defaults
@@ -194,13 +201,6 @@ def match(
     planned = Match(players, max_episode_steps, timeout_ms, dict(options))
     planned.play(games, seed, save)
     return planned.result(games)
-
-
-def _save(contest: Contest, folder: Path) -> None:
-    try:
-        files.save_as_new(folder / f"game-{contest.seed}.json", contest.replay().save)
-    except (OSError, ValueError) as error:  # not worth losing the results for
-        warnings.warn(f"the game with seed {contest.seed} was not saved: {error}", stacklevel=4)
 
 
 def _distinct(names: list[str]) -> list[str]:

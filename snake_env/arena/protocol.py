@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from snake_env import checks
 from snake_env.arena import positions
 from snake_env.arena.board import Board, letter_of
-from snake_env.arena.games import desk_for
+from snake_env.arena.games import spare_game
 from snake_env.arena.options import (
     MAX_SIDE,
     MAX_SNAKES_SERVED,
@@ -20,8 +20,9 @@ from snake_env.arena.options import (
     make_rules,
 )
 from snake_env.files import Json
+from snake_env.rules import geometry
 
-MOVES = ("up", "right", "down", "left")
+MOVES = geometry.NAMES
 _LONGEST_ID = 200
 _SETTINGS = {
     "food_chance": "foodSpawnChance",
@@ -131,10 +132,10 @@ def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) ->
         checked = positions.checked_position(rules, position)
     except ValueError as error:
         raise ValueError(re.sub(r"\[(-?\d+), (-?\d+)\]", as_sent, str(error))) from None
-    desk = desk_for(rules)
-    with desk.lock:
-        desk.set_position(0, checked, 0)
-        return Request(desk.board(0), ids.index(you), ids)
+    spare = spare_game(rules)
+    with spare.lock:
+        spare.set_position(0, checked, 0)
+        return Request(spare.board(0), ids.index(you), ids)
 
 
 def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:

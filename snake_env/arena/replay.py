@@ -1,18 +1,14 @@
 """Saved arena games: the file format, and stepping through one."""
 
-import json
-import operator
-import re
-import zlib
 from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
 
-from snake_env import checks, files
+from snake_env import checks
 from snake_env.arena import positions
 from snake_env.arena.board import Board, Cause, State, letter_of
-from snake_env.arena.display import TICK_MS
+from snake_env.arena.display import Display
 from snake_env.arena.explanation import TURNS_TO_OUTLAST, cause_in_words, verdict, way_out
 from snake_env.arena.games import Games
 from snake_env.arena.options import make_rules
@@ -22,19 +18,21 @@ from snake_env.explanation import Explanation, in_words
 from snake_env.files import Json
 from snake_env.render import page
 from snake_env.rules.geometry import LETTERS
+from snake_env.saved_game import SavedGame
 
-KIND, VERSION = "arena replay", 1
-MAX_BYTES, MAX_TURNS, MAX_NAME = 16 * 2**20, 200_000, 200
+MAX_TURNS, MAX_NAME = 200_000, 200
 _MOST_TURNS_BACK = 30
 _STRIDE = 256  # turns between saved states, so going back is quick
 
 
-class Replay:
+class Replay(SavedGame):
     """A game that can be played again: `options`, `start`, `moves`, `names` and `result`.
 
     `moves` has a text for each snake, with a letter of URDL for each turn; those after it is out
     mean nothing. `replay[n]` is the Board after n turns.
     """
+
+    KIND, VERSION, _ARGUMENTS = "arena replay", 1, ("options", "start", "moves", "names")
 
     def __init__(
         self, options: Json, start: Json, moves: list[str], names: list[str] | None = None
@@ -67,16 +65,11 @@ class Replay:
         return len(self._directions) + 1
 
     def __getitem__(self, turn: int) -> Board:
-        if not -len(self) <= operator.index(turn) < len(self):
-            raise IndexError(f"there is no turn {turn}: this replay has 0 to {len(self) - 1}")
-        self._go_to(turn % len(self))
+        self._go_to(self._checked_step(turn))
         return self._games.board(0)
 
     def __repr__(self) -> str:
         return f"<Arena replay {self.result}>"
-
-    def _repr_html_(self) -> str:
-        return page.in_a_frame(page.document("Snake", [self.page_data()]))
 
     def explanation(self, me: int) -> Explanation | None:
         """Why a snake went out, and its last chance if the others had moved as they did."""
@@ -86,40 +79,14 @@ class Replay:
         end = bisect_left(range(len(self)), True, key=lambda turn: me not in self[turn].alive)
         games = Games(replace(self.rules, action_type="absolute"))
         cause = cause_in_words(last, me)
-        turn, found = end, DOOMED
-        while turn and found == DOOMED:
-            self._go_to(turn - 1)
-            state, turns = self._games.get_state(0), end - turn + TURNS_TO_OUTLAST
-            found = way_out(games, state, self._directions[turn - 1 :], me, turns)
-            if found == DOOMED:
-                turn, found = turn - 1, GAVE_UP if end - turn >= _MOST_TURNS_BACK else DOOMED
-        explanation = in_words(cause[0].upper() + cause[1:], end, turn, found, "turn")
-        if explanation.way_out is not None:
-            proviso = ", had the others kept to their moves."
-            explanation = explanation._replace(detail=explanation.detail[:-1] + proviso)
+        turn, found = self._last_chance(games, me, end)
+        proviso = ", had the others kept to their moves while those were safe"
+        explanation = in_words(cause[0].upper() + cause[1:], end, turn, found, "turn", proviso)
         if last.causes[me] in (Cause.STARVED, Cause.HAZARD):  # which is no trap
             return explanation._replace(headline=cause.capitalize(), trapped_since=None)
         return explanation
 
-    def save(self, path: files.PathLike) -> None:
-        start = dict(self.start)
-        for key in start.keys() & {"seed", "random"}:
-            start[key] = str(start[key])  # many JSON tools round big numbers
-        game: Json = {"options": self.options, "names": self.names, "start": start}
-        game |= {
-            "result": self.result,
-            "moves": self.moves,
-            "checksum": self._checksum(self.options),
-        }
-        files.write_json(path, files.header(KIND, VERSION) | game)
-
-    def save_html(self, path: files.PathLike, player: object = None) -> None:
-        """A page to step through the game. With a trained `player`, it shows that one's chances."""
-        data = self.page_data(player)
-        page.save(path, page.document(data["title"], [data]))
-
     def page_data(self, player: object = None) -> Json:
-        """What `render/page` draws."""
         boards, rules = [self[turn] for turn in range(len(self))], self.rules
         tracks = [
             track_of(boards, me, name)._replace(
@@ -134,36 +101,22 @@ class Replay:
             rules, tracks, food, hazards, about | {"verdict": verdict(boards[-1])}
         )
 
-    def save_gif(self, path: files.PathLike, size: int = 360) -> None:
-        """At most 1,000 frames and about 40 seconds: a long game speeds up and skips turns."""
-        from snake_env.arena import drawing
-        from snake_env.render import gif
+    def _display(self) -> Display:
+        return Display(self.rules, None, None)
 
-        size = checks.whole_number("size", size, 64, 4096)
-        with files.replacing(path) as file:
-            gif.write_gif(file, self, TICK_MS, size, drawing)
+    def _option(self, name: str) -> object:
+        return self.options[name]
 
-    @classmethod
-    def load(cls, path: files.PathLike) -> "Replay":
-        """Read a file, play its moves, and check that they give the result that it states."""
-        with files.naming(path):
-            stored = files.parse_versioned(files.read_text(path, MAX_BYTES), KIND, VERSION)
-            for key in ("options", "start", "moves", "names", "result", "checksum"):
-                if key not in stored:
-                    raise ValueError(f"it has no {key!r}")
-            start = stored["start"]
-            for key in ("seed", "random") if isinstance(start, dict) else ():
-                if re.fullmatch(r"[0-9]{1,20}", str(start.get(key))):
-                    start[key] = int(start[key])
-            replay = cls(stored["options"], start, stored["moves"], stored["names"])
-            if stored["result"] != replay.result:
-                raise ValueError(
-                    f"it has been changed: its moves give {replay.result}, "
-                    f"but it states {checks.show(stored['result'])}"
-                )
-            if stored["checksum"] != replay._checksum(stored["options"]):
-                raise ValueError("it has been changed: its checksum does not match")
-            return replay
+    def _last_chance(self, games: Games, me: int, end: int) -> tuple[int, int]:
+        """The latest turn that is not doomed, and what the search found for it."""
+        earliest = max(0, end - _MOST_TURNS_BACK)
+        for turn in range(end, earliest, -1):
+            self._go_to(turn - 1)
+            state, turns = self._games.get_state(0), end - turn + TURNS_TO_OUTLAST
+            found = way_out(games, state, self._directions[turn - 1 :], me, turns)
+            if found != DOOMED:
+                return turn, found
+        return earliest, GAVE_UP if earliest else DOOMED
 
     def _begin(self, given: Json) -> Json:
         """Start the game, and return its start in plain values."""
@@ -178,11 +131,6 @@ class Replay:
             games.set_state(0, replace(games.get_state(0), random=given["random"]))
             start["random"] = int(given["random"])
         return start
-
-    def _checksum(self, names: Json) -> int:
-        """Of the checked values, so that 1.0 may be saved again as 1."""
-        game = [{name: self.options[name] for name in names}, self.start, self.moves]
-        return zlib.crc32(json.dumps(game, sort_keys=True).encode())
 
     def _go_to(self, turn: int) -> None:
         nearest = turn - turn % _STRIDE

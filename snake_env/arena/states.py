@@ -3,7 +3,7 @@
 from snake_env import checks
 from snake_env.arena.batch import Batch, blank_like, per_game
 from snake_env.arena.board import Board, State
-from snake_env.arena.games import Games, desk_for
+from snake_env.arena.games import Games, spare_game
 from snake_env.arena.options import GAME_OPTIONS
 from snake_env.engine import frozen
 from snake_env.engine.chance import Seeds, seeds_for_each
@@ -15,16 +15,16 @@ def _from_one(state: object) -> "States":
         raise ValueError(
             f"expected a state of the arena, from get_state(), not {checks.show(state)}"
         )
-    desk = desk_for(state.board.rules)
-    with desk.lock:
-        desk.set_state(0, state)
-        return frozen.take(States, desk, desk.all)
+    spare = spare_game(state.board.rules)
+    with spare.lock:
+        spare.set_state(0, state)
+        return frozen.take(States, spare, spare.all)
 
 
 class States(frozen.Frozen[State]):
     """As `snake_env.States`, for the arena."""
 
-    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, desk_for, _from_one)
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, spare_game, _from_one)
 
 
 def as_batch(games: Games, given: States, seeds: Seeds) -> Batch:

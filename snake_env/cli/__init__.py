@@ -1,4 +1,4 @@
-"""The `snake-env` command. Each command loads only what it needs."""
+"""The `snake-env` command. Each command imports its own heavy parts, so `--help` is quick."""
 
 import click
 

@@ -49,7 +49,7 @@ def score(
     **how: Any,
 ) -> None:
     """Score players on the same games."""
-    from snake_env.evaluation import across_runs, plots, results
+    from snake_env.evaluation import across_runs, plots
     from snake_env.evaluation.player_setup import shared_options
     from snake_env.evaluation.report import WORST_GAMES
 
@@ -65,6 +65,19 @@ def score(
         options = shared_options(players, options)
         found, status = _score_each(players, **how, **options)
     summary = across_runs.Summary(found) if iqm and not status else None
+    try:
+        _print(found, summary, as_json)
+    finally:  # a closed pipe does not cost the files
+        if plot and found:
+            plots.plot(found, plot)
+        if report and found:
+            _write_report(found, options, how["vec_normalize"], report)
+    sys.exit(status)
+
+
+def _print(found: list["Evaluation"], summary: Any, as_json: bool) -> None:
+    from snake_env.evaluation import results
+
     if as_json:
         click.echo(json.dumps([each.to_dict() for each in [*found, summary] if each]))
     elif found:
@@ -72,11 +85,6 @@ def score(
         click.echo(printable(results.table(found, columns)))
         if summary:
             click.echo(summary)
-    if plot and found:
-        plots.plot(found, plot)
-    if report and found:
-        _write_report(found, options, how["vec_normalize"], report)
-    sys.exit(status)
 
 
 def _write_report(

@@ -2,7 +2,6 @@
 
 import secrets
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -112,6 +111,7 @@ def watch(
 @click.option("--gif-size", type=int, default=360, help="Its longer side in pixels [360].")
 @click.option("--html", type=Path, metavar="OUT", help="Write a page that explains the game.")
 @click.option("--player", metavar="PLAYER", help="A trained one, whose chances the page shows.")
+@vec_normalize
 @plain_errors()
 def replay(
     file: Path,
@@ -121,11 +121,13 @@ def replay(
     gif_size: int,
     html: Path | None,
     player: str | None,
+    vec_normalize: Path | None,
 ) -> None:
     """Show a saved game, or make a page or a GIF of it."""
+    from snake_env import saved_game
     from snake_env.arena import replay as of_arena
     from snake_env.interactive import arena, spectator
-    from snake_env.replay import MAX_BYTES, Replay
+    from snake_env.replay import Replay
 
     if (gif or html) and (terminal or speed):
         raise ValueError(
@@ -138,10 +140,13 @@ def replay(
     if html:
         check_page_path("--html", html)
     with files.naming(file):
-        is_arena = f'"snake-env {of_arena.KIND}"' in files.read_text(file, MAX_BYTES)
-    saved: Any = (of_arena.Replay if is_arena else Replay).load(file)
+        text = files.read_text(file, saved_game.MAX_BYTES)  # once, since it may be a pipe
+        is_arena = f'"snake-env {of_arena.Replay.KIND}"' in text
+        saved = saved_game.parse(of_arena.Replay if is_arena else Replay, text)
     if html:
-        saved.save_html(html, player and _network(player, None if is_arena else saved.options))
+        saved.save_html(
+            html, player and _network(player, None if is_arena else saved.options, vec_normalize)
+        )
         click.echo(printable(f"Saved {html}"))
     if gif:
         saved.save_gif(gif, gif_size)
@@ -150,7 +155,7 @@ def replay(
         (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
 
 
-def _network(name: str, options: Json | None) -> object:
+def _network(name: str, options: Json | None, vec_normalize: Path | None) -> object:
     """Without `options`, for the arena."""
     from snake_env import arena
     from snake_env.evaluation.chances import network_of
@@ -160,7 +165,7 @@ def _network(name: str, options: Json | None) -> object:
         found: object = arena.load(name)
     else:
         game = {key: value for key, value in options.items() if key not in VIEW_OPTIONS}
-        found = network_of(PlayerSetup(name, game))
+        found = network_of(PlayerSetup(name, game, vec_normalize=vec_normalize))
     if not hasattr(found, "chances"):
         raise ValueError(f"--player needs a trained network, and {name} has no chances to show")
     return found

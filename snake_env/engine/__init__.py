@@ -1,1 +1,1 @@
-"""The compiled game. Compiled code checks no bounds, so only `games` and `game` call it."""
+"""The compiled game. Compiled code checks no bounds, so its callers check what they give it."""

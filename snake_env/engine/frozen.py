@@ -16,7 +16,7 @@ class Kind(NamedTuple):
     layout: int  # of pickles. Raise it when the meaning of `per_game`'s arrays changes
     game_options: Sequence[str]  # those that must agree
     per_game: Callable[[Any], list[np.ndarray]]  # a batch's arrays that have a row for each game
-    desk: Callable[[Rules], Any]  # a spare game, through which a single state goes in or out
+    spare: Callable[[Rules], Any]  # a spare game, through which a single state goes in or out
     from_one: Callable[[object], Any]
 
 
@@ -51,10 +51,10 @@ class Frozen(Sequence[One]):
         picked = freeze(type(self), self._rules, arrays)
         if rows.ndim:
             return picked
-        desk = self._kind.desk(self._rules)
-        with desk.lock:
-            put(picked, desk, desk.all)
-            return desk.get_state(0)
+        spare = self._kind.spare(self._rules)
+        with spare.lock:
+            put(picked, spare, spare.all)
+            return spare.get_state(0)
 
     def __iter__(self) -> Iterator[One]:
         return (self[row] for row in range(len(self)))

@@ -16,7 +16,7 @@ from snake_env.rules.options import GAME_OPTIONS
 
 
 @lru_cache(maxsize=8)
-def _desk(rules: Rules) -> Games:
+def _spare_game(rules: Rules) -> Games:
     return Games(rules, 1)
 
 
@@ -25,11 +25,11 @@ def _from_one(state: object) -> "States":
         raise ValueError(
             f"expected a state of one snake, from get_state(), not {checks.show(state)}"
         )
-    desk = _desk(state.env_rules or state.board.rules)
-    with desk.lock:
-        desk.set_state(0, state)
-        desk.batch.games["steps"] = 0
-        return frozen.take(States, desk, desk.all)
+    spare = _spare_game(state.env_rules or state.board.rules)
+    with spare.lock:
+        spare.set_state(0, state)
+        spare.batch.games["steps"] = 0
+        return frozen.take(States, spare, spare.all)
 
 
 class States(frozen.Frozen[State]):
@@ -39,7 +39,7 @@ class States(frozen.Frozen[State]):
     `States([...])` joins any mix of the two.
     """
 
-    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, _desk, _from_one)
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, _spare_game, _from_one)
 
 
 def restore(games: Games, states: States, which: np.ndarray, seeds: Seeds) -> None:

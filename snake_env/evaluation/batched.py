@@ -79,5 +79,5 @@ class _Batch:
         self._outcomes[i] = Outcome(
             *(seed, len(meals), steps, ending_name(ending), thinking, cpu, meals, recording, level),
             head=self._games.head_of(i),
-            was_trapped=is_stuck and ending in (Ending.WALL, Ending.SELF),
+            was_trapped=is_stuck and Ending(ending).is_death,
         )

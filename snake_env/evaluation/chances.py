@@ -13,8 +13,8 @@ def network_of(setup: PlayerSetup) -> object | None:
     if hasattr(setup.player, "chances"):
         return setup.player
     policy = getattr(setup.player, "policy", None)
-    has_no_memory = not hasattr(policy, "lstm_actor")
-    return _Sb3(setup) if hasattr(policy, "get_distribution") and has_no_memory else None
+    tells = hasattr(policy, "get_distribution") or hasattr(policy, "q_net")
+    return _Sb3(setup) if tells and not hasattr(policy, "lstm_actor") else None
 
 
 class _Sb3:
@@ -31,5 +31,8 @@ class _Sb3:
         masks = (
             {"action_masks": info["action_mask"]} if "action_masks" in setup.predict_takes else {}
         )
-        chances = policy.get_distribution(seen[0], **masks).distribution.probs
+        if hasattr(policy, "q_net"):
+            chances = policy.q_net(seen[0]).softmax(dim=1)
+        else:
+            chances = policy.get_distribution(seen[0], **masks).distribution.probs
         return by_direction(chances.detach().cpu().numpy()[0], board.heading)

@@ -12,8 +12,9 @@ import numpy as np
 from snake_env import checks
 from snake_env.env import unwrap
 from snake_env.evaluation.batched import play_batches
-from snake_env.evaluation.outcome import Outcome, blaming, ending_name, was_trapped
+from snake_env.evaluation.outcome import Outcome, blaming, ending_name
 from snake_env.evaluation.player_setup import PlayerSetup
+from snake_env.explanation import was_trapped
 from snake_env.replay import Replay
 from snake_env.rules.ruleset import action_toward
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -54,9 +55,9 @@ def play_in_processes(job: Job, seeds: range, workers: int) -> Generator[Outcome
     pool = ProcessPoolExecutor(workers, context, _start_worker, (cloudpickle.dumps(job), lifeline))
     try:
         with interrupts.sparing_children():
-            submitted = [pool.submit(_play_share, share) for share in job.shares(seeds, workers)]
-        for share in submitted:
-            yield from share.result()
+            waiting = deque(pool.submit(_play_share, share) for share in job.shares(seeds, workers))
+        while waiting:
+            yield from waiting.popleft().result()
         pool.shutdown()
     except BrokenProcessPool:
         raise PlayerError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from snake_env.baselines import UnsupportedBoardError
 from snake_env.recording import Recording
-from snake_env.rules import Board, Ending
+from snake_env.rules import Ending
 
 STEP_LIMIT = "STEP_LIMIT"
 
@@ -32,10 +32,6 @@ class Outcome:
 
 class PlayerError(ValueError):
     """A player raised, or returned a bad action. The message has the seed that reproduces it."""
-
-
-def was_trapped(last: Board) -> bool:
-    return last.ending in (Ending.WALL, Ending.SELF) and not last.safe_directions
 
 
 def ending_name(ending: int) -> str:

@@ -10,6 +10,8 @@ from snake_env.evaluation import results
 from snake_env.evaluation.results import Evaluation
 from snake_env.files import Json
 from snake_env.render import page
+from snake_env.rules import make_rules
+from snake_env.rules.options import OPTIONS
 
 WORST_GAMES = 3
 _BINS = 10
@@ -25,16 +27,19 @@ def write_report(
         numbers = list(range(len(games), len(games) + len(result.worst)))
         for place, replay in enumerate(result.worst, 1):
             data = replay.page_data(network, result.player)
-            games.append(data | {"title": f"Worst game {place}. {data['title']}"})
+            kind = "A slow win" if replay.result["ending"] == "WON" else f"Worst game {place}"
+            games.append(data | {"title": f"{kind}. {data['title']}"})
         players.append(_losses(result) | {"name": result.player, "games": numbers})
     report = {"rows": results.rows(evaluations), "footnote": results.footnote(evaluations)}
     options = evaluations[0].options
     title = f"Snake on {options['width']}×{options['height']}"
+    title += ", on many levels" if "levels" in options else ", on a map" if options["level"] else ""
     page.save(path, page.document(title, games, report | {"players": players}))
 
 
 def _losses(result: Evaluation) -> Json:
     lost = [game for game in result.games if game.ending != "WON"]
+    options: Json = {name: value for name, value in result.options.items() if name in OPTIONS}
     places = Counter(game.head for game in lost)
     scores = np.array([game.score for game in lost], np.int64)
     span = scores.max(initial=0) // _BINS + 1
@@ -44,6 +49,7 @@ def _losses(result: Evaluation) -> Json:
         "endings": list(result.endings_in_words.items()),
         "width": result.options["width"],
         "height": result.options["height"],
+        "obstacles": np.argwhere(make_rules(**options).obstacles)[:, ::-1].tolist(),
         "places": [[*head, count] for head, count in places.items()],
         "scores": list(zip(labels, np.bincount(scores // span).tolist(), strict=False)),
     }

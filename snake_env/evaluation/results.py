@@ -41,7 +41,7 @@ class Evaluation:
 
     @property
     def win_rate(self) -> Estimate:
-        return share(self.endings["WON"], len(self.games))
+        return wilson_interval(self.endings["WON"], len(self.games))
 
     @property
     def score(self) -> Estimate:
@@ -98,7 +98,7 @@ class Evaluation:
         return table([self])
 
 
-def share(wins: int, count: int) -> Estimate:
+def wilson_interval(wins: int, count: int) -> Estimate:
     """With Wilson's interval, which stays honest at 0% and 100%."""
     centre = (wins + _Z**2 / 2) / (count + _Z**2)
     reach = _Z * math.sqrt(wins * (count - wins) / count + _Z**2 / 4) / (count + _Z**2)

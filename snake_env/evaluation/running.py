@@ -3,7 +3,7 @@
 import bisect
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -81,7 +81,7 @@ def evaluate(
         with bar, closing(stream):
             for outcome in stream:
                 games.append(replace(outcome, recording=None))
-                bisect.insort(worst, outcome, key=_merit)
+                bisect.insort(worst, outcome, key=_worst_first)
                 del worst[keep_worst:]
                 bar.update()
                 if save_lost is not None and outcome.ending != "WON":
@@ -95,18 +95,26 @@ def evaluate(
         options=setup.rules.options | {"max_episode_steps": setup.max_steps},
         games=tuple(games),
         interrupted=len(games) < episodes,
-        worst=tuple(Replay(setup.options, *game.recording) for game in worst if game.recording),
+        worst=tuple(filter(None, (_replay_of(setup, game) for game in worst))),
     )
 
 
-def _merit(game: Outcome) -> tuple[bool, int, int]:
+def _worst_first(game: Outcome) -> tuple[bool, int, int]:
     return game.ending == "WON", game.score, -game.steps
 
 
+def _replay_of(setup: PlayerSetup, game: Outcome) -> Replay | None:
+    assert game.recording is not None
+    with _not_fatal(game):
+        return Replay(setup.options, *game.recording)
+    return None
+
+
 def _save_replay(setup: PlayerSetup, game: Outcome, folder: Path) -> None:
-    try:
-        assert game.recording is not None
-        replay = Replay(setup.options, *game.recording)
-        files.save_as_new(folder / f"seed-{game.seed}.json", replay.save)
-    except (OSError, ValueError) as error:  # not worth losing the results for
-        warnings.warn(f"the game with seed {game.seed} was not saved: {error}", stacklevel=3)
+    if replay := _replay_of(setup, game):
+        with _not_fatal(game):
+            files.save_as_new(folder / f"seed-{game.seed}.json", replay.save)
+
+
+def _not_fatal(game: Outcome) -> AbstractContextManager[None]:
+    return files.only_warning(f"the game with seed {game.seed} was not saved")

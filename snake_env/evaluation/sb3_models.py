@@ -15,6 +15,7 @@ import numpy as np
 
 from snake_env import checks, files
 from snake_env.baselines.trained import best_actions
+from snake_env.checks import printable
 from snake_env.evaluation.batched import BatchPolicy
 from snake_env.evaluation.outcome import describe
 from snake_env.extras import needs_extra
@@ -177,4 +178,5 @@ def _normalizer(statistics: Any, space: Any) -> Normalizer | None:
 
 @functools.cache
 def _caution_once(path: Path) -> None:
-    print(f"Note: loading {path} runs any code in it. Load only files you trust.", file=sys.stderr)
+    note = f"Note: loading {path} runs any code in it. Load only files you trust."
+    print(printable(note), file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ from snake_env.interactive.stage import (
     adjusted,
     open_screen,
 )
-from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
+from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
 from snake_env.interrupts import stopping_gently
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 
@@ -120,7 +121,7 @@ class _Stage:
 
     def play(self, contest: Contest) -> Board | None:
         """Return the last board on which the losers are still in, or None if the person quits."""
-        turns = {me: Turns() for me in self.steering}
+        turns = {me: KeyQueue() for me in self.steering}
         board = before = contest.game.board
         is_paused = False
         while not contest.is_over and (not turns or turns.keys() & board.alive):
@@ -140,8 +141,14 @@ class _Stage:
             if board.turn or all(turns.values()):
                 contest.advance({me: turns[me].pop(board.headings[me]) for me in turns})
                 board, before = contest.game.board, board
+        next_look = time.monotonic() + FREEZE_SECONDS
         while not contest.is_over:  # the people are out, and need not wait for the rest
             contest.advance()
+            if time.monotonic() > next_look:  # servers may be slow, and Esc must still work
+                panel = Panel(self._figures(contest, before), _KEYS, "Out", "The rest play on")
+                if QUIT in self.screen.show(before, panel, 0):
+                    return None
+                next_look = time.monotonic() + FREEZE_SECONDS
         return before
 
     def show_the_end(self, contest: Contest, last_seen: Board) -> bool:
@@ -151,13 +158,13 @@ class _Stage:
             self.wins[board.winner] += 1
         losers = [me for me in last_seen.alive if contest.lasted[me] == last_seen.turn]
         headline = verdict(board) if board.is_over else "Out of steps"
-        hint = "; ".join(_end_of(last_seen, board, me) for me in losers[:2])
+        hint = "; ".join(_end_of(contest, me) for me in losers[:2])
         keys = {"Any key": "a new game", "Esc, Q": "quit"}
         panel = Panel(self._figures(contest, last_seen), keys, headline, hint)
         waits = FREEZE_SECONDS, None
         return all(QUIT not in self.screen.show(last_seen, panel, seconds) for seconds in waits)
 
-    def _steer(self, turns: dict[int, Turns], keys: list[str], board: Board) -> None:
+    def _steer(self, turns: dict[int, KeyQueue], keys: list[str], board: Board) -> None:
         for me, key in itertools.product(turns, keys):
             if key in self.steering[me]:
                 heading = board.headings[me] if board.turn else None
@@ -178,6 +185,8 @@ def _figures(board: Board, names: Sequence[str]) -> dict[str, object]:
     return figures
 
 
-def _end_of(last_seen: Board, end: Board, me: int) -> str:
-    words = cause_in_words(end, me) if last_seen.safe_directions[me] else "was trapped"
-    return f"{letter_of(me)} {words}"
+def _end_of(contest: Contest, me: int) -> str:
+    explanation = contest.replay().explanation(me) if contest.trapped[me] else None
+    if explanation and explanation.trapped_since is not None:
+        return f"{letter_of(me)} was {explanation.headline.lower()}"
+    return f"{letter_of(me)} {cause_in_words(contest.game.board, me)}"

@@ -1,9 +1,11 @@
 """What `play` opens on when it has no flags."""
 
 import itertools
+import sys
 from typing import NamedTuple
 
 from snake_env.arena.players.loading import NAMES
+from snake_env.checks import printable
 from snake_env.engine.game import Game
 from snake_env.files import Json
 from snake_env.interactive.scores import BestScore
@@ -33,20 +35,26 @@ class Choice(NamedTuple):
 @stopping_gently()
 def choose() -> Choice | None:
     """None if the person quits."""
-    with open_screen(Display(make_rules(), None, None), terminal=False) as screen:
-        if screen is None:
-            raise ValueError(NO_SCREEN)
-        return _Menu().run(screen)
+    menu = _Menu()
+    try:
+        with open_screen(Display(make_rules(), None, None), terminal=False) as screen:
+            if screen is None:
+                raise ValueError(NO_SCREEN)
+            return menu.run(screen)
+    finally:
+        for note in menu.notes:
+            print(printable(note), file=sys.stderr)
 
 
 class _Menu:
     def __init__(self) -> None:
+        self.notes: list[str] = []  # on trouble with the file of best points
         games = [name for name, preset in PRESETS.items() if preset.tick_ms or has_terminal()]
         # The first entry of each row is its default.
         self._entries = {
             "Game": ["snake", *games],
             "Level": ["open", *level_names()],
-            "Speed": ["usual", "10", "15", "3", "5"],
+            "Speed": ["usual", "3", "5", "10", "15"],
             "Opponent": ["none", *NAMES, "human"],
         }
         self._picked = dict.fromkeys(self._entries, 0)
@@ -88,21 +96,21 @@ class _Menu:
         values: dict[str, object] = {
             row: self._entries[row][at] for row, at in self._picked.items()
         }
-        values[_BEST] = BestScore(board.rules).points
+        values[_BEST] = BestScore(board.rules, self.notes).points
         if choice.speed:
             values["Speed"] = f"{choice.speed:g} / s"
         if choice.opponent:
             values |= {"Game": "arena", "Level": "-", _BEST: "-"}
         current = self._rows[self._row]
         figures = {("> " if row == current else "  ") + row: value for row, value in values.items()}
-        return Panel(figures, _KEYS | ({"Enter": "see them all"} if current == _BEST else {}))
+        return Panel(figures, _KEYS | ({"Enter": "see the top"} if current == _BEST else {}))
 
     def _best_of_all(self) -> Panel:
         games, levels = ([None, *self._entries[row][1:]] for row in ("Game", "Level"))
         found = {
             " ".join(filter(None, (game, level))) or "snake": points
             for game, level in itertools.product(games, levels)
-            if (points := BestScore(make_rules(**_options(game, level))).points)
+            if (points := BestScore(make_rules(**_options(game, level)), self.notes).points)
         }
         best = sorted(found.items(), key=lambda entry: -entry[1])[:_MOST_LISTED]
         return Panel(

@@ -1,9 +1,12 @@
 """How fast a person's game runs, and what a food is then worth."""
 
+import math
+
 from snake_env.interactive.stage import FASTER_KEYS, SLOWER_KEYS
 
 _STEP_MS, _FASTER_ABOVE_MS = 30, 80
 _USUAL_POINTS, _POINTS_A_STEP = 10, 2
+_ROUNDING_MS = 5  # so that a rounded speed, such as 7 for 7.14, counts as the same
 
 
 class Pace:
@@ -16,8 +19,9 @@ class Pace:
     @property
     def points(self) -> int:
         """For a food: 2 more for each full step faster than usual, as far as the keys go."""
-        most_steps = -((_FASTER_ABOVE_MS - self._usual) // _STEP_MS)
-        steps = min(round(self._usual - self.tick_ms) // _STEP_MS, max(0, most_steps))
+        most_steps = max(0, math.ceil((self._usual - _FASTER_ABOVE_MS) / _STEP_MS))
+        gained_ms = self._usual - self.tick_ms + _ROUNDING_MS
+        steps = min(math.floor(gained_ms / _STEP_MS), most_steps)
         return max(1, _USUAL_POINTS + _POINTS_A_STEP * steps)
 
     def press(self, key: str) -> None:

@@ -22,11 +22,12 @@ from snake_env.interactive.stage import (
     open_screen,
     shown_speed,
 )
-from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, Turns
+from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
 from snake_env.interrupts import stopping_gently
 from snake_env.recording import RecordReplays
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
+from snake_env.replay import compile_a_game
 from snake_env.rules import Ending
 from snake_env.rules.ruleset import action_toward, preset_of
 
@@ -67,6 +68,7 @@ def play(
             if tick_ms is None:
                 session.play_by_turns()
                 return
+            compile_a_game(snake_env.rules)
             with open_screen(snake_env.display, terminal) as screen:
                 if screen is None:
                     raise ValueError(NO_SCREEN)
@@ -97,10 +99,10 @@ class _Session:
             with self._keeping_results():
                 if not self._play_one(screen):
                     return
-            hint = "Any key: a new game"
+            verdict, hint = self._verdict(), "Any key: a new game"  # the freeze then drops keys
             if QUIT in screen.show(self.board, self._panel(), FREEZE_SECONDS):
                 return
-            if QUIT in screen.show(self.board, self._panel(self._verdict(), hint), None):
+            if QUIT in screen.show(self.board, self._panel(verdict, hint), None):
                 return
             self._begin(None)
 
@@ -122,8 +124,8 @@ class _Session:
 
     def _play_one(self, screen: Screen) -> bool:
         """Return False if the person quits."""
-        turns = Turns()
-        hint = "Best points: see the note on exit" if self.best.notes else "Press a key to start"
+        turns = KeyQueue()
+        hint = "See the note on exit" if self.best.notes else "Press a key to start"
         keys = screen.show(self.board, self._panel("Ready", hint), None)
         started, paused = False, False
         while QUIT not in keys:

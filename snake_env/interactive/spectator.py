@@ -21,9 +21,8 @@ from snake_env.interrupts import stopping_gently
 from snake_env.render.gif import Boards
 from snake_env.render.modes import Display
 from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
-from snake_env.replay import Replay
-from snake_env.rules import Board
-from snake_env.rules.ruleset import preset_of
+from snake_env.replay import Replay, compile_a_game
+from snake_env.rules import Board, make_rules
 
 _SPEED_KEYS = {"+ and -": "speed", "Esc, Q": "quit"}
 
@@ -41,6 +40,7 @@ def watch(
     recordings = Recordings(record)
     episode = Episode(setup, seed)
     episode.advance(1)  # so that a player compiles, or refuses, before a screen opens
+    compile_a_game(make_rules(obs_type="features"))
     try:
         with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
             if screen is None:
@@ -48,12 +48,12 @@ def watch(
             while screen and (speed := _watch_one(screen, episode, speed)):
                 recordings.add(episode.replay)
                 episode = Episode(setup, episode.seed + 1)
+        ending = summary(episode.board, episode.steps, _explanation(episode))
+        print(printable(f"{setup.name}, seed {episode.seed}. {ending}"))
     finally:
         recordings.add(episode.replay)
-    ending = summary(episode.board, episode.steps, _explanation(episode))
-    print(printable(f"{setup.name}, seed {episode.seed}. {ending}"))
-    for note in recordings.notes:
-        print(printable(note))
+        for note in recordings.notes:
+            print(printable(note))
 
 
 def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
@@ -62,7 +62,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
     while True:
         moves, seconds = frame_pace(speed)
         figures = {"Player": printable(episode.setup.name)[-12:], **_figures(episode.board, speed)}
-        figures["Steps"] = episode.steps
+        figures["Moves"] = episode.steps
         keys_help = {"Space, P": "pause", **_SPEED_KEYS}
         if episode.over:
             headline = _explanation(episode).headline if episode.board.ending else "Out of steps"
@@ -84,10 +84,10 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
 @stopping_gently()
 def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = False) -> None:
     """Show a replay if there is a screen. Print how it ended."""
-    with open_screen(Display(replay.rules, None, None), terminal) as screen:
+    display, headline = Display(replay.rules, None, None), replay.explanation.headline
+    with open_screen(display, terminal) as screen:
         if screen:
-            speed = speed or 1000 / (preset_of(replay.rules).tick_ms or 200)
-            browse(screen, replay, speed, _figures, replay.explanation.headline)
+            browse(screen, replay, speed or 1000 / display.tick_ms, _figures, headline)
     print(summary(replay[-1], len(replay.moves), replay.explanation))
 
 
@@ -100,11 +100,11 @@ def browse(
 ) -> None:
     """`figures_of` takes a board and the speed."""
     last, step, paused = len(replay) - 1, 0, False
-    keys_help = {"Space, P": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
+    keys_help = {"Space, P": "pause", "Left, Right": "one move", "Home, End": "jump", **_SPEED_KEYS}
     while True:
         board = replay[step]
         moves, seconds = frame_pace(speed)
-        figures = {**figures_of(board, speed), "Step": f"{step}/{last}"}
+        figures = {**figures_of(board, speed), "Move": f"{step}/{last}"}
         figures["State"] = "paused" if paused or step == last else "playing"
         banner = (ending, "Space: from the start") if step == last else ("", "")
         panel = Panel(figures, keys_help, *banner)

@@ -11,7 +11,7 @@ DIRECTIONS = ARROWS | WASD | {"k": UP, "l": RIGHT, "j": DOWN, "h": LEFT}
 _LONGEST_LINE = 3
 
 
-class Turns:
+class KeyQueue:
     """A few presses wait in line, and take effect one a tick."""
 
     def __init__(self) -> None:

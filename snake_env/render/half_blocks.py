@@ -9,9 +9,10 @@ from snake_env.render import palette
 from snake_env.render.palette import Colour
 from snake_env.render.screen import Inks
 
-_EMPTY, _SOLID, _FOOD = range(3)
-# Without colour: a row for what is in the upper cell, and a column for the lower.
-_SHAPES = {True: (" ▄.", "▀█¡", "°!:"), False: (" _.", '"#;', "'!:")}
+_EMPTY, _SOLID, _FOOD, _HEAD = range(4)
+# Without colour: a row for what is in the upper cell, and a column for the lower. A head is
+# the ring of a 9 or a 6.
+_SHAPES = {True: (" ▄.6", "▀█¡6", "°!:6", "9998"), False: (" _.6", '"#;6', "'!:6", "9998")}
 
 
 def size(rules: Any) -> tuple[int, int]:
@@ -34,7 +35,7 @@ def in_colour(rules: Any, inks: Inks, paint: Callable[[Colour, Colour], str]) ->
 
 def in_shapes(rules: Any, inks: Inks, has_unicode: bool) -> list[str]:
     kinds = dict.fromkeys((palette.FLOOR, palette.BACKGROUND, palette.HAZARD), _EMPTY)
-    kinds[palette.FOOD] = _FOOD
+    kinds |= {palette.FOOD: _FOOD, palette.EYE: _HEAD}
     shapes = _SHAPES[has_unicode]
     return [
         "".join(

@@ -40,7 +40,7 @@ class Display:
         self._rules = rules
         frames_a_second = 1000 // self.tick_ms
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
-        self.size = None if size is None else checks.whole_number("render_size", size, 64, 4096)
+        self.size = None if size is None else checks.picture_size("render_size", size)
         self._window: Window | None = None
         self._animation: notebook.Animation | None = None
         self._collected: dict[int, list[Frame]] = defaultdict(list)

@@ -19,7 +19,7 @@ from snake_env.render.palette import Colour
 from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, Panel, Typist
 from snake_env.render.takeover import Takeover
 
-_PANEL_COLUMNS = 26
+_PANEL_COLUMNS, _BANNER_ROWS = 26, 4
 _ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
 _POLL = 0.1  # seconds between looks at the terminal's size
 
@@ -158,7 +158,13 @@ def _panel_beside(panel: Panel) -> list[str]:
     def table(entries: dict[str, object] | dict[str, str]) -> list[str]:
         return [f"{k}{v!s:>{_PANEL_COLUMNS - 2 - len(k)}}" for k, v in entries.items()]
 
-    lines = [*table(panel.figures), "", *table(panel.keys), "", panel.headline, panel.hint]
+    banner = [
+        line
+        for text in (panel.headline, panel.hint)
+        for line in textwrap.wrap(text, _PANEL_COLUMNS - 2)
+    ]
+    banner = [*banner, *[""] * _BANNER_ROWS][:_BANNER_ROWS]  # always, so that nothing jumps
+    lines = [*table(panel.figures), "", *table(panel.keys), "", *banner]
     return [f"  {line}"[:_PANEL_COLUMNS] for line in lines]
 
 

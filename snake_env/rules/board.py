@@ -20,6 +20,10 @@ class Ending(IntEnum):
     STARVED = 3
     WON = 4
 
+    @property
+    def is_death(self) -> bool:
+        return self in (Ending.WALL, Ending.SELF)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Board:

@@ -81,7 +81,7 @@ class SnakeVecEnv(Settings, VecEnv):
         return [self.display.picture(board) for board in self._games.boards()]
 
     def render(self, mode: str | None = None) -> Any:
-        if (mode or self.render_mode) == self.render_mode in ("human", "ansi"):
+        if mode in (None, self.render_mode) and self.render_mode in ("human", "ansi"):
             return self.display.render(self._games, 0)
         return super().render(mode)
 

@@ -153,3 +153,18 @@ def test_the_summary_keeps_its_released_form():
     for key, value in released.items():
         assert today[key] == (pytest.approx(value, rel=0.05) if type(value) is dict else value)
     assert "Interquartile mean of 4 runs" in cli("eval", *flags).stdout
+
+
+@pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
+def test_a_models_likeliest_move_on_the_page_is_the_one_that_it_plays(algorithm):
+    import stable_baselines3
+
+    from snake_env.evaluation.chances import network_of
+    from snake_env.evaluation.player_setup import PlayerSetup
+
+    env = gym.make("Snake-Features-v0")
+    getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=0).save("model.zip")
+    replay = snake_env.evaluate("model.zip", 1, keep_worst=1, max_episode_steps=9).worst[0]
+    network = network_of(PlayerSetup("model.zip", {}))
+    likeliest = ["URDL"[network.chances(board).argmax()] for board in list(replay)[:-1]]
+    assert "".join(likeliest) == replay.moves

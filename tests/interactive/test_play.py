@@ -117,7 +117,9 @@ def test_a_snake_with_no_way_out_is_told_since_when(typing):
     assert screen.shown[-1][1].headline == "Trapped since move 2."
 
 
-@pytest.mark.parametrize(("speed", "points"), [(1, 1), (4, 2), (5, 6), (7, 8), (10, 12), (50, 14)])
+@pytest.mark.parametrize(
+    ("speed", "points"), [(1, 1), (4, 2), (5, 6), (6.5, 8), (7, 10), (10, 12), (50, 14)]
+)
 def test_a_speed_earns_no_more_than_the_keys_would(typing, speed, points):
     screen = typing("d")
     snake_env.play(gym.make("Snake-v0", level=CORRIDOR), speed=speed)
@@ -135,7 +137,9 @@ def test_the_pace_lasts_from_game_to_game(typing):
 
 def test_the_menu_picks_a_game_a_level_and_a_speed(typing):
     BestScore(make_rules(preset="classic", level="rooms")).offer(70)
-    screen = typing("right", "down left", "down right", "down down", "enter", "x", "up enter", "x")
+    screen = typing(
+        "right", "down left", "down left left", "down down", "enter", "x", "up enter", "x"
+    )
     assert cli("play").exit_code == 0
     panels = [panel for _, panel, _ in screen.shown]
     assert list(panels[3].figures.values()) == ["classic", "rooms", "10 / s", "none", 70]
@@ -210,7 +214,7 @@ def test_recordings_never_overwrite(typing):
 def test_browsing_a_replay(typing):
     screen = typing("", "space", "right right", "left", "end", "space", "+", "home")
     spectator.show_replay(snake_env.Replay({}, {"seed": 0}, "RRUUL"))
-    steps = [panel.figures["Step"] for _, panel, _ in screen.shown]
+    steps = [panel.figures["Move"] for _, panel, _ in screen.shown]
     assert steps == [f"{step}/5" for step in (0, 1, 1, 3, 2, 5, 0, 1, 0)]
     assert [seconds for *_, seconds in screen.shown][-3:] == pytest.approx([0.14, 0.07, None])
 
@@ -218,7 +222,7 @@ def test_browsing_a_replay(typing):
 def test_watching_pauses_speeds_up_and_goes_on_to_the_next_seed(typing):
     screen = typing("space", "space", "+ + + + + + + + +", "", "x")
     result = cli("watch", "greedy", "--seed", 7, "--speed", 20)
-    assert [panel.figures["Steps"] for _, panel, _ in screen.shown][:3] == [1, 1, 2]
+    assert [panel.figures["Moves"] for _, panel, _ in screen.shown][:3] == [1, 1, 2]
     assert screen.shown[4][0].ending
     assert "greedy, seed 8" in result.stdout
 
@@ -266,6 +270,12 @@ def test_a_damaged_scores_file_is_set_aside(content):
     assert "set aside as scores.damaged" in result.stderr
     assert Path("user-data", "scores.damaged").read_bytes() == content
     assert list(json.loads(scores_file().read_text())["best"].values()) == [10]
+
+
+def test_the_menu_tells_of_a_damaged_scores_file(typing):
+    scores_file().write_text("{")
+    typing()
+    assert "set aside" in cli("play").stderr
 
 
 def test_a_newer_scores_file_is_left_alone():

@@ -269,6 +269,6 @@ def test_large_presets_fit_80_by_24_in_half_blocks(preset, variables):
     game = Terminal([*COMMAND, "play", "--preset", preset], size=(24, 80), **variables)
     assert "▀" * 25 in game.wait_for("Ready")
     inks = {cell.fg for row in game.screen.buffer.values() for cell in row.values()}
-    assert (len(inks) == 1) == bool(variables)
+    assert (len(inks) == 1) == bool(re.search("▄6|▀9", game.text())) == bool(variables)
     game.child.send("q")
     assert game.finish() == 0

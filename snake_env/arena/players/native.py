@@ -8,7 +8,7 @@ from snake_env import checks, files
 from snake_env.arena import observations, positions
 from snake_env.arena.batch import Batch, blank_like
 from snake_env.arena.board import Board
-from snake_env.arena.games import desk_for
+from snake_env.arena.games import spare_game
 from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players import minimax, scripted
 from snake_env.baselines.trained import best_actions, by_direction, softmax
@@ -121,9 +121,9 @@ def _batch_of(board: Board, me: int, steps: int) -> Batch:
         raise ValueError(f"expected a board of the arena, not {checks.show(board)}")
     checks.whole_number("me", me, 0, board.rules.num_snakes - 1)
     position = positions.checked_position(board.rules, board.as_position())
-    desk = desk_for(board.rules)
-    with desk.lock:  # only for a moment, since a search may take long
-        desk.set_position(0, position, steps)
-        batch = Batch(*desk.batch[:3], *(array.copy() for array in desk.batch[3:]))
+    spare = spare_game(board.rules)
+    with spare.lock:  # only for a moment, since a search may take long
+        spare.set_position(0, position, steps)
+        batch = Batch(*spare.batch[:3], *(array.copy() for array in spare.batch[3:]))
     batch.games["random"] = 0
     return batch

@@ -32,9 +32,8 @@ def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray)
                 continue
             cell = signed(beside(batch, snake.head, direction))
             score = tie_breaker(batch, i, me, direction)
-            if (
-                kind == RANDOM
-            ):  # it alone reads the game's chance, and has no use for what that hides
+            # `random` alone reads the game's chance, and has no use for what that hides.
+            if kind == RANDOM:
                 score = scramble(batch.games[i].random + np.uint64(score * 2**53)) / 2.0**64
             elif kind == GREEDY and batch.games[i].foods:
                 score -= distance(batch, cell, nearest_food(batch, i, cell))

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import inspect
 import json
 import zlib
 from collections.abc import Iterable, Sequence
@@ -65,10 +66,13 @@ def percents(player: Any, boards: Any, *seat: int) -> np.ndarray:
     """A network's chance of each direction on the last boards, before the very last."""
     if player is None:
         return np.empty(0)
-    if not hasattr(player, "chances"):
+    try:
+        inspect.signature(player.chances).bind("board", *seat)
+    except (AttributeError, TypeError):
+        source = "arena.load" if seat else "baselines.load"
         raise ValueError(
-            f"only a trained network has chances to show, and {checks.show(player)} is none"
-        )
+            f"player must be a network from {source}, not {checks.show(player)}"
+        ) from None
     steps = range(len(boards) - 1)[-MOVES_WITH_CHANCES:]
     return np.rint(100 * np.array([player.chances(boards[step], *seat) for step in steps]))
 

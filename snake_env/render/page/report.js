@@ -1,9 +1,14 @@
 import { themeColour } from "./drawing.js";
 import { bar, counted, element } from "./viewer.js";
 
+function typeset(text) {
+  return text.replace(/ \+-(?=[\d,.]+$)/, " ± ").replace(/(?<=\d) us$/, " µs");
+}
+
 export function reportTable({ rows, footnote }) {
   const [header, ...body] = rows;
-  const row = (cells, tag) => element("tr", "", ...cells.map((text) => element(tag, "", text)));
+  const row = (cells, tag) =>
+    element("tr", "", ...cells.map((text) => element(tag, "", typeset(text))));
   const table = element("table", "", row(header, "th"), ...body.map((cells) => row(cells, "td")));
   return element("div", "", element("div", "scroller", table), element("p", "note", footnote));
 }
@@ -14,13 +19,15 @@ function barChart(title, counts) {
   return element("div", "", element("h3", "", title), ...bars);
 }
 
-function heatMap({ width, height, places }) {
+function heatMap({ width, height, obstacles, places }) {
   const canvas = Object.assign(element("canvas", "heat"), { width, height, role: "img" });
   canvas.ariaLabel = "The cells where games were lost";
   const most = places.reduce((highest, [, , count]) => Math.max(highest, count), 1);
   const paint = () => {
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, width, height);
+    Object.assign(pen, { globalAlpha: 1, fillStyle: themeColour("wall") });
+    for (const [x, y] of obstacles) pen.fillRect(x, y, 1, 1);
     pen.fillStyle = themeColour("alarm");
     for (const [x, y, count] of places) {
       pen.globalAlpha = 0.15 + (0.85 * count) / most;
@@ -29,11 +36,7 @@ function heatMap({ width, height, places }) {
   };
   paint();
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint);
-  const note = element(
-    "p",
-    "note",
-    `The head's last cell. The strongest colour is ${most} game(s).`,
-  );
+  const note = element("p", "note", `The head's last cell. The most in one cell: ${most}.`);
   return element("div", "", element("h3", "", "Where games were lost"), canvas, note);
 }
 

@@ -65,7 +65,10 @@ export class Viewer {
       if (lastChance) {
         const label = `Show ${snake.letter ? `${snake.letter}'s` : "the"} last chance`;
         const button = element("button", "last-chance", label);
-        button.addEventListener("click", () => this.choose(number, lastChance - 1));
+        button.addEventListener("click", () => {
+          this.choose(number, lastChance - 1);
+          this.root.focus({ preventScroll: true }); // so that Space plays on from there
+        });
         ending.append(button);
       }
     }
@@ -174,7 +177,7 @@ export class Viewer {
     const { name, letter, lengths, health } = this.game.snakes[number];
     const facts = [`length ${counted(lengths[this.step])}`];
     if (health.length) facts.push(`health ${health[this.step]}`);
-    if (number === this.chosen) facts.push(`${counted(this.reach.length)} cells in reach`);
+    if (number === this.chosen) facts.push(`cells in reach ${counted(this.reach.length)}`);
     const state = lengths[this.step] ? facts.join(", ") : "out";
     return `${letter} ${name}: ${state}`.trim();
   }
