@@ -11,7 +11,7 @@ $(1)/bin/python $(RECENT) 2>/dev/null || { \
 	$(PYTHON) -m venv --clear $(1); }
 endef
 
-.PHONY: run play docs test lint test-page test-torch test-jax test-ray test-install
+.PHONY: run play docs test lint test-docs test-page test-torch test-jax test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -23,13 +23,16 @@ docs: .venv/dev.stamp
 	.venv/bin/zensical build --clean --strict
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS)) $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) tests/test_docs.py) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
 
 test-jax: .venv/dev.stamp
 	.venv/bin/pytest tests/jax_engine
+
+test-docs: docs
+	.venv/bin/pytest tests/test_docs.py
 
 # Needs npm and Chromium.
 test-page: .venv/dev.stamp

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import click
 import numpy as np
 from speed import BATCH, Work, batch, race, single, table
 
@@ -37,7 +38,8 @@ def one() -> Work:
     return work
 
 
-if __name__ == "__main__":
+@click.command()
+def main() -> None:
     contenders = {"CartPole-v1": batch("CartPole-v1")}
     for view in ("grid", "egocentric"):
         contenders |= {f"{n} snakes, `{view}`": many(num_snakes=n, obs_type=view) for n in (2, 4)}
@@ -45,3 +47,7 @@ if __name__ == "__main__":
     table("1,024 games", race(contenders), "CartPole-v1")
     rates = race({"CartPole-v1": single("CartPole-v1"), "`parallel_env`, 2 snakes": one()})
     table("one env", rates, "CartPole-v1")
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,7 @@ from typing import Any
 if hasattr(os, "sched_setaffinity"):  # one core, as for the native batch, before XLA counts them
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
+import click
 import jax
 import numpy as np
 from speed import BATCH, Work, batch, race, table
@@ -53,10 +54,15 @@ def jumanji() -> Work:
     return scanned(step, jax.vmap(env.reset)(jax.random.split(jax.random.key(0), BATCH))[0])
 
 
-if __name__ == "__main__":
+@click.command()
+def main() -> None:
     contenders = {"native `cells`": batch("Snake-v0", obs_type="cells")}
     for view in ("cells", "features", "grid", "local", "egocentric"):
         contenders[f"JAX `{view}`"] = ours(view)
     if importlib.util.find_spec("jumanji"):
         contenders["Jumanji's Snake (a grid)"] = jumanji()
     table(f"1,024 games, JAX on {jax.default_backend()}", race(contenders), "native `cells`")
+
+
+if __name__ == "__main__":
+    main()

@@ -62,7 +62,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
     while True:
         moves, seconds = frame_pace(speed)
         figures = {"Player": printable(episode.setup.name)[-12:], **_figures(episode.board, speed)}
-        figures["Moves"] = episode.steps
+        figures["Steps"] = episode.steps
         keys_help = {"Space, P": "pause", **_SPEED_KEYS}
         if episode.over:
             headline = _explanation(episode).headline if episode.board.ending else "Out of steps"
@@ -100,11 +100,11 @@ def browse(
 ) -> None:
     """`figures_of` takes a board and the speed."""
     last, step, paused = len(replay) - 1, 0, False
-    keys_help = {"Space, P": "pause", "Left, Right": "one move", "Home, End": "jump", **_SPEED_KEYS}
+    keys_help = {"Space, P": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
     while True:
         board = replay[step]
         moves, seconds = frame_pace(speed)
-        figures = {**figures_of(board, speed), "Move": f"{step}/{last}"}
+        figures = {**figures_of(board, speed), "Step": f"{step}/{last}"}
         figures["State"] = "paused" if paused or step == last else "playing"
         banner = (ending, "Space: from the start") if step == last else ("", "")
         panel = Panel(figures, keys_help, *banner)

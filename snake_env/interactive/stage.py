@@ -61,7 +61,7 @@ def summary(board: Board, steps: int, explanation: Explanation) -> str:
         verdict += ", it died"
     size = f"length {len(board.snake)} of {board.rules.open_cells}"
     where = "" if board.level is None else f" on level {board.level}"
-    return f"{verdict} after {steps:,} moves{where}: score {board.score}, {size}."
+    return f"{verdict} after {steps:,} steps{where}: score {board.score}, {size}."
 
 
 def shown_speed(moves_a_second: float) -> str:

@@ -85,7 +85,7 @@ def _flat_field(board: Board, cell: int) -> Image.Image:
 
     def blot(cells: np.ndarray, colour: Colour) -> None:
         reach = max(width, height) // 200  # on a huge board, nobody could find a single cell
-        if len(cells) * (2 * reach + 1) ** 2 < max(width * height // 16, 200):
+        if len(cells) * (2 * reach + 1) ** 2 < width * height:
             for shift in itertools.product(range(-reach, reach + 1), repeat=2):
                 x, y = np.clip(cells + shift, 0, (width - 1, height - 1)).T
                 pixels[y, x] = colour

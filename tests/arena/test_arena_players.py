@@ -108,16 +108,16 @@ def test_ratings_recover_the_odds_and_stay_honest_after_a_sweep():
 
 
 def test_a_players_own_file_plays_and_its_faults_are_named():
-    Path("mine.py").write_text(
+    Path("snakes.py").write_text(
         "class Good:\n    def act(self, board, me):\n        print('hm')\n        return 0\n"
         "class Bad:\n    def act(self, board, me):\n        return 7\n"
         "class Alone:\n    def act(self, board):\n        return 0\n"
     )
-    found = json.loads(cli("match", "mine.py:Good", "space", "--games", 2, "--json").stdout)
+    found = json.loads(cli("match", "snakes.py:Good", "space", "--games", 2, "--json").stdout)
     assert found["players"][1]["wins"] == 2
     for arguments, message in [
-        (["match", "mine.py:Bad", "space"], "turn 0 of seed 0: an action must"),
-        (["match", "mine.py:Alone", "space"], "act(board, me)"),
+        (["match", "snakes.py:Bad", "space"], "turn 0 of seed 0: an action must"),
+        (["match", "snakes.py:Alone", "space"], "act(board, me)"),
         (["match", "planner", "space"], "unknown player for the arena"),
         (["match", DATA / "run-v1-ppo", "space"], "it plays alone"),
         (["match", "http://", "space"], "is no URL"),

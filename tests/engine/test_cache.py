@@ -116,7 +116,9 @@ print(games.observe(games.all)[0, 3:7].argmax())
 
 def test_numba_is_bounded_by_the_release_that_is_tested():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    (wanted,) = (each for each in map(Requirement, project["dependencies"]) if each.name == "numba")
+    wanted = next(
+        each for each in map(Requirement, project["dependencies"]) if each.name == "numba"
+    )
     tested = Version(numba.__version__)
     assert tested in wanted.specifier
     assert f"{tested.major + 1}.0" not in wanted.specifier

@@ -214,7 +214,7 @@ def test_recordings_never_overwrite(typing):
 def test_browsing_a_replay(typing):
     screen = typing("", "space", "right right", "left", "end", "space", "+", "home")
     spectator.show_replay(snake_env.Replay({}, {"seed": 0}, "RRUUL"))
-    steps = [panel.figures["Move"] for _, panel, _ in screen.shown]
+    steps = [panel.figures["Step"] for _, panel, _ in screen.shown]
     assert steps == [f"{step}/5" for step in (0, 1, 1, 3, 2, 5, 0, 1, 0)]
     assert [seconds for *_, seconds in screen.shown][-3:] == pytest.approx([0.14, 0.07, None])
 
@@ -222,7 +222,7 @@ def test_browsing_a_replay(typing):
 def test_watching_pauses_speeds_up_and_goes_on_to_the_next_seed(typing):
     screen = typing("space", "space", "+ + + + + + + + +", "", "x")
     result = cli("watch", "greedy", "--seed", 7, "--speed", 20)
-    assert [panel.figures["Moves"] for _, panel, _ in screen.shown][:3] == [1, 1, 2]
+    assert [panel.figures["Steps"] for _, panel, _ in screen.shown][:3] == [1, 1, 2]
     assert screen.shown[4][0].ending
     assert "greedy, seed 8" in result.stdout
 

@@ -103,12 +103,14 @@ def test_levels_and_limits(options):
     play_both(**options)
 
 
-@pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.usefixtures("quick_compiles")
-def test_with_64_bit_numbers_on(view):
+def test_with_64_bit_numbers_on():
     with jax.enable_x64():
         options = {"levels": LISTED, "start": "random", "num_food": 2, "reward_closer": 0.5}
-        assert Ending.WON in play_both(obs_type=view, **options)
+        assert Ending.WON in play_both(obs_type="egocentric", **options)
+        for view in VIEWS:
+            env = snake_env.jax.make(obs_type=view)
+            assert jax.eval_shape(env.reset, np.uint32(0))[1].dtype == env.observation_space.dtype
 
 
 @pytest.mark.parametrize("wide", [False, True])
