@@ -58,7 +58,7 @@ ARENA_HELP = {
     "random": "scripted; any safe move",
     "greedy": "scripted",
     "space": "scripted; flood fill",
-    "selfplay": "learned; the mask of walls and bodies",
+    "selfplay": "learned; the mask of walls and bodies, a reward for food",
     "minimax": "scripted; searches 1,000 positions a move",
 }
 # Each match's players, games, and snakes in a game.

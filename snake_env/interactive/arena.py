@@ -100,9 +100,12 @@ def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: boo
 def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     """Show a replay if there is a screen. Print how it ended."""
     headline = verdict(replay[-1])
+
+    def figures(board: Board, speed: float) -> dict[str, object]:
+        return _figures(board, replay.names)
+
     with open_screen(Display(replay.rules, None, None), terminal) as screen:
         if screen:
-            figures = lambda board, _: _figures(board, replay.names)  # noqa: E731
             spectator.browse(screen, replay, speed or USUAL_SPEED, figures, headline)
     players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
     print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns."))

@@ -91,7 +91,8 @@ def _check_settings(settings: Json) -> None:
     context = click.get_current_context()
     for flag in context.command.params:
         value = settings.get(flag.name or "")
-        if value is None and (flag.name not in settings or context.params[flag.name] is None):
+        is_unset = value is None and context.params.get(flag.name or "") is None
+        if flag.name not in settings or is_unset or flag.callback:  # which may give anything
             continue
         try:
             given = flag.type_cast_value(context, value)
