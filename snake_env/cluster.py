@@ -1,8 +1,10 @@
 """Starting Ray on this machine alone, or joining a cluster."""
 
 import logging
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
 
 from snake_env import checks, interrupts, patching
 from snake_env.extras import needs_extra
@@ -12,6 +14,7 @@ with needs_extra("ray"):
     from ray._private import node, ray_constants
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+_SECONDS_TO_ANSWER = 10
 _WAYS_TO_JOIN = (
     "HOST:PORT and auto work only on a machine that is itself a node of the cluster; "
     "from any other, give its client server as ray://HOST:10001"
@@ -28,6 +31,8 @@ def connected(address: str | None = None) -> Iterator[None]:
         raise ValueError(
             f"a Ray address is HOST:PORT, ray://HOST:PORT or auto, not {checks.show(address)}"
         )
+    if address not in (None, "auto"):
+        _refuse_if_silent(str(address))
     is_here = address is None or address.removeprefix("ray://").startswith(("127.", "localhost:"))
     with ExitStack() as stack:
         stack.enter_context(loopback_only() if is_here else patching.environment(**_QUIET))
@@ -43,6 +48,15 @@ def connected(address: str | None = None) -> Iterator[None]:
                 raise
             raise ValueError(f"can't join Ray at {address}. {_WAYS_TO_JOIN} ({error})") from None
         yield
+
+
+def _refuse_if_silent(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    try:
+        place = urlsplit("//" + address.removeprefix("ray://"))
+        socket.create_connection((place.hostname, place.port or 0), _SECONDS_TO_ANSWER).close()
+    except (OSError, ValueError) as error:
+        raise ValueError(f"nothing answers at {address} ({error}). {_WAYS_TO_JOIN}") from None
 
 
 @contextmanager

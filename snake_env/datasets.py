@@ -31,7 +31,7 @@ with needs_extra("data"):
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
 
-_PIECE_BYTES, _BYTES_BESIDES = 2**25, 600  # held at a time; for a step but for its observation
+_PIECE_BYTES, _OTHER_BYTES_A_STEP = 2**25, 600
 
 
 def write_dataset(
@@ -137,7 +137,7 @@ def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
         "options": position,
     }  # goes with the first piece, as the start does
     while piece := list(
-        itertools.islice(steps, 1 + _PIECE_BYTES // (first.nbytes + _BYTES_BESIDES))
+        itertools.islice(steps, 1 + _PIECE_BYTES // (first.nbytes + _OTHER_BYTES_A_STEP))
     ):
         actions, seen, rewards, terminations, truncations, infos = map(
             list, zip(*piece, strict=True)

@@ -2,7 +2,7 @@
 
 from snake_env.arena import glyphs
 from snake_env.render import modes
-from snake_env.render.screen import Artist, Typist
+from snake_env.render.screen import Artist, GlyphSet
 
 TICK_MS = 200
 METADATA = modes.METADATA | {"render_fps": 1000 // TICK_MS}
@@ -20,5 +20,5 @@ class Display(modes.Display):
         return drawing
 
     @property
-    def typist(self) -> Typist:
+    def glyph_set(self) -> GlyphSet:
         return glyphs

@@ -15,7 +15,7 @@ from snake_env.arena import protocol
 from snake_env.arena.games import Games
 from snake_env.arena.options import make_rules
 from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant, load
-from snake_env.arena.players.seats import asked
+from snake_env.arena.players.seats import checked_move
 from snake_env.checks import printable
 from snake_env.evaluation.outcome import blaming, describe
 from snake_env.extras import needs_extra
@@ -82,7 +82,7 @@ class _Server:
         board, me, _ = protocol.from_json(sent, [])
         self._stand_in.act(board, me)
         with blaming(self._entrant.name, lambda: "on a first board"):
-            asked(_Snake(self._entrant).player(), board, me)
+            checked_move(_Snake(self._entrant).player(), board, me)
 
     async def start(self, body: Json) -> Json:
         snake = _Snake(self._entrant)
@@ -98,7 +98,9 @@ class _Server:
         board, me, snake.ids = protocol.from_json(body, snake.ids)
         self._keep(key, snake)
         try:
-            direction = await snake.run(lambda player: asked(player, board, me), _seconds(body))
+            direction = await snake.run(
+                lambda player: checked_move(player, board, me), _seconds(body)
+            )
         except (TimeoutError, ValueError) as error:
             self._warn(f"on turn {board.turn}, so `space` moved for it", error)
             direction = self._stand_in.act(board, me)

@@ -43,7 +43,7 @@ class PlayerSetup:
             raise ValueError(f"wrappers must be a list of callables, not {checks.show(wrappers)}")
         self.wrappers = tuple(wrappers)
         self.normalizer = sb3_models.normalizer_for(self.player, source, vec_normalize)
-        self.options = _over(home, options)
+        self.options = _overriding(home, options)
         self.max_steps = _step_limit(max_steps, make_rules(**self.options))
         if not self.sees_board and hasattr(self.player, "observation_space"):
             self.options |= self._view_that_fits()
@@ -104,11 +104,11 @@ def shared_options(sources: Sequence[object], options: Json) -> Json:
     for source in sources:
         home = load_player(source)[2]
         game = {name: value for name, value in home.items() if name not in VIEW_OPTIONS}
-        options = _over(game, options)
+        options = _overriding(game, options)
     return options
 
 
-def _over(home: Json, options: Json) -> Json:
+def _overriding(home: Json, options: Json) -> Json:
     """Any board in `options` replaces home's, except that a size alone keeps its generator."""
     given = _BOARD_OPTIONS & options.keys()
     if "levels" in given and options["levels"] == home.get("levels"):

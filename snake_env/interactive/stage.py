@@ -33,7 +33,7 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         display.set_mode(None)
     try:
         if has_terminal():
-            with _holding_warnings(), open_terminal(typist=display.typist) as screen:
+            with _holding_warnings(), open_terminal(glyph_set=display.glyph_set) as screen:
                 yield screen
         elif terminal:
             raise ValueError("a terminal was asked for, but input or output is not one")

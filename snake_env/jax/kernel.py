@@ -8,7 +8,15 @@ from jax import Array
 
 from snake_env.jax import chance
 from snake_env.jax.chance import Bits, select
-from snake_env.jax.tables import EMPTY, MAX_COUNT, NOWHERE, GameOptions, Level, Tables, spelled
+from snake_env.jax.tables import (
+    EMPTY,
+    MAX_COUNT,
+    NOWHERE,
+    GameOptions,
+    Level,
+    Tables,
+    stored_direction,
+)
 from snake_env.rules import Ending
 
 _FEW = 8  # so many cells are quicker written by comparing with every cell than by scattering
@@ -150,7 +158,7 @@ def _advance(tables: Tables, level: Level, state: State, direction: Array, targe
     length = state.length + eats
     hunger = jnp.where(eats, 0, _counted(state.hunger))
 
-    way = spelled(direction, level.width, level.height, tables.rules.wrap)
+    way = stored_direction(direction, level.width, level.height, tables.rules.wrap)
     cells = written(state.cells, state.head[None], 4 * state.length + way)
     is_body = (cells != EMPTY) & (cells != tables.wall)
     cells = jnp.where(is_body & ~eats, jnp.where(cells < 8, EMPTY, cells - 4), cells)
@@ -250,7 +258,7 @@ def _lay_random_snake(tables: Tables, level: Level, state: State, is_needed: Arr
 
     random, pick = chance.draw_until(state.random, 4 * level.open_cells, jax.vmap(fits), is_needed)
     line, heading = line_of(pick), pick & 3
-    way = spelled(heading, level.width, level.height, tables.rules.wrap)
+    way = stored_direction(heading, level.width, level.height, tables.rules.wrap)
     body = 4 * (along + 1) + way * (along < level.start_length - 1)
     cells = written(state.cells, jnp.where(is_part, line, NOWHERE), body)
     head = line[level.start_length - 1]

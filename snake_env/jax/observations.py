@@ -33,7 +33,7 @@ def grid(tables: Tables, state: State) -> Array:
     plane = jnp.arange(4)[:, None]  # selecting compiles to quicker code than stacking does
     marks = jnp.where(plane == 1, is_head, jnp.where(plane == 2, contents == _FOOD, is_obstacle))
     planes = jnp.where(plane == 0, jnp.where(is_head, peak, body), marks)
-    return _settled(planes, state).reshape(4, -1, tables.width)
+    return _materialised(planes, state).reshape(4, -1, tables.width)
 
 
 def cells(tables: Tables, state: State) -> Array:
@@ -67,7 +67,7 @@ def egocentric(tables: Tables, state: State) -> Array:
         _floats(state.length) / level.open_cells,
         jnp.minimum(state.hunger / level.starve_after, 1),
     ]
-    return jnp.hstack(_settled([_floats(part) for part in parts], state))
+    return jnp.hstack(_materialised([_floats(part) for part in parts], state))
 
 
 OBSERVERS: dict[str, Callable[[Tables, State], Array]] = {
@@ -76,7 +76,7 @@ OBSERVERS: dict[str, Callable[[Tables, State], Array]] = {
 
 
 def _with_food(state: State) -> Array:
-    return _settled(kernel.written(state.cells, state.food, jnp.int32(_FOOD)), state)
+    return _materialised(kernel.written(state.cells, state.food, jnp.int32(_FOOD)), state)
 
 
 def _codes(tables: Tables, state: State, contents: Array, turn: Array) -> Array:
@@ -85,7 +85,7 @@ def _codes(tables: Tables, state: State, contents: Array, turn: Array) -> Array:
     codes = jnp.where(contents == EMPTY, EMPTY_CODE, codes)
     codes = jnp.where(contents >> 2 == state.length, HEAD_CODE + state.heading - turn, codes)
     codes = jnp.where(contents == tables.wall, OBSTACLE_CODE, codes)
-    return _settled(codes.astype(jnp.uint8), state)
+    return _materialised(codes.astype(jnp.uint8), state)
 
 
 def _window(tables: Tables, state: State) -> Array:
@@ -96,7 +96,9 @@ def _window(tables: Tables, state: State) -> Array:
     forward_x, forward_y = kernel.dx_dy(state.heading)
     dx, dy = ahead * forward_x - right * forward_y, ahead * forward_y + right * forward_x
     seen = kernel.shifted(tables, tables.level(state.level), state.head, dx, dy)
-    return _settled(kernel.content(tables, _with_food(state), _settled(seen, state)), state)
+    return _materialised(
+        kernel.content(tables, _with_food(state), _materialised(seen, state)), state
+    )
 
 
 def _bearing(level: Level, state: State, dx: Array, dy: Array) -> Array:
@@ -117,7 +119,7 @@ def _floats(values: Array) -> Array:
     return values.astype(jnp.float32)
 
 
-def _settled(arrays: Tree, state: State) -> Tree:
+def _materialised(arrays: Tree, state: State) -> Tree:
     """The same arrays, worked out here, in long rows.
 
     On a CPU, XLA would fuse their sums into what follows, in loops too short for vector

@@ -84,7 +84,7 @@ class Tables:
         cells[open_cells] = EMPTY
         if len(snake):
             xy = np.stack([x, y], axis=1)[own_area:][:snake_cells]
-            directions = spelled(
+            directions = stored_direction(
                 geometry.directions_along(xy), record["width"], record["height"], self.rules.wrap
             )
             cells[snake] = 4 * np.arange(len(snake), 0, -1) + np.append(0, directions)
@@ -107,7 +107,7 @@ class Tables:
         return level, np.resize(open_cells, self.area)
 
 
-def spelled(direction: Array, width: Array, height: Array, wrap: bool) -> Array:
+def stored_direction(direction: Array, width: Array, height: Array, wrap: bool) -> Array:
     """Across a wrapped side of 2, two directions reach the same cell. The body stores the first."""
     if not wrap:
         return direction

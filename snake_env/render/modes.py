@@ -9,7 +9,7 @@ import numpy as np
 from snake_env import checks
 from snake_env.files import Json
 from snake_env.render import glyphs, notebook
-from snake_env.render.screen import Artist, Board, Typist
+from snake_env.render.screen import Artist, Board, GlyphSet
 from snake_env.rules.ruleset import preset_of
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Display:
         return picture
 
     @property
-    def typist(self) -> Typist:
+    def glyph_set(self) -> GlyphSet:
         return glyphs
 
     @property

@@ -40,7 +40,7 @@ class Artist(Protocol):
     def colours(self) -> list[Colour]: ...
 
 
-class Typist(Protocol):
+class GlyphSet(Protocol):
     """A module that writes one kind of board as characters, as `glyphs.py` does."""
 
     def columns(self, board: Board, has_unicode: bool) -> int: ...

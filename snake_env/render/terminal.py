@@ -16,7 +16,7 @@ from blessed.keyboard import Keystroke
 from snake_env import patching
 from snake_env.render import glyphs, half_blocks, palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, Panel, Typist
+from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, GlyphSet, Panel
 from snake_env.render.takeover import Takeover
 
 _PANEL_COLUMNS, _BANNER_ROWS = 26, 4
@@ -29,14 +29,14 @@ def has_terminal() -> bool:
 
 
 @contextmanager
-def open_terminal(full_screen: bool = True, typist: Typist = glyphs) -> Iterator["Terminal"]:
+def open_terminal(full_screen: bool = True, glyph_set: GlyphSet = glyphs) -> Iterator["Terminal"]:
     """Take over the terminal, and give it back as it was however the block ends."""
     # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
     # Apple's, and stalls for ten seconds on one that does not answer.
     with patching.environment(NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
     takeover = Takeover(term, full_screen)
-    terminal = Terminal(term, typist, takeover)
+    terminal = Terminal(term, glyph_set, takeover)
     with _holding_prints() if full_screen else nullcontext(), takeover:
         yield terminal
 
@@ -54,12 +54,12 @@ def _holding_prints() -> Iterator[None]:
 
 
 class Terminal:
-    def __init__(self, term: blessed.Terminal, typist: Typist, takeover: Takeover) -> None:
+    def __init__(self, term: blessed.Terminal, glyph_set: GlyphSet, takeover: Takeover) -> None:
         self._takeover = takeover
         self._two_tone = cache(
             lambda top, bottom: term.color_rgb(*top) + term.on_color_rgb(*bottom)
         )
-        self._term, self._typist, self._output = term, typist, sys.stdout
+        self._term, self._glyph_set, self._output = term, glyph_set, sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
         self._inks: dict[Colour, str] = {}
@@ -108,7 +108,7 @@ class Terminal:
         """In the board's own glyphs, or else in half blocks. Also return whether it fits."""
         width, height = self._size
         beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
-        own_size = self._typist.columns(board, self._unicode), board.rules.height + 2
+        own_size = self._glyph_set.columns(board, self._unicode), board.rules.height + 2
         ways = [(own_size, self._field), (half_blocks.size(board.rules), self._small_field)]
         for (columns, rows), draw in ways:
             if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
@@ -123,14 +123,14 @@ class Terminal:
         return False, textwrap.wrap(message, max(1, width - 1))[:height]
 
     def _small_field(self, board: Board) -> list[str]:
-        term, inks = self._term, self._typist.cells(board, self._unicode)[1]
+        term, inks = self._term, self._glyph_set.cells(board, self._unicode)[1]
         if not (self._coloured and self._unicode and term.number_of_colors >= 256):
             return half_blocks.in_shapes(board.rules, inks, self._unicode)
         lines = half_blocks.in_colour(board.rules, inks, self._two_tone)
         return [line + term.normal for line in lines]
 
     def _field(self, board: Board) -> list[str]:
-        rows, inks = self._typist.cells(board, self._unicode)
+        rows, inks = self._glyph_set.cells(board, self._unicode)
         if not self._coloured:
             return ["".join(row) for row in rows]
         plain, faint = self._term.normal, self._ink(palette.WALL)

@@ -81,6 +81,14 @@ class TestCluster:
         assert json.loads(done.stdout)[0]["games"] == games(snake_env.evaluate(player))
 
 
+@pytest.mark.parametrize("scheme", ["", "ray://"])
+def test_an_address_where_nothing_listens_is_refused_with_advice(scheme):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(ValueError, match=r"nothing answers.*itself a node"):
+            snake_env.evaluate("greedy", ray=f"{scheme}127.0.0.1:{unheard.getsockname()[1]}")
+
+
 def test_rllibs_runners_get_separate_games():
     separate = runpy.run_path(str(ROOT / "agents" / "train_rllib.py"))["SeparateGames"](64)
     seeds = set()

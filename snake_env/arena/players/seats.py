@@ -51,11 +51,11 @@ class Seat:
         with blaming(self._name, lambda: f"on turn {board.turn} of seed {seed}"):
             if is_new_game and hasattr(self._players[i], "reset"):
                 self._players[i].reset()
-            return asked(self._players[i], board, me)
+            return checked_move(self._players[i], board, me)
 
     def _all_faults(self) -> Counter[str]:
         return Counter(getattr(self._players[0], "default_moves", ()))
 
 
-def asked(player: Any, board: Board, me: int) -> int:
+def checked_move(player: Any, board: Board, me: int) -> int:
     return int(checks.actions(player.act(board, me), 1, 4)[0])
