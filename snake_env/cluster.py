@@ -35,7 +35,7 @@ def connected(address: str | None = None) -> Iterator[None]:
         _refuse_if_silent(str(address))
     is_here = address is None or address.removeprefix("ray://").startswith(("127.", "localhost:"))
     with ExitStack() as stack:
-        stack.enter_context(loopback_only() if is_here else patching.environment(**_QUIET))
+        stack.enter_context(_loopback_only() if is_here else patching.environment(**_QUIET))
         stack.callback(ray.shutdown)
         local = {} if address else {"include_dashboard": False}
         try:
@@ -60,7 +60,7 @@ def _refuse_if_silent(address: str) -> None:
 
 
 @contextmanager
-def loopback_only() -> Iterator[None]:
+def _loopback_only() -> Iterator[None]:
     """Ray started in this block listens on loopback, and contacts no other machine."""
     no_cluster = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, also for Linux
     with (

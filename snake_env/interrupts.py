@@ -52,10 +52,14 @@ def sparing_children() -> Iterator[None]:
         yield
 
 
+def is_main_thread() -> bool:
+    """No other gets signals."""
+    return threading.current_thread() is threading.main_thread()
+
+
 @contextmanager
 def _handling(numbers: list[signal.Signals], handler: "signal._HANDLER") -> Iterator[None]:
     with ExitStack() as stack:
-        is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
-        for number in numbers if is_main and handler is not None else ():
+        for number in numbers if is_main_thread() and handler is not None else ():
             stack.callback(signal.signal, number, signal.signal(number, handler))
         yield

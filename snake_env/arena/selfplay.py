@@ -19,7 +19,7 @@ from snake_env.training.learner import session
 from snake_env.training.learner.decisions import ACTIONS
 from snake_env.training.learner.network import Layer, forward, new_layers
 from snake_env.training.learner.ppo import Learner, draw_actions
-from snake_env.training.learner.recipes import MAX_RADIUS, Recipe, recipe_from
+from snake_env.training.learner.recipes import MAX_RADIUS, VIEW, Recipe, game_options, recipe_from
 from snake_env.training.run import EVALUATION_SEED, MAX_SEED, Run, training_seed
 
 NAME = "selfplay"
@@ -40,13 +40,12 @@ RECIPE = Recipe(  # a step is a turn
     reward_food=0.03,
     reward_death=-1,
 )
-_VIEW: Json = {"obs_type": "egocentric", "action_type": "relative"}
 _GROUPS, _POOL = 4, 100  # of games with the same rival; of selves that a whole run keeps
 _MOST_CHECKPOINTS, _LEAST_STEPS_A_CHECKPOINT = 20, 1_000_000
 _GAMES_TO_SCORE, _MOST_TURNS = 400, 5000
 
 
-class Duels:
+class _Duels:
     """The learner is snake 0. In each group of games, one earlier self plays all the others."""
 
     def __init__(self, rules: Rules, recipe: Recipe, seed: int) -> None:
@@ -82,8 +81,7 @@ def plan(command: str, steps: int | None, seed: int, options: Json) -> Json:
     """The record of a new run."""
     seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     recipe = replace(RECIPE, steps=steps or RECIPE.steps)
-    tuned = {name: getattr(recipe, name) for name in ("view_radius", "reward_food", "reward_death")}
-    options = {"num_snakes": 2, "reward_draw": -0.5} | _VIEW | tuned | options
+    options = game_options({"num_snakes": 2, "reward_draw": -0.5} | options, recipe)
     _checked_rules(options)
     return run_record.new_record(NAME, command, seed, options, asdict(recipe))
 
@@ -100,7 +98,7 @@ def train_in(run: Run) -> None:
         if saved:
             session.restore(layers, saved)
     learner, pool = Learner(layers, recipe, chance), [copy.deepcopy(layers)]
-    duels = Duels(rules, recipe, training_seed(run.seed, steps))
+    duels = _Duels(rules, recipe, training_seed(run.seed, steps))
     checkpoints = min(max(1, recipe.steps // _LEAST_STEPS_A_CHECKPOINT), _MOST_CHECKPOINTS)
 
     def has_passed(parts: int) -> bool:
@@ -125,7 +123,7 @@ def train_in(run: Run) -> None:
 
 def _checked_rules(options: Json) -> Rules:
     rules = make_rules(**options)
-    for name, needed in _VIEW.items():
+    for name, needed in VIEW.items():
         if getattr(rules, name) != needed:
             raise ValueError(f"the built-in learner needs {name}={needed!r}")
     if rules.view_radius > MAX_RADIUS:

@@ -6,8 +6,7 @@ from snake_env.arena.board import Board, State
 from snake_env.arena.games import Games, spare_game
 from snake_env.arena.options import GAME_OPTIONS
 from snake_env.engine import frozen
-from snake_env.engine.chance import Seeds, seeds_for_each
-from snake_env.engine.kernel import redraw_futures
+from snake_env.engine.chance import Seeds
 
 
 def _from_one(state: object) -> "States":
@@ -24,17 +23,11 @@ def _from_one(state: object) -> "States":
 class States(frozen.Frozen[State]):
     """As `snake_env.States`, for the arena."""
 
-    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, spare_game, _from_one)
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, spare_game, _from_one, blank_like)
 
 
 def as_batch(games: Games, given: States, seeds: Seeds) -> Batch:
-    """A batch of its own for the states, under the rewards, view and step limit of `games`."""
-    states = given if isinstance(given, States) else States(given)
-    batch = blank_like(games.batch, len(states))
-    frozen.thaw(states, games.rules, batch)
-    if seeds is not None:
-        redraw_futures(batch.games, *seeds_for_each(seeds, len(states)))
-    return batch
+    return frozen.in_own_batch(States, games, given, seeds)
 
 
 def of_batch(games: Games, batch: Batch) -> States:

@@ -52,6 +52,16 @@ def best_actions(
     return actions
 
 
+def dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
+    """With ReLU between the layers. A row is a sample."""
+    for weight, bias in layers[:-1]:
+        values = values @ weight.T
+        values += bias
+        np.maximum(values, 0, out=values)
+    weight, bias = layers[-1]
+    return values @ weight.T + bias
+
+
 def softmax(scores: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     """Over the allowed actions, if there are any."""
     allowed = np.where(mask, scores, -np.inf) if mask is not None and mask.any() else scores
@@ -169,12 +179,7 @@ class Network(TrainedPlayer):
 
     def action_scores(self, observations: np.ndarray) -> np.ndarray:
         values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)
-        for weight, bias in self._layers[:-1]:
-            values = values @ weight.T
-            values += bias
-            np.maximum(values, 0, out=values)
-        weight, bias = self._layers[-1]
-        return values @ weight.T + bias
+        return dense_outputs(self._layers, values)
 
 
 class Table(TrainedPlayer):

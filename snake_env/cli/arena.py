@@ -1,7 +1,6 @@
 """The commands for several snakes."""
 
 import json
-import shutil
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -9,7 +8,16 @@ from pathlib import Path
 import click
 
 from snake_env.checks import printable
-from snake_env.cli.shared import COUNT, SEED, SPEED, arena_flags, step_limit, terminal
+from snake_env.cli.shared import (
+    COUNT,
+    INTERRUPTED,
+    SEED,
+    SPEED,
+    arena_flags,
+    step_limit,
+    terminal,
+    terminal_columns,
+)
 from snake_env.files import Json
 from snake_env.flags import parse_size_flag, plain_errors
 
@@ -17,7 +25,6 @@ PLAYERS = """
 PLAYER is random, greedy, space, minimax or selfplay; or your own, as file.py:Name or module:Name;
 or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
 """
-_INTERRUPTED = 130
 
 
 @click.command(epilog=PLAYERS)
@@ -68,12 +75,13 @@ def match(
                 planned.play(games, seed, save)
     finally:  # a player's failure does not cost the games that were finished
         result = planned.result(games)
-        columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         if result.games:
             click.echo(
-                json.dumps(result.to_dict()) if as_json else printable(result.table(columns))
+                json.dumps(result.to_dict())
+                if as_json
+                else printable(result.table(terminal_columns()))
             )
-    sys.exit(_INTERRUPTED if result.interrupted and not is_shown else 0)
+    sys.exit(INTERRUPTED if result.interrupted and not is_shown else 0)
 
 
 @click.command(epilog=PLAYERS)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,14 +11,23 @@ import click
 
 from snake_env.baselines import NAMES
 from snake_env.checks import printable
-from snake_env.cli.shared import COUNT, PLAYERS, SEED, check_page_path, step_limit, vec_normalize
+from snake_env.cli.shared import (
+    COUNT,
+    INTERRUPTED,
+    PLAYERS,
+    SEED,
+    check_page_path,
+    step_limit,
+    terminal_columns,
+    vec_normalize,
+)
 from snake_env.files import Json
 from snake_env.flags import game_flags
 
 if TYPE_CHECKING:
     from snake_env.evaluation import Evaluation
 
-_FAILED, _INTERRUPTED = 1, 130
+_FAILED = 1
 
 
 @click.command("eval", epilog=PLAYERS)
@@ -81,8 +89,7 @@ def _print(found: list["Evaluation"], summary: Any, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps([each.to_dict() for each in [*found, summary] if each]))
     elif found:
-        columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-        click.echo(printable(results.table(found, columns)))
+        click.echo(printable(results.table(found, terminal_columns())))
         if summary:
             click.echo(summary)
 
@@ -120,12 +127,12 @@ def _score_each(
         try:
             found.append(evaluate(player, save_lost=folder, vec_normalize=statistics, **how))
             if found[-1].interrupted:
-                return found, _INTERRUPTED
+                return found, INTERRUPTED
         except PlayerError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             status = _FAILED
         except KeyboardInterrupt:
-            return found, _INTERRUPTED
+            return found, INTERRUPTED
     return found, status
 
 

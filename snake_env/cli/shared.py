@@ -1,6 +1,8 @@
 """Flags and help that several commands have."""
 
 import functools
+import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +24,7 @@ step_limit = click.option("--max-episode-steps", type=COUNT, help="Cut games off
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
 )
+INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 SPEED = click.FloatRange(0.5, 10_000)
 terminal = click.option("--terminal", is_flag=True, help="Use the terminal, not a window.")
 _ARENA_FLAGS = ("ruleset", "min_food", "food_chance", "hazard_damage", "shrink_every")
@@ -58,6 +61,10 @@ def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json)
         where = "does not go with" if is_arena else "is for the arena, so it needs"
         raise ValueError(f"--{name.replace('_', '-')} {where} {switch}")
     return options | arena_options
+
+
+def terminal_columns() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def check_page_path(flag: str, path: Path) -> None:

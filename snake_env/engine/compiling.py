@@ -1,7 +1,6 @@
 """What a command does while numba compiles: say so, and not lose a Ctrl-C."""
 
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -30,20 +29,20 @@ class _Guard(event.Listener):
         self._allow: Callable[[], None] = lambda: None
 
     def on_start(self, event: object) -> None:
-        if _is_main_thread():
+        if interrupts.is_main_thread():
             if not self._depth:
                 self._allow = self._held.enter_context(interrupts.deferred())
             self._depth += 1
 
     def on_end(self, event: object) -> None:
-        if _is_main_thread():
+        if interrupts.is_main_thread():
             self._depth -= 1
             if not self._depth:
                 self._held.close()
 
     def allow(self) -> None:
         """Between two passes, it is safe."""
-        if _is_main_thread():
+        if interrupts.is_main_thread():
             self._allow()
 
 
@@ -68,7 +67,3 @@ class _Announcer(_OnStart):
         self._act = lambda: None
         message = "Compiling. This takes up to half a minute, the first time."
         tqdm.write(message, sys.stderr)  # a print would land in a progress bar's line
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

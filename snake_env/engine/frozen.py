@@ -6,6 +6,8 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, overload
 import numpy as np
 
 from snake_env import checks
+from snake_env.engine.chance import Seeds, seeds_for_each
+from snake_env.engine.kernel import redraw_futures
 
 One = TypeVar("One")
 Many = TypeVar("Many", bound="Frozen")
@@ -18,6 +20,7 @@ class Kind(NamedTuple):
     per_game: Callable[[Any], list[np.ndarray]]  # a batch's arrays that have a row for each game
     spare: Callable[[Rules], Any]  # a spare game, through which a single state goes in or out
     from_one: Callable[[object], Any]
+    blank_like: Callable[[Any, int], Any]
 
 
 class Frozen(Sequence[One]):
@@ -102,6 +105,16 @@ def thaw(states: Frozen, rules: Rules, batch: Any, rows: np.ndarray | slice = sl
         refuse_other_rules(states._rules, rules, states._kind.game_options)
         for array, saved in zip(states._kind.per_game(batch), states._arrays, strict=True):
             array[rows] = saved
+
+
+def in_own_batch(kind: type[Frozen], games: Any, given: Any, seeds: Seeds) -> Any:
+    """The states under the rewards, view and step limit of `games`. `seeds` redraw their future."""
+    states = given if isinstance(given, kind) else kind(given)
+    batch = kind._kind.blank_like(games.batch, len(states))
+    thaw(states, games.rules, batch)
+    if seeds is not None:
+        redraw_futures(batch.games, *seeds_for_each(seeds, len(states)))
+    return batch
 
 
 def refuse_other_rules(theirs: Rules, ours: Rules, names: Iterable[str]) -> None:

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from snake_env import checks
 from snake_env.engine import frozen, kernel
-from snake_env.engine.batch import Batch, Report, blank_report
-from snake_env.engine.chance import Seeds, seeds_for_each
+from snake_env.engine.batch import Report, blank_report
+from snake_env.engine.chance import Seeds
 from snake_env.engine.games import Games
 from snake_env.engine.layout import blank_like, per_game
 from snake_env.rules import Board, Rules, State
@@ -39,11 +39,13 @@ class States(frozen.Frozen[State]):
     `States([...])` joins any mix of the two.
     """
 
-    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, _spare_game, _from_one)
+    _kind = frozen.Kind(1, GAME_OPTIONS, per_game, _spare_game, _from_one, blank_like)
 
 
 def restore(games: Games, states: States, which: np.ndarray, seeds: Seeds) -> None:
-    redrawn = frozen.freeze(States, games.rules, per_game(_loaded(games, states, seeds)))
+    redrawn = frozen.freeze(
+        States, games.rules, per_game(frozen.in_own_batch(States, games, states, seeds))
+    )
     frozen.put(redrawn, games, which)
 
 
@@ -51,7 +53,7 @@ def simulate(
     games: Games, states: States, actions: ArrayLike, seeds: Seeds
 ) -> tuple[States, np.ndarray, Report, np.ndarray | None]:
     """Return the states after a move, the rewards, a report, and the levels if there are any."""
-    batch = _loaded(games, states, seeds)
+    batch = frozen.in_own_batch(States, games, states, seeds)
     count = len(batch.games)
     checked = checks.actions(actions, count, games.actions)
     rewards, report = np.empty(count), blank_report(count, games.actions)
@@ -61,18 +63,8 @@ def simulate(
 
 
 def observe(games: Games, states: States) -> np.ndarray:
-    batch = _loaded(games, states, None)
+    batch = frozen.in_own_batch(States, games, states, None)
     count, observer = len(batch.games), games.observer
     observations: np.ndarray = np.empty((count, *observer.shape), observer.dtype)
     observer.fill(batch, np.arange(count, dtype=np.int64), observations)
     return observations
-
-
-def _loaded(games: Games, given: States, seeds: Seeds) -> Batch:
-    """A batch of its own for the states, under the rewards, view and step limit of `games`."""
-    states = given if isinstance(given, States) else States(given)
-    batch = blank_like(games.batch, len(states))
-    frozen.thaw(states, games.rules, batch)
-    if seeds is not None:
-        kernel.redraw_futures(batch.games, *seeds_for_each(seeds, len(states)))
-    return batch

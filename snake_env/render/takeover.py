@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
-import threading
 from contextlib import ExitStack
 from typing import Any, Self
 
 import blessed
+
+from snake_env.interrupts import is_main_thread
 
 
 class Takeover:
@@ -21,7 +22,7 @@ class Takeover:
     def __enter__(self) -> Self:
         sys.stdout.flush()
         self._take()
-        if hasattr(signal, "SIGTSTP") and threading.current_thread() is threading.main_thread():
+        if hasattr(signal, "SIGTSTP") and is_main_thread():
             previous = signal.signal(signal.SIGTSTP, self._suspend)
             self._handlers.callback(signal.signal, signal.SIGTSTP, previous)
         return self

@@ -36,7 +36,7 @@ def neighbour_table(obstacles: np.ndarray, wrap: bool) -> np.ndarray:
     return table
 
 
-def room_behind(free: np.ndarray, wrap: bool) -> np.ndarray:
+def _room_behind(free: np.ndarray, wrap: bool) -> np.ndarray:
     """Return (H, W): the longest straight snake that fits, facing right, with its head there."""
     width = free.shape[1]
     rows = np.tile(free, 2) if wrap else free
@@ -47,7 +47,7 @@ def room_behind(free: np.ndarray, wrap: bool) -> np.ndarray:
 
 def longest_line(free: np.ndarray, wrap: bool) -> int:
     """The longest straight snake that fits anywhere."""
-    return int(max(room_behind(free, wrap).max(), room_behind(free.T, wrap).max()))
+    return int(max(_room_behind(free, wrap).max(), _room_behind(free.T, wrap).max()))
 
 
 def directions_along(snake: np.ndarray) -> np.ndarray:

@@ -24,14 +24,14 @@ class Position(NamedTuple):
     level: int = DRAWN
 
 
-def cell_numbers(rules: Rules, cells: ArrayLike) -> np.ndarray:
+def _cell_numbers(rules: Rules, cells: ArrayLike) -> np.ndarray:
     pairs = np.asarray(cells, np.int32).reshape(-1, 2)
     return pairs[:, 1] * rules.width + pairs[:, 0]
 
 
 def default_position(rules: Rules) -> Position:
     opening = rules.opening
-    snake, food = cell_numbers(rules, opening.snake), cell_numbers(rules, opening.food)
+    snake, food = _cell_numbers(rules, opening.snake), _cell_numbers(rules, opening.food)
     return Position(snake, opening.heading, food)
 
 
@@ -105,7 +105,7 @@ def _cells(rules: Rules, name: str, value: object) -> np.ndarray:
             f"{name} cell {pairs[outside.any(axis=1)][0].tolist()} is off the board: "
             f"x is 0 to {rules.width - 1} and y is 0 to {rules.height - 1}"
         )
-    cells = cell_numbers(rules, pairs)
+    cells = _cell_numbers(rules, pairs)
     if rules.terrain.has_obstacles and (blocked := rules.obstacles.flat[cells]).any():
         raise ValueError(f"{name} cell {pairs[blocked][0].tolist()} is an obstacle")
     if len(set(cells.tolist())) < len(cells):

@@ -11,7 +11,7 @@ from snake_env.arena.board import Board
 from snake_env.arena.games import spare_game
 from snake_env.arena.options import Rules, make_rules
 from snake_env.arena.players import minimax, scripted
-from snake_env.baselines.trained import best_actions, by_direction, softmax
+from snake_env.baselines.trained import best_actions, by_direction, dense_outputs, softmax
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.rules.geometry import TURNS
 
@@ -97,10 +97,7 @@ class Network(NativePlayer):
         return chances * (me in board.alive)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        for weight, bias in self._layers[:-1]:
-            values = np.maximum(values @ weight.T + bias, 0)
-        weight, bias = self._layers[-1]
-        return values @ weight.T + bias
+        return dense_outputs(self._layers, values)
 
 
 def look(batch: Batch, which: np.ndarray, me: int, radius: int) -> tuple[np.ndarray, np.ndarray]:
