@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,8 +26,11 @@ Command = Callable[..., None]
 _OFF_FLAGS = {"solid_tail": "--safe-tail"}  # any other switch is turned off by --no-NAME
 
 
-def game_flags(command: Command) -> Command:
-    """Add a flag for each option. The command gets those that were given, as `options`."""
+def game_flags(command: Command, hidden: Collection[str] = ()) -> Command:
+    """Add a flag for each option. The command gets those that were given, as `options`.
+
+    The `hidden` ones work, but are left out of the help.
+    """
 
     @functools.wraps(command)
     def with_options(**flags: object) -> None:
@@ -39,7 +42,7 @@ def game_flags(command: Command) -> Command:
     with_flags: Command = with_options
     for option in reversed(OPTIONS.values()):
         if option.name != "height":  # --size gives both sides
-            with_flags = flag_for(option)(with_flags)
+            with_flags = flag_for(option, option.name in hidden)(with_flags)
     return with_flags
 
 
@@ -85,28 +88,29 @@ def typed_flags() -> list[str]:
     return [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
 
 
-def flag_for(option: Option) -> Callable[[Command], Command]:
+def flag_for(option: Option, is_hidden: bool = False) -> Callable[[Command], Command]:
+    declare = functools.partial(click.option, hidden=is_hidden)
     flag = "--" + option.name.replace("_", "-")
     about = option.about.split(". ")[0].removesuffix(".").replace("`", "")
     if option.name == "width":
-        return click.option("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10].")
+        return declare("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10].")
     if option.name == "level":
         names = ", ".join(level_names())
-        return click.option(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
+        return declare(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
     if option.name == "levels":
         about = "blocks, scatter, or a list such as 6x6,rooms,FILE,FOLDER. Each game draws one."
-        return click.option(flag, metavar="GENERATOR|LIST", help=about)
+        return declare(flag, metavar="GENERATOR|LIST", help=about)
     if option.kind is bool:
         off = _OFF_FLAGS.get(option.name, f"--no-{flag[2:]}")
-        return click.option(f"{flag}/{off}", default=None, help=f"{about}.")
+        return declare(f"{flag}/{off}", default=None, help=f"{about}.")
     default = option.usually if option.default is None else option.default
     about += "." if default is None else f" [{default}]."
     if option.kind is str:
         choices = click.Choice(option.words, case_sensitive=False)
-        return click.option(flag, type=choices, help=about)
+        return declare(flag, type=choices, help=about)
     if option.words:
-        return click.option(flag, metavar="|".join(["N", *option.words, "never"]), help=about)
-    return click.option(flag, type=option.kind, help=about)
+        return declare(flag, metavar="|".join(["N", *option.words, "never"]), help=about)
+    return declare(flag, type=option.kind, help=about)
 
 
 def _options(flags: Json) -> Json:

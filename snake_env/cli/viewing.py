@@ -1,6 +1,7 @@
 """The commands that show a game."""
 
 import secrets
+from functools import partial
 from pathlib import Path
 
 import click
@@ -20,8 +21,9 @@ from snake_env.cli.shared import (
 )
 from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, typed_flags
-from snake_env.rules.options import OPTIONS, VIEW_OPTIONS
+from snake_env.rules.options import GAME_OPTIONS, OPTIONS, VIEW_OPTIONS
 
+_ONLY_FOR_AGENTS = OPTIONS.keys() - GAME_OPTIONS | {"starve_after"}
 _record = click.option("--record", type=Path, metavar="FILE", help="Save the game as a replay.")
 _seed = click.option("--seed", type=SEED, help="The first game's seed.")
 
@@ -38,7 +40,7 @@ _seed = click.option("--seed", type=SEED, help="The first game's seed.")
     help="Duel in the arena: a player of `match`, or human. Repeat it for more snakes.",
 )
 @arena_flags()
-@game_flags
+@partial(game_flags, hidden=_ONLY_FOR_AGENTS)
 def play(
     terminal: bool,
     record: Path | None,
@@ -68,12 +70,6 @@ def play(
 
     env = gym.make("snake_env/Snake-v0", **options)
     person.play(env, terminal=terminal, seed=seed, record=record, speed=speed)
-
-
-# What means nothing to a person is left out of the help, but still works.
-for _flag in play.params:
-    if isinstance(_flag, click.Option) and _flag.name in OPTIONS:
-        _flag.hidden = OPTIONS[_flag.name].changes != "game" or _flag.name == "starve_after"
 
 
 @click.command(epilog=PLAYERS)
