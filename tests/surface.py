@@ -1,76 +1,101 @@
 """The names, arguments and flags that users' programs depend on.
 
-`data/surface.json` lists those that are released. Run this file to add the new ones to it.
+`data/surface.json` lists those that are released. Run this file to add the new ones to it: it
+finds them in the reference, in the other docs and in what the scripts of `agents/` use.
 """
 
+import ast
 import enum
-import functools
-import importlib
 import inspect
 import json
+import pkgutil
+import re
 import runpy
 from pathlib import Path
 
 import click
+import gymnasium as gym
+import yaml
 
-STORED = Path(__file__).with_name("data") / "surface.json"
-AGENTS = Path(__file__).parents[1] / "agents"
-PATHS = """
-    :Board :Board.obstacles :Ending :RecordReplays :RecordReplays.replay :evaluate :play
-    :Replay :Replay.load :Replay.save :Replay.save_gif :baselines
-    env:SnakeEnv env:SnakeEnv.reset env:SnakeEnv.step env:SnakeEnv.board env:SnakeEnv.action_masks
-    env:SnakeEnv.get_state env:SnakeEnv.set_state env:SnakeEnv.get_keys_to_action
-    vector:SnakeVectorEnv vector:SnakeVectorEnv.reset vector:SnakeVectorEnv.step
-    vector:SnakeVectorEnv.boards vector:SnakeVectorEnv.action_masks
-    recording:RecordReplays sb3:make_vec_env sb3:GridCNN cli:main rules:make_rules
-    evaluation:evaluate evaluation:PlayerError evaluation:Evaluation evaluation:Evaluation.to_dict
-    evaluation:Evaluation.win_rate evaluation:Evaluation.score evaluation:Evaluation.steps_to_win
-    evaluation:Evaluation.endings evaluation:Evaluation.seconds_per_move
-    baselines:load baselines:NAMES baselines:Player
-    baselines.champion:Champion baselines.champion:features baselines.champion:STAGES
-    baselines.planner:PRICES baselines.weights:Weights baselines.weights:Weights.load
-    baselines.weights:Weights.save files:write_json files:replacing
-    :train :State :Options :SnakeEnv :Terrain :Terrain.obstacles :Terrain.neighbours :Terrain.area
-    :Terrain.open_cells :Board.terrain sb3:HeadCentred evaluation:interquartile_mean
-    vector:SnakeVectorEnv.call vector:SnakeVectorEnv.get_attr vector:SnakeVectorEnv.set_attr
-    training.sb3:adopt_network training.curriculum:shrunk rules.options:VIEWS_OF_FIXED_SIZE
-    :generate_level :Board.as_level env:SnakeEnv.set_level_weights
-    vector:SnakeVectorEnv.set_level_weights
-    :States env:SnakeEnv.observe vector:SnakeVectorEnv.get_states vector:SnakeVectorEnv.set_states
-    vector:SnakeVectorEnv.simulate vector:SnakeVectorEnv.observe
-    jax:make jax:Env.reset jax:Env.step jax:Env.observe jax:Env.board jax:Gymnax jax:Gymnax.reset
-    jax:Gymnax.step baselines.trained:Network baselines.trained:Network.choose
-    arena:parallel_env arena:make_vec arena:load arena:match arena:Minimax arena:NAMES arena:Cause
-    arena:Board.alive arena:Board.is_over arena:Board.winner arena:Board.as_position arena:States
-    arena:Replay.load arena:Replay.save arena:Replay.save_gif arena:Options arena:Player.act
-    arena.duel:DuelEnv arena.duel:DuelVectorEnv arena.duel:DuelEnv.set_state
-    arena.parallel:ArenaEnv.get_state arena.parallel:ArenaEnv.set_state
-    arena.parallel:ArenaEnv.replay arena.vector:ArenaVectorEnv.simulate
-    baselines.weights:ARENA_KIND flags:plain_errors flags:game_flags
-    :Replay.save_html :Replay.explanation arena:Replay.save_html arena:Replay.explanation
-    training:script training:importing training:Run.advance training:Run.evaluate
-    training:Run.training_seed training:Run.saved_player training:Run.earlier_player
-    training:Run.save_player training:Run.record training.sb3:learn training.sb3:start_from
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "data" / "surface.json"
+# What the docs give in prose, without its path. A name stays pinned once it is stored.
+IN_PROSE = """
+    env.SnakeEnv.render_mode env.SnakeEnv.np_random
+    arena.duel.DuelVectorEnv arena.duel.DuelVectorEnv.action_masks arena.duel.DuelVectorEnv.boards
+    arena.duel.DuelEnv.board arena.duel.DuelEnv.get_state arena.duel.DuelEnv.replay
+    baselines.optimal.OptimalPlayer.value baselines.optimal.OptimalPlayer.action_values
+    baselines.trained.Network.chances baselines.UnsupportedBoardError
 """
-SCRIPTS = ["q_learning", "train_champion", "train_dqn", "train_ppo"]
+SCRIPTS = ["mcts", "q_learning", "train_champion", "train_dqn", "train_jax", "train_ppo"]
+NEED_RAY = ("snake_env.cluster",)  # tests/evaluation/test_ray.py runs the scripts that use it
 
 
 def find(path):
-    module, _, name = path.partition(":")
-    home = importlib.import_module(f"snake_env.{module}".rstrip("."))
-    return functools.reduce(getattr, name.split("."), home)
+    return pkgutil.resolve_name(path)
 
 
-def arguments(path):
+def members(kind):
+    """A class's public methods, properties and fields, but for those of Gymnasium's classes."""
+    ours = [each for each in kind.__mro__ if each.__module__.startswith("snake_env")]
+    names = [name for each in ours for name in (*vars(each), *inspect.get_annotations(each))]
+    return [name for name in names if not name.startswith("_")]
+
+
+def in_the_reference():
+    """Each path that docs/api.md shows, and whether the page shows how to call it."""
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for path, how in re.findall(r"^::: (\S+)\n(?:    options: (.*))?", page, re.M):
+        how = yaml.safe_load(how) or {}
+        found = find(path)
+        yield path, how.get("merge_init_into_class", True)
+        if inspect.isclass(found) and not isinstance(found, enum.EnumType):
+            shown = [*vars(found), *inspect.get_annotations(found)]
+            if isinstance(how.get("inherited_members"), list):
+                shown += how["inherited_members"]
+            for name in how.get("members", [name for name in shown if name in members(found)]):
+                yield f"{path}.{name}", True
+
+
+def in_other_docs():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
+        text = page.read_text(encoding="utf-8")
+        yield from re.findall(r"\bsnake_env(?:\.\w+)+", text)
+        yield from (f"snake_env.{path}" for path in re.findall(r"`(arena(?:\.\w+)+)", text))
+        for module, names in re.findall(r"from (snake_env[\w.]*) import ([\w, ]+)", text):
+            yield from (f"{module}.{name}" for name in names.split(", "))
+
+
+def in_scripts():
+    """What each imports from the package, and the attributes that it reads of those."""
+    for script in ROOT.glob("agents/*.py"):
+        nodes = list(ast.walk(ast.parse(script.read_text(encoding="utf-8"))))
+        imported = {"snake_env": "snake_env"}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("snake_env"):
+                imported |= {each.name: f"{node.module}.{each.name}" for each in node.names}
+        yield from imported.values()
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and re.fullmatch(r"[\w.]+", ast.unparse(node)):
+                first, rest = ast.unparse(node).split(".", 1)
+                if first in imported:
+                    yield f"{imported[first]}.{rest}"
+
+
+def arguments(path, is_callable=True):
     """Each argument as a caller sees it: its place if it has one, its name and its default."""
+    owner, _, name = path.rpartition(".")
+    if owner and inspect.isclass(find(owner)) and not hasattr(find(owner), name):
+        assert name in members(find(owner)), path  # a field without a default
+        return []
     found = find(path)
     if isinstance(found, enum.EnumType):  # whose signature is Python's, and changes with it
         return [f"{member.name}={member.value}" for member in found]
+    if inspect.ismethod(found):
+        return list(inspect.signature(found).parameters)
     is_ours = inspect.isclass(found) and inspect.isfunction(found.__init__)
-    if path in (":Board", ":Terrain", "baselines:Player") or not (
-        inspect.isfunction(found) or is_ours
-    ):
-        return [] if not inspect.ismethod(found) else list(inspect.signature(found).parameters)
+    if not (is_callable and (inspect.isfunction(found) or is_ours)):
+        return []
     described = []
     for place, parameter in enumerate(inspect.signature(found).parameters.values()):
         if parameter.kind == parameter.VAR_KEYWORD:
@@ -90,23 +115,39 @@ def flags(command):
     return [flag for option in options for flag in option.opts + option.secondary_opts]
 
 
-def surface():
-    found = {path: arguments(path) for path in PATHS.split()}
-    for name, command in find("cli:main").commands.items():
+def surface(released=()):
+    """What the docs and scripts name today, and today's form of the `released` names."""
+    paths = [name for name in released if name.startswith("snake_env")]
+    paths += [*in_other_docs(), *in_scripts(), *(f"snake_env.{each}" for each in IN_PROSE.split())]
+    is_callable = dict.fromkeys(sorted(paths), True) | dict(in_the_reference())
+    is_callable |= dict.fromkeys(["snake_env.baselines.Player", "snake_env.arena.Player"], False)
+    found = {
+        path: arguments(path, is_callable[path])
+        for path in is_callable
+        if not path.startswith(NEED_RAY)
+    }
+    for name, command in find("snake_env.cli.main").commands.items():
         found[f"snake-env {name}"] = flags(command)
     for name in SCRIPTS:
-        found[f"agents/{name}.py"] = flags(runpy.run_path(str(AGENTS / f"{name}.py"))["train"])
-    found["options"] = [
-        f"{name}={value!r}" for name, value in find("rules:make_rules")().options.items()
+        script = runpy.run_path(str(ROOT / "agents" / f"{name}.py"))
+        found[f"agents/{name}.py"] = flags(script.get("train") or script["main"])
+    options = find("snake_env.rules.make_rules")().options
+    found["options"] = [f"{name}={value!r}" for name, value in options.items()]
+    options = find("snake_env.arena.make_vec")().rules.options
+    found["arena options"] = [f"{name}={value!r}" for name, value in options.items()]
+    found["players"] = list(find("snake_env.baselines.NAMES"))
+    found["arena players"] = list(find("snake_env.arena.NAMES"))
+    found["ids"] = [
+        f"{name}: {spec.entry_point}, {spec.vector_entry_point}, {spec.kwargs}"
+        for name, spec in gym.registry.items()
+        if str(spec.entry_point).startswith("snake_env")
     ]
-    found["players"] = list(find("baselines:NAMES"))
-    found["endings"] = [f"{ending.name}={ending.value}" for ending in find(":Ending")]
     return found
 
 
 if __name__ == "__main__":
-    stored = json.loads(STORED.read_text()) if STORED.exists() else {}
-    for name, entries in surface().items():
+    stored = json.loads(STORED.read_text())
+    for name, entries in surface(stored).items():
         stored[name] = list(dict.fromkeys([*stored.get(name, []), *entries]))
-    lines = [f"{json.dumps(name)}: {json.dumps(entries)}" for name, entries in stored.items()]
+    lines = [f"{json.dumps(name)}: {json.dumps(stored[name])}" for name in sorted(stored)]
     STORED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

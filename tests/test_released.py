@@ -17,11 +17,13 @@ def test_recorded_games_play_the_same(name):
     assert traces.trace(traces.CASES[name]) == json.loads(traces.STORED.read_text())[name]
 
 
-def test_names_arguments_and_flags_are_still_there():
+def test_names_arguments_and_flags_are_still_there_and_new_ones_are_pinned():
     pytest.importorskip("sb3_contrib")
-    today = surface.surface()
-    for name, released in json.loads(surface.STORED.read_text()).items():
-        assert set(released) <= set(today[name]), name
+    released = json.loads(surface.STORED.read_text())
+    today = surface.surface(released)
+    for name, entries in released.items():
+        assert set(entries) <= set(today[name]), name
+    assert today.keys() == released.keys(), "run tests/surface.py"
 
 
 def test_evals_json_keeps_its_keys_and_results():
