@@ -4,6 +4,11 @@ TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/tr
 PAGE_TESTS = tests/render/test_page.py
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
+# uv installs ten times as fast as pip, but has to be told where pip finds its files.
+UV := $(shell command -v uv)
+UV_INSTALL = $(UV) pip install --python $(1)/bin/python $(addprefix --find-links=,$(PIP_FIND_LINKS))
+install = $(if $(UV),$(UV_INSTALL),$(1)/bin/python -m pip install) --quiet
+
 # Keep a virtual environment only if its Python works and is recent enough.
 define new_venv
 $(1)/bin/python $(RECENT) 2>/dev/null || { \
@@ -46,23 +51,23 @@ lint: .venv/dev.stamp
 
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
-	.venv-ray/bin/pytest tests/evaluation/test_ray.py tests/test_env.py tests/test_vector.py \
+	.venv-ray/bin/pytest tests/evaluation/test_ray.py tests/api tests/test_env.py tests/test_vector.py \
 		tests/engine/test_kernel.py tests/engine/test_observations.py tests/rules/test_options.py tests/render
 
 test-install: .venv/dev.stamp
-	PYTHON=$(PYTHON) .ci/test-install
+	PYTHON=$(PYTHON) INSTALL="$(call install,venv)" .ci/test-install
 
 .venv/core.stamp: pyproject.toml
 	$(call new_venv,.venv)
-	.venv/bin/pip install --quiet --editable .
+	$(call install,.venv) --editable .
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt
 	$(call new_venv,.venv)
-	.venv/bin/pip install --quiet --requirement requirements-dev.txt
+	$(call install,.venv) --requirement requirements-dev.txt
 	touch $@ .venv/core.stamp
 
 .venv-ray/stamp: pyproject.toml requirements-ray.txt
 	$(call new_venv,.venv-ray)
-	.venv-ray/bin/pip install --quiet --requirement requirements-ray.txt
+	$(call install,.venv-ray) --requirement requirements-ray.txt
 	touch $@

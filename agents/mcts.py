@@ -24,8 +24,11 @@ Judge = Callable[[States, np.ndarray], tuple[np.ndarray, np.ndarray]]  # masks -
 class Search:
     """A tree for each game. Arrays are indexed by game, node and action; node 0 is the root."""
 
-    def __init__(self, envs: Any, judge: Judge, gamma: float, chance: np.random.Generator) -> None:
-        self.envs, self.judge, self.gamma, self.chance = envs, judge, gamma, chance
+    def __init__(self, envs: Any, judge: Judge, gamma: float, rng: np.random.Generator) -> None:
+        self.envs = envs
+        self.judge = judge
+        self.gamma = gamma
+        self.rng = rng
 
     def choose(self, roots: States, masks: np.ndarray, simulations: int) -> np.ndarray:
         shape = len(roots), simulations + 1, masks.shape[1]
@@ -40,18 +43,24 @@ class Search:
     def simulate(self, states: States, masks: np.ndarray, new_node: int) -> None:
         """Go down each tree to an end or an untried action, which becomes `new_node`."""
         games = np.arange(len(states))
-        nodes, path, leaves = np.zeros_like(games), [], []
-        seeds: np.ndarray | None = self.chance.integers(2**63, size=len(games))
+        nodes = np.zeros_like(games)
+        path = []
+        leaves = []
+        seeds: np.ndarray | None = self.rng.integers(2**63, size=len(games))
         while len(games):
             actions = self.pick(games, nodes, masks)
             states, rewards, ended, masks = move(self.envs, states, actions, seeds)
             path.append((games, nodes, actions, rewards))
             children = self.children[games, nodes, actions]
-            is_leaf, goes_on = ~ended & (children == 0), ~ended & (children > 0)
+            is_leaf = ~ended & (children == 0)
+            goes_on = ~ended & (children > 0)
             self.children[games[is_leaf], nodes[is_leaf], actions[is_leaf]] = new_node
             leaves.append((games[is_leaf], states[is_leaf], masks[is_leaf]))
-            games, nodes, seeds = games[goes_on], children[goes_on], None
-            states, masks = states[goes_on], masks[goes_on]
+            games = games[goes_on]
+            nodes = children[goes_on]
+            seeds = None
+            states = states[goes_on]
+            masks = masks[goes_on]
 
         leaf_games, leaf_states, leaf_masks = zip(*leaves, strict=True)
         games = np.concatenate(leaf_games)
@@ -65,10 +74,11 @@ class Search:
 
     def pick(self, games: np.ndarray, nodes: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """AlphaZero's rule: the best mean so far, with a bonus for the likely and the untried."""
-        visits, totals = self.visits[games, nodes], self.totals[games, nodes]
+        visits = self.visits[games, nodes]
+        totals = self.totals[games, nodes]
         means = np.where(visits, totals / np.maximum(visits, 1), self.values[games, nodes, None])
-        doubt = np.sqrt(1 + visits.sum(axis=1, keepdims=True)) / (1 + visits)
-        scores = means + EXPLORATION * self.priors[games, nodes] * doubt
+        novelty = np.sqrt(1 + visits.sum(axis=1, keepdims=True)) / (1 + visits)
+        scores = means + EXPLORATION * self.priors[games, nodes] * novelty
         return np.where(masks, scores, -np.inf).argmax(axis=1)
 
 
@@ -79,12 +89,13 @@ def move(
     return after, rewards, terminated | truncated, infos["action_mask"]
 
 
-def by_random_play(envs: Any, gamma: float, chance: np.random.Generator) -> Judge:
+def by_random_play(envs: Any, gamma: float, rng: np.random.Generator) -> Judge:
     def judge(states: States, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        priors = softmax(0.01 * chance.random(masks.shape), masks)  # even, but for breaking ties
-        values, seeds = np.zeros(len(states)), chance.integers(2**63, size=len(states))
+        priors = softmax(0.01 * rng.random(masks.shape), masks)  # even, but for breaking ties
+        values = np.zeros(len(states))
+        seeds = rng.integers(2**63, size=len(states))
         for moves in range(ROLLOUT_MOVES):
-            actions = (chance.random(masks.shape) + masks).argmax(axis=1)
+            actions = (rng.random(masks.shape) + masks).argmax(axis=1)
             states, rewards, _, masks = move(envs, states, actions, None if moves else seeds)
             values += gamma**moves * rewards
         return priors, values
@@ -93,8 +104,8 @@ def by_random_play(envs: Any, gamma: float, chance: np.random.Generator) -> Judg
 
 
 def by_network(envs: Any, weights: Weights) -> Judge:
-    arrays, value = weights.arrays, weights.settings["value"]
-    *hidden, head = [(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(len(arrays) // 2)]
+    value = weights.settings["value"]
+    *hidden, head = weights.layers()
 
     def judge(states: States, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         units = envs.observe(states)
@@ -105,9 +116,9 @@ def by_network(envs: Any, weights: Weights) -> Judge:
     return judge
 
 
-def softmax(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    scores = np.where(masks, scores, -1e9)
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+def softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    logits = np.where(masks, logits, -1e9)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -115,17 +126,22 @@ def play(search: Search, seed: int, simulations: int) -> dict[str, np.ndarray]:
     """Play each game to its end. Only those with a choice are searched."""
     envs = search.envs
     masks = envs.reset(seed=seed)[1]["action_mask"]
-    states, games = envs.get_states(), np.arange(envs.num_envs)
+    states = envs.get_states()
+    games = np.arange(envs.num_envs)
     results = {name: np.zeros(envs.num_envs) for name in ("score", "is_success", "moves")}
     while len(games):
-        actions, has_choice = masks.argmax(axis=1), masks.sum(axis=1) > 1
+        actions = masks.argmax(axis=1)
+        has_choice = masks.sum(axis=1) > 1
         if has_choice.any():
             actions[has_choice] = search.choose(states[has_choice], masks[has_choice], simulations)
         states, _, terminated, truncated, infos = envs.simulate(states, actions)
-        results["score"][games], results["is_success"][games] = infos["score"], infos["is_success"]
+        results["score"][games] = infos["score"]
+        results["is_success"][games] = infos["is_success"]
         results["moves"][games] += 1
         goes_on = ~(terminated | truncated)
-        states, masks, games = states[goes_on], infos["action_mask"][goes_on], games[goes_on]
+        states = states[goes_on]
+        masks = infos["action_mask"][goes_on]
+        games = games[goes_on]
     return results
 
 
@@ -151,9 +167,10 @@ def main(
     envs = gym.make_vec("Snake-v0", games, max_episode_steps=100_000, **options).unwrapped
     click.echo("| simulations | score | wins | moves a game |\n|--:|--:|--:|--:|")
     for count in simulations:
-        chance, gamma = np.random.default_rng(seed), 0.999 if weights else 0.95
-        judge = by_network(envs, weights) if weights else by_random_play(envs, gamma, chance)
-        results = play(Search(envs, judge, gamma, chance), seed, count)
+        rng = np.random.default_rng(seed)
+        gamma = 0.999 if weights else 0.95
+        judge = by_network(envs, weights) if weights else by_random_play(envs, gamma, rng)
+        results = play(Search(envs, judge, gamma, rng), seed, count)
         score, wins, moves = (results[name].mean() for name in ("score", "is_success", "moves"))
         margin = 1.96 * results["score"].std(ddof=1) / np.sqrt(games)
         click.echo(f"| {count} | {score:.1f} ± {margin:.1f} | {wins:.0%} | {moves:,.0f} |")

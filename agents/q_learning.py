@@ -45,13 +45,16 @@ REWARDS = snake_env.Options(reward_step=-1, reward_death=DEATH, reward_food=0, r
 def train(run: training.Run, steps: int, learning_rate: float, explore: float) -> None:
     """Learn a table of action values. 3x3 takes seconds; for 4x4, give it 100 million steps."""
     envs: Any = gym.make_vec("snake_env/Snake-v0", GAMES, **run.options)
-    table, done = Table(envs.single_action_space.n), 0
+    table = Table(envs.single_action_space.n)
+    done = 0
     if saved := run.saved_player():
         rows = table.find(saved.arrays["observations"])
-        table.values[rows], done = saved.arrays["values"], saved.origin["steps"]
+        table.values[rows] = saved.arrays["values"]
+        done = saved.origin["steps"]
     rng = np.random.default_rng(run.training_seed(done))
     observations, info = envs.reset(seed=run.training_seed(done))
-    rows, was_over = table.find(observations), np.zeros(GAMES, np.bool_)
+    rows = table.find(observations)
+    was_over = np.zeros(GAMES, np.bool_)
 
     while done < steps:
         random_values = rng.random((GAMES, table.values.shape[1]))
@@ -68,7 +71,9 @@ def train(run: training.Run, steps: int, learning_rate: float, explore: float) -
         played = rows[~was_over], actions[~was_over]
         rate = learning_rate * (1 - done / steps)
         table.values[played] += rate * (targets[~was_over] - table.values[played])
-        rows, was_over, done = next_rows, terminated | truncated, done + GAMES
+        rows = next_rows
+        was_over = terminated | truncated
+        done = done + GAMES
 
         run.advance(done)
         if done % max(GAMES, steps // CHECKPOINTS) < GAMES or done >= steps:

@@ -122,7 +122,8 @@ def level_table(family: str) -> str:
 
 
 def record_tables() -> tuple[str, str]:
-    steps, costs = [], []
+    steps = []
+    costs = []
     for tail in ("solid", "safe"):
         for player in GAMES[f"{tail}-10"][1]:
             found = [result(f"{tail}-{side}", player) for side in (10, 20, 30)]

@@ -15,7 +15,8 @@ from snake_env.baselines import champion, planner
 from snake_env.baselines.weights import Weights
 from snake_env.rules import make_rules
 
-DISCOUNT, TRACE = 0.97, 0.6  # a meal at a time; TRACE is TD's lambda
+DISCOUNT = 0.97  # for a meal
+TRACE = 0.6  # TD's lambda
 RIDGE = 2e-4  # pulls the prices toward the planner's
 ROUNDS_REMEMBERED = 4
 
@@ -26,7 +27,9 @@ def play(weights: Weights, options: dict[str, Any], games: int, seed: int) -> tu
     players = [champion.Champion(weights) for _ in range(games)]
     meals: list[list[tuple[int, np.ndarray]]] = [[] for _ in range(games)]
     envs.reset(seed=seed)
-    playing, actions, step = set(range(games)), np.zeros(games, np.int64), 0
+    playing = set(range(games))
+    actions = np.zeros(games, np.int64)
+    step = 0
     while playing:
         boards = envs.boards
         for i in sorted(playing):
@@ -51,7 +54,8 @@ def fit(moves: np.ndarray, features: np.ndarray) -> np.ndarray:
     normal = rows.T @ rows + RIDGE * len(rows) * np.eye(len(scale))
     prices = prior = np.tile(planner.PRICES, champion.STAGES)
     for _ in range(12):
-        values, targets = features @ prices, np.zeros(costs.shape)
+        values = features @ prices
+        targets = np.zeros(costs.shape)
         for meal in reversed(range(costs.shape[1] - 1)):
             later = TRACE * targets[:, meal + 1] + (1 - TRACE) * values[:, meal + 1]
             targets[:, meal] = costs[:, meal + 1] + DISCOUNT * later
@@ -73,7 +77,8 @@ def train(run: training.Run, steps: int, rounds: int) -> None:
     prices = np.tile(planner.PRICES, (len(boards), champion.STAGES, 1))
     first_round = done = 0
     if saved := run.saved_player():
-        prices, first_round = saved.arrays["prices"], saved.settings["rounds"]
+        prices = saved.arrays["prices"]
+        first_round = saved.settings["rounds"]
         done = saved.origin["steps"]
 
     memory: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in boards]

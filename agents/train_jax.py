@@ -14,7 +14,7 @@ import numpy as np
 
 from snake_env import Ending, training
 from snake_env.baselines.trained import Network
-from snake_env.baselines.weights import Weights
+from snake_env.baselines.weights import Weights, arrays_of
 from snake_env.training.curriculum import shrunk
 
 with training.importing("jax"):
@@ -28,8 +28,14 @@ with training.importing("jax"):
     import snake_env.jax
 
 BOARDS = ((0.15, 4), (0.65, 6), (1.0, None))  # until this share of the run, this side; None: real
-ROLLOUT, MINIBATCHES, ROUNDS_A_CALL = 16, 4, 10
-GAMMA, LAMBDA, CLIP, ENTROPY, VALUE_WEIGHT = 0.999, 0.9, 0.2, 0.01, 10
+ROLLOUT = 16
+MINIBATCHES = 4
+ROUNDS_A_CALL = 10
+GAMMA = 0.999
+LAMBDA = 0.9
+CLIP = 0.2
+ENTROPY = 0.01
+VALUE_WEIGHT = 10
 MOST_FORCED_MOVES = 1000  # in a row. They may go round a loop for ever
 Layers = list[eqx.nn.Linear]
 
@@ -83,7 +89,8 @@ def play_to_a_choice(
         state, _, reward, terminated, truncated, info = env.step(carry["state"], carry["action"])
         has_starved = info["ending"] == Ending.STARVED  # or circling for ever would look safe
         reward += has_starved * env.rules.reward_death
-        is_over, mask = terminated | truncated, info["action_mask"]
+        is_over = terminated | truncated
+        mask = info["action_mask"]
         return {
             "state": state,
             "mask": mask,
@@ -155,7 +162,8 @@ def learner(env: snake_env.jax.Env, mesh: jax.sharding.Mesh) -> Callable[..., An
         return (optax.apply_updates(layers, optax.tree.scale(remaining, updates)), momentum), None
 
     def one_round(carry: Any, plan: tuple[Array, Array]) -> tuple[Any, None]:
-        (learned, games), (key, remaining) = carry, plan
+        learned, games = carry
+        key, remaining = plan
         play_key, order_key = jax.random.split(jax.random.fold_in(key, jax.lax.axis_index("games")))
         keys = jax.random.split(play_key, len(games.mask))
         games, *batch = jax.vmap(partial(collect, env, learned[0]))(games, keys)
@@ -168,7 +176,8 @@ def learner(env: snake_env.jax.Env, mesh: jax.sharding.Mesh) -> Callable[..., An
         plans = jax.random.split(key, len(remaining)), remaining
         return jax.lax.scan(one_round, (learned, games), plans)[0]
 
-    shared, own = PartitionSpec(), PartitionSpec("games")
+    shared = PartitionSpec()
+    own = PartitionSpec("games")
     specs: Any = {"in_specs": (shared, own, shared, shared), "out_specs": (shared, own)}
     return jax.jit(jax.shard_map(learn, mesh=mesh, check_vma=False, **specs))
 
@@ -176,17 +185,15 @@ def learner(env: snake_env.jax.Env, mesh: jax.sharding.Mesh) -> Callable[..., An
 def save(run: training.Run, layers: Layers, steps: int) -> None:
     """As `snake-env train` does: the policy is the player, and the value's weights go along."""
     *hidden, (weight, bias) = [(np.array(each.weight), np.array(each.bias)) for each in layers]
-    arrays = {}
-    for index, layer in enumerate([*hidden, (weight[:-1], bias[:-1])]):
-        arrays[f"weight{index}"], arrays[f"bias{index}"] = layer
+    arrays = arrays_of([*hidden, (weight[:-1], bias[:-1])])
     value = {"weight": weight[-1].tolist(), "bias": bias[-1].item()}
     run.save_player(steps, "network", arrays, masked=True, value=value)
     run.record(steps, run.evaluate(Network(Weights.load(run.folder / "player.npz")).choose))
 
 
 def restored(saved: Weights) -> Layers:
-    arrays, value = saved.arrays, saved.settings["value"]
-    pairs = [(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(len(arrays) // 2)]
+    value = saved.settings["value"]
+    pairs = saved.layers()
     weight, bias = pairs.pop()
     pairs.append((np.vstack([weight, value["weight"]]), np.append(bias, value["bias"])))
     return [linear(*pair) for pair in pairs]
@@ -212,7 +219,8 @@ def train(run: training.Run, steps: int, games: int, units: int, checkpoints: in
     run.say(f"{games} games on {jax.device_count()} {jax.default_backend()} device(s)")
     real = snake_env.jax.make(**run.options)
     sizes = [math.prod(real.observation_space.shape), units, units, int(real.action_space.n) + 1]
-    key, saved = jax.random.key(run.seed), run.saved_player()
+    key = jax.random.key(run.seed)
+    saved = run.saved_player()
     layers = restored(saved) if saved else new_layers(sizes, key)
     done = saved.origin["steps"] if saved else 0
     learned = jax.device_put(
@@ -236,7 +244,8 @@ def train(run: training.Run, steps: int, games: int, units: int, checkpoints: in
             learned, playing = jax.block_until_ready(
                 learn(learned, playing, call_key, remaining.astype(np.float32))
             )
-            before, done = done, done + ROUNDS_A_CALL * a_round
+            before = done
+            done = done + ROUNDS_A_CALL * a_round
             run.advance(done)
             if done >= steps or done * checkpoints // steps > before * checkpoints // steps:
                 save(run, learned[0], done)

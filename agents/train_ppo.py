@@ -108,7 +108,8 @@ def train(
     torch.distributions.Distribution.set_default_validate_args(False)
     if earlier:
         adopt_network(run, earlier)
-        units, layers = run.settings["units"], run.settings["layers"]
+        units = run.settings["units"]
+        layers = run.settings["layers"]
     if learning_rate is None:
         learning_rate = 0.001 if cnn or units > 64 else 0.004
     network: dict[str, Any] = {"net_arch": [], "activation_fn": nn.ReLU}

@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from snake_env import training
+from snake_env.baselines.weights import arrays_of
 from snake_env.vector import SnakeVectorEnv
 
 with training.importing("ray"):
@@ -68,11 +69,7 @@ def checkpoint(run: training.Run, algorithm: Any, steps: int) -> None:
     module = algorithm.get_module()
     parts = [*module.encoder.modules(), *module.pi.modules()]
     layers = [part for part in parts if isinstance(part, torch.nn.Linear)]
-    arrays = {
-        f"{name}{index}": getattr(layer, name).detach().numpy()
-        for index, layer in enumerate(layers)
-        for name in ("weight", "bias")
-    }
+    arrays = arrays_of((each.weight.detach(), each.bias.detach()) for each in layers)
     run.save_player(steps, "network", arrays, masked=False)
 
     def policy(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -98,7 +95,8 @@ def train(
     with cluster.connected(address):
         if runners > (cpus := cluster.ray.cluster_resources().get("CPU", 0)):
             raise ValueError(f"--runners {runners} needs a CPU each, and Ray has {cpus:g}")
-        algorithm, done = configure(run, runners, games).build_algo(), 0
+        algorithm = configure(run, runners, games).build_algo()
+        done = 0
         if saved := max(run.folder.glob("checkpoint-[0-9]*"), default=None):
             algorithm.restore_from_path(str(saved.resolve()))
             done = int(saved.name.removeprefix("checkpoint-"))

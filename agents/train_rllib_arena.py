@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from snake_env import arena, files, training
-from snake_env.baselines.weights import ARENA_KIND, Weights
+from snake_env.baselines.weights import ARENA_KIND, Weights, arrays_of
 from snake_env.flags import as_a_command, plain_errors
 
 with training.importing("ray,arena"):
@@ -51,11 +51,7 @@ def configure(runners: int, seed: int) -> Any:
 def policy_arrays(module: Any) -> dict[str, Any]:
     parts = [*module.encoder.modules(), *module.pi.modules()]
     layers = [part for part in parts if isinstance(part, torch.nn.Linear)]
-    return {
-        f"{name}{index}": getattr(layer, name).detach().numpy()
-        for index, layer in enumerate(layers)
-        for name in ("weight", "bias")
-    }
+    return arrays_of((each.weight.detach(), each.bias.detach()) for each in layers)
 
 
 @click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})

@@ -69,7 +69,9 @@ def main(seeds: int) -> None:
     stock_steps_a_second()
     print("| run | wins, for each seed | most seconds | in stock PPO's steps |\n|---|---|--:|--:|")
     for name, trial in TRIALS.items():
-        wins, seconds, stock_steps = [], [], []
+        wins = []
+        seconds = []
+        stock_steps = []
         for seed in range(seeds):
             speed = stock_steps_a_second()
             spent, won = trial(seed)

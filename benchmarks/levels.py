@@ -27,7 +27,8 @@ def play_each_level(name: str, family: str, side: int, count: int) -> list[int]:
     """The steps of each game that is won, with one game on each of the first test levels."""
     game: dict[str, Any] = {"levels": family, "width": side, "height": side}
     env = snake_env.SnakeEnv(start_level=FIRST_TEST_LEVEL, obs_type="features", **game)
-    player, wins = snake_env.baselines.load(name), []
+    player = snake_env.baselines.load(name)
+    wins = []
     for place in range(count):
         env.reset(seed=place, options={"level": FIRST_TEST_LEVEL + place})
         player.reset()
@@ -52,7 +53,8 @@ def planner() -> None:
             following = statistics.fmean(play_each_level("cycle", family, side, count // 10))
             began = time.process_time()
             wins = play_each_level("planner", family, side, count)
-            seconds, steps = (time.process_time() - began) / count, statistics.fmean(wins)
+            seconds = (time.process_time() - began) / count
+            steps = statistics.fmean(wins)
             row = f"| {family}, {side}×{side} | {len(wins):,} of {count:,} | {steps:,.0f} |"
             print(
                 f"{row} {following:,.0f} | {steps / following:.0%} | {seconds:.2g} s |", flush=True
@@ -76,7 +78,8 @@ def gap(steps: int) -> None:
                 scores[label].append(result.score)
                 print(family, size, label, f"{result.win_rate.mean:.1%}", result.score, flush=True)
         for label, found in scores.items():
-            means, reaches = [s.mean for s in found], [s.high - s.mean for s in found]
+            means = [s.mean for s in found]
+            reaches = [s.high - s.mean for s in found]
             axes.errorbar(POOL_SIZES, means, reaches, marker="o", label=label)
         axes.set(title=family, xscale="log", xlabel="training levels", ylabel="mean score", ylim=0)
         axes.legend(loc="lower right")

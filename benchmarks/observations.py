@@ -56,7 +56,8 @@ def main(only: str, steps: int) -> None:
             continue
         venv = make_vec_env(16, obs_type=obs_type, action_type="relative")
         model = PPO(policy, venv, n_steps=128, policy_kwargs=network, seed=10**6, device="cpu")
-        timer, began = Timed(), time.process_time()
+        timer = Timed()
+        began = time.process_time()
         model.learn(steps, timer)
         seconds = time.process_time() - began
         mean, _, high = snake_env.evaluate(model, episodes=100, progress=False).score

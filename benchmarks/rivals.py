@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-BATCH, UNROLL = 1024, 50
+BATCH = 1024
+UNROLL = 50
 
 
 def rate(work: Callable[[], int]) -> float:

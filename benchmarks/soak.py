@@ -11,7 +11,9 @@ import psutil
 from snake_env import Ending, arena
 from snake_env.arena import Cause
 
-GAMES, CHECK_EVERY, ROUNDS = 1024, 16, 10
+GAMES = 1024
+CHECK_EVERY = 16
+ROUNDS = 10
 SETUPS: list[dict[str, Any]] = [
     {},
     {"width": 2, "height": 2, "obs_type": "features"},
@@ -40,7 +42,9 @@ ARENA_SHARE = 0.02  # of the steps, for each of those
 
 
 def check_board(board: Any, info: dict[str, Any], i: int) -> None:
-    rules, snake, food = board.rules, board.snake, board.food
+    rules = board.rules
+    snake = board.snake
+    food = board.food
     size = np.array([rules.width, rules.height])
     taken = np.vstack([snake, food])
     gaps = np.abs(np.diff(snake, axis=0))
@@ -54,8 +58,10 @@ def check_board(board: Any, info: dict[str, Any], i: int) -> None:
 
 def soak(envs: Any, steps: int, rng: np.random.Generator, endings: np.ndarray) -> int:
     """Play mostly safe moves, so that snakes grow long and small boards fill."""
-    masks, rows = envs.action_masks(), np.arange(GAMES)
-    choices, count = masks.shape[1], -(-steps // GAMES)
+    masks = envs.action_masks()
+    rows = np.arange(GAMES)
+    choices = masks.shape[1]
+    count = -(-steps // GAMES)
     for step in range(count):
         actions = rng.integers(choices, size=GAMES)
         for _ in range(choices - 1):
@@ -78,7 +84,8 @@ def soak(envs: Any, steps: int, rng: np.random.Generator, endings: np.ndarray) -
 
 
 def soak_arena(envs: Any, turns: int, rng: np.random.Generator, causes: np.ndarray) -> int:
-    masks, count = envs.action_masks(), -(-turns // GAMES)
+    masks = envs.action_masks()
+    count = -(-turns // GAMES)
     for turn in range(count):
         actions = (rng.random(masks.shape, np.float32) + masks).argmax(axis=2)
         was_safe = masks.any(axis=2)
@@ -109,8 +116,11 @@ def main(steps: int) -> None:
     causes = np.zeros(len(Cause), np.int64)
     for seed, envs in enumerate([*batches, *arenas]):
         envs.reset(seed=seed * GAMES)
-    rng, endings = np.random.default_rng(0), np.zeros(len(Ending), np.int64)
-    done, memory, began = 0, [], time.monotonic()
+    rng = np.random.default_rng(0)
+    endings = np.zeros(len(Ending), np.int64)
+    done = 0
+    memory = []
+    began = time.monotonic()
     for _ in range(ROUNDS):
         for envs, share in zip(batches, shares / shares.sum(), strict=True):
             done += soak(envs, 1 + int(share * steps / ROUNDS), rng, endings)

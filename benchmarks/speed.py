@@ -23,16 +23,20 @@ import gymnasium as gym
 import numpy as np
 
 import snake_env
-from snake_env.engine.games import Games
+from snake_env.engine.engine import Engine
 from snake_env.rules import make_rules
 
-BATCH, LARGE_BATCH, ROUNDS, SECONDS = 1024, 65_536, 7, 0.25
+BATCH = 1024
+LARGE_BATCH = 65_536
+ROUNDS = 7
+SECONDS = 0.25
 OBS_TYPES = ("cells", "features", "local", "grid", "egocentric", "pixels")
 Work = Callable[[], int]  # does a little, and returns how many steps that was
 
 
 def rate(work: Work, seconds: float = SECONDS) -> float:
-    began, steps = time.perf_counter(), 0
+    began = time.perf_counter()
+    steps = 0
     while (spent := time.perf_counter() - began) < seconds:
         steps += work()
     return steps / spent
@@ -78,8 +82,10 @@ def searching() -> Work:
     """A tree search's round: pick states, simulate a move in each, and observe the results."""
     envs: Any = gym.make_vec("Snake-v0", BATCH, obs_type="cells")
     envs.reset(seed=0)
-    states, chance = envs.get_states(), np.random.default_rng(0)
-    picks, actions = chance.integers(BATCH, size=(64, BATCH)), chance.integers(4, size=(64, BATCH))
+    states = envs.get_states()
+    rng = np.random.default_rng(0)
+    picks = rng.integers(BATCH, size=(64, BATCH))
+    actions = rng.integers(4, size=(64, BATCH))
 
     def work() -> int:
         for picked, row in zip(picks, actions, strict=True):
@@ -91,7 +97,8 @@ def searching() -> Work:
 
 def on_levels(family: str) -> dict[str, Work]:
     start: dict[str, Any] = {"start": "random", "start_length": 1}
-    env_id, level = f"Snake-{family.title()}-v0", snake_env.generate_level(family, 0)
+    env_id = f"Snake-{family.title()}-v0"
+    level = snake_env.generate_level(family, 0)
     return {
         "one level": batch("Snake-Egocentric-v0", level=level, **start),
         "1,000 levels": batch(env_id),
@@ -150,7 +157,8 @@ def run_half(barrier: Any, rates: Any) -> None:
 
 def threads_against_processes() -> dict[str, float]:
     context = multiprocessing.get_context("spawn")
-    barrier, rates = context.Barrier(3), context.Queue()
+    barrier = context.Barrier(3)
+    rates = context.Queue()
     for _ in range(2):
         context.Process(target=run_half, args=(barrier, rates)).start()
     one, two = (batch("Snake-v0", LARGE_BATCH, obs_type="cells", num_threads=n) for n in (1, 2))
@@ -166,10 +174,10 @@ def threads_against_processes() -> dict[str, float]:
 def bytes_per_game(side: int) -> float:
     def held(count: int) -> int:
         tracemalloc.start()
-        games = Games(make_rules(width=side, height=side, obs_type="egocentric"), count)
+        engine = Engine(make_rules(width=side, height=side, obs_type="egocentric"), count)
         size = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
-        games.close()
+        del engine
         return size
 
     return (held(192) - held(64)) / 128

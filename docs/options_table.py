@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from snake_env import files
-from snake_env.arena.options import OPTIONS as ARENA_OPTIONS
+from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
+from snake_env.base.checks import MAX_STEPS
 from snake_env.rules.option import Option
-from snake_env.rules.options import MAX_STEPS, OPTIONS
+from snake_env.rules.options import OPTIONS
 
 PAGES = {"environment.md": OPTIONS, "arena.md": ARENA_OPTIONS}
 

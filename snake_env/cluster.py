@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
-from snake_env import checks, interrupts, patching
-from snake_env.extras import needs_extra
+from snake_env.base import checks, interrupts, patching
+from snake_env.base.extras import needs_extra
 
 with needs_extra("ray"):
     import ray

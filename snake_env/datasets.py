@@ -13,11 +13,11 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from snake_env import checks, interrupts, patching
+from snake_env.base import checks, interrupts, patching
+from snake_env.base.extras import needs_extra
 from snake_env.env import unwrap
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.extras import needs_extra
 from snake_env.files import Json
 from snake_env.recording import Recording
 from snake_env.replay import Replay
@@ -31,7 +31,8 @@ with needs_extra("data"):
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
 
-_PIECE_BYTES, _OTHER_BYTES_A_STEP = 2**25, 600
+_PIECE_BYTES = 2**25
+_OTHER_BYTES_A_STEP = 600
 
 
 def write_dataset(
@@ -56,11 +57,14 @@ def write_dataset(
         if (episodes, seed, max_episode_steps) != (None, None, None):
             raise ValueError("--episodes, --seed and --max-episode-steps are for a player")
         options, recordings = _from_replays(sources, options)
-        name, episodes = "recorded games", len(sources)
+        name = "recorded games"
+        episodes = len(sources)
     elif len(sources) == 1:
         setup = PlayerSetup(sources[0], options, max_episode_steps, vec_normalize=vec_normalize)
-        name, options = setup.name, setup.options
-        episodes, seed = episodes or 100, seed or 0
+        name = setup.name
+        options = setup.options
+        episodes = episodes or 100
+        seed = seed or 0
         games = play_games(setup, range(seed, seed + episodes), record=True)
         recordings = (game.recording for game in games if game.recording)
     else:
@@ -117,7 +121,7 @@ def _from_replays(paths: Sequence[str], options: Json) -> tuple[Json, Iterator[R
             replay = Replay.load(path)
             own = replay.options | options
             if differing := [name for name in own | first if own.get(name) != first.get(name)]:
-                hint = "; add --starve-after never" * (differing == ["starve_after"])
+                hint = "; add --starve-after never" if differing == ["starve_after"] else ""
                 raise ValueError(f"{path} differs from {paths[0]} in {', '.join(differing)}{hint}")
             if not replay.moves:
                 raise ValueError(f"{path} has no moves")
@@ -131,11 +135,9 @@ def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
     seed = checks.whole_number("a Minari seed", start["seed"], 0, 2**64 - 1)
     position = {key: cells for key, cells in start.items() if key != "seed"} or None
     first, info = env.reset(seed=seed, options=position)
-    number, steps = int(storage.total_episodes), _steps(env, moves, info["length"], seed)
-    about: Json = {
-        "seed": seed,
-        "options": position,
-    }  # goes with the first piece, as the start does
+    number = int(storage.total_episodes)
+    steps = _steps(env, moves, info["length"], seed)
+    about: Json = {"seed": seed, "options": position}  # goes with the first piece
     while piece := list(
         itertools.islice(steps, 1 + _PIECE_BYTES // (first.nbytes + _OTHER_BYTES_A_STEP))
     ):
@@ -143,7 +145,8 @@ def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
             list, zip(*piece, strict=True)
         )
         if about:
-            seen, infos = [first, *seen], [info, *infos]
+            seen = [first, *seen]
+            infos = [info, *infos]
         buffer = EpisodeBuffer(
             id=number,
             **about,
@@ -163,13 +166,16 @@ def _steps(env: gym.Env, moves: str, length: int, seed: int) -> Iterator[tuple[A
     """Each action, and what `step` gives for it."""
     game = unwrap(env).game
     for count, letter in enumerate(moves, 1):
-        rules, heading, direction = game.rules, game.heading(), LETTERS.index(letter)
+        rules = game.rules
+        heading = game.heading()
+        direction = LETTERS.index(letter)
         turns_back = direction == heading ^ 2 and rules.action_type == "relative"
         if turns_back and (length == 1 or rules.reverse == "fatal"):
             raise ValueError(f"the game with seed {seed} turns back, which relative actions can't")
         action = action_toward(rules, heading, direction)
         observation, reward, terminated, truncated, info = env.step(action)
-        length, is_last = info["length"], count == len(moves)
+        length = info["length"]
+        is_last = count == len(moves)
         if (terminated or truncated) and not is_last:
             raise ValueError(f"under these options, the game with seed {seed} ends too early")
         truncated |= is_last and not terminated  # also a game that a person quit

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from snake_env import checks
+from snake_env.base import checks
 
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
@@ -68,7 +68,8 @@ def save_as_new(path: Path, save: Callable[[Path], object]) -> Path:
 
 def claim_name(path: Path) -> Path:
     """Create `path`, or if it is taken the first free one of name-2, name-3 and so on."""
-    candidate, number = path, 1
+    candidate = path
+    number = 1
     while True:
         try:
             candidate.touch(exist_ok=False)

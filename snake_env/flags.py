@@ -14,8 +14,9 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from snake_env import checks, files, interrupts
-from snake_env.checks import printable
+from snake_env import files
+from snake_env.base import checks, interrupts
+from snake_env.base.checks import printable
 from snake_env.files import Json
 from snake_env.rules.level import MAX_CHARACTERS, level_names, read_level
 from snake_env.rules.level_lists import GENERATORS, parse_size
@@ -55,7 +56,7 @@ def as_a_command() -> Iterator[None]:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(str(message))}\n"
-    from snake_env.engine.compiling import watching_the_compiler
+    from snake_env.compiler.progress import watching_the_compiler
 
     with interrupts.stopping_gently(), watching_the_compiler():
         yield
@@ -139,7 +140,8 @@ def _number_or_word(option: Option, text: str) -> int | str | None:
     if text in ("never", "none"):
         return None
     if text not in option.words:
-        flag, words = option.name.replace("_", "-"), ", ".join(option.words)
+        flag = option.name.replace("_", "-")
+        words = ", ".join(option.words)
         raise ValueError(f"--{flag} takes a number, {words} or never, not {checks.show(text)}")
     return text
 

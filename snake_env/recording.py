@@ -68,7 +68,8 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
             if options and options.get(key) is not None:
                 self._start[key] = copy.deepcopy(options[key])
         self._episode += 1
-        self.moves, self.is_over = [], False
+        self.moves = []
+        self.is_over = False
         return outcome
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Json]:

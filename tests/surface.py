@@ -19,13 +19,14 @@ import yaml
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "data" / "surface.json"
-# What the docs give in prose, without its path. A name stays pinned once it is stored.
+# What the docs give in prose, or a saved model holds. A name stays pinned once it is stored.
 IN_PROSE = """
     env.SnakeEnv.render_mode env.SnakeEnv.np_random
     arena.duel.DuelVectorEnv arena.duel.DuelVectorEnv.action_masks arena.duel.DuelVectorEnv.boards
     arena.duel.DuelEnv.board arena.duel.DuelEnv.get_state arena.duel.DuelEnv.replay
     baselines.optimal.OptimalPlayer.value baselines.optimal.OptimalPlayer.action_values
     baselines.trained.Network.chances baselines.UnsupportedBoardError
+    sb3.networks.GridCNN sb3.networks.HeadCentred
 """
 SCRIPTS = ["mcts", "q_learning", "train_champion", "train_dqn", "train_jax", "train_ppo"]
 NEED_RAY = ("snake_env.cluster",)  # tests/evaluation/test_ray.py runs the scripts that use it
@@ -53,7 +54,8 @@ def in_the_reference():
             shown = [*vars(found), *inspect.get_annotations(found)]
             if isinstance(how.get("inherited_members"), list):
                 shown += how["inherited_members"]
-            for name in how.get("members", [name for name in shown if name in members(found)]):
+            shown = [name for name in shown if name in members(found) and name != "metadata"]
+            for name in how.get("members", shown):
                 yield f"{path}.{name}", True
 
 
@@ -120,6 +122,7 @@ def surface(released=()):
     paths = [name for name in released if name.startswith("snake_env")]
     paths += [*in_other_docs(), *in_scripts(), *(f"snake_env.{each}" for each in IN_PROSE.split())]
     is_callable = dict.fromkeys(sorted(paths), True) | dict(in_the_reference())
+    is_callable |= {name: True for name in released if name in is_callable and released[name]}
     is_callable |= dict.fromkeys(["snake_env.baselines.Player", "snake_env.arena.Player"], False)
     found = {
         path: arguments(path, is_callable[path])

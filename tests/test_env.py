@@ -1,6 +1,7 @@
 """The single env as Gymnasium and its users see it."""
 
 import copy
+import itertools
 import pickle
 import random
 import warnings
@@ -11,11 +12,14 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from support import IDS, OBS_TYPES, RIGHT, assert_same, python, safe_action, started
 
-from snake_env.env import SnakeEnv
 
-
-@pytest.mark.parametrize("obs_type", OBS_TYPES)
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(
+    ("env_id", "obs_type"),
+    [
+        *((name, gym.spec(name).kwargs.get("obs_type", "grid")) for name in IDS),
+        *itertools.product(["Snake-Arcade-v0", "Snake-Scatter-v0"], OBS_TYPES),
+    ],
+)
 def test_gymnasiums_checker_passes_without_a_warning(env_id, obs_type, hidden_window):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -45,35 +49,11 @@ def test_a_seed_decides_the_game_and_the_global_generators_are_untouched():
     assert len({started(seed).board for seed in (0, 1, 2, 2**64, 2**64 + 1)}) == 5
 
 
-def test_unseeded_games_differ_and_every_episode_has_a_seed():
-    envs = [started(None, width=100, height=100, start="random") for _ in range(3)]
-    assert len({env.board for env in envs}) == 3
-    envs[0].reset()
-    envs[1].reset(seed=envs[0].get_state().seed)
-    assert envs[0].get_state() == envs[1].get_state()
-
-
 @pytest.mark.parametrize(
     "action", [np.int64(1), np.uint8(1), np.array(1), np.array([1]), [1], True]
 )
 def test_forms_of_an_action(action):
     assert_same(started().step(action), started().step(1))
-
-
-@pytest.mark.parametrize("action", [-1, 4, 2**70, 1.5, 1.0, [1, 2], [], "1", None, [[1], 2]])
-def test_a_bad_action_changes_nothing(action):
-    env = started()
-    state = env.get_state()
-    with pytest.raises(ValueError, match="action"):
-        env.step(action)
-    assert env.get_state() == state
-
-
-def test_a_bare_env_needs_a_reset_first():
-    env = SnakeEnv(render_mode="ansi")
-    for use in (lambda: env.step(0), env.render, env.action_masks, env.get_state):
-        with pytest.raises(gym.error.ResetNeeded):
-            use()
 
 
 def test_info_has_the_same_keys_and_types_throughout():
@@ -144,33 +124,3 @@ env = gym.make("Snake-v0", render_mode="rgb_array")
 env.reset(), env.step(0), env.render(), snake_env.evaluate("greedy", 1)
 assert not {"pygame", "torch"} & set(sys.modules)
 """)
-
-
-def test_a_new_generator_decides_the_next_unseeded_game():
-    def next_seeds(env, seed):
-        env.np_random = np.random.default_rng(seed)
-        return [(env.reset(), env.unwrapped.get_state().seed)[1] for _ in range(2)]
-
-    fresh, used = gym.make("Snake-v0"), gym.make("Snake-v0")
-    used.reset(seed=1)
-    used.step(0)
-    seeds = next_seeds(used, 5)
-    assert seeds[0] == np.random.default_rng(5).integers(2**63) != seeds[1]
-    assert seeds == next_seeds(fresh, 5) == next_seeds(used, 5) != next_seeds(used, 6)
-    used.np_random = np.random.default_rng(5)
-    assert_same([used.reset(seed=3), used.reset()], [fresh.reset(seed=3), fresh.reset()])
-
-
-@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
-def test_the_render_mode_can_be_set_and_options_warn_that_they_are_fixed(make):
-    env = make("Snake-v0").unwrapped
-    env.reset(seed=0)
-    env.render_mode = "ansi"
-    assert ">>@" in "".join(env.render())
-    with pytest.raises(ValueError, match="Did you mean 'rgb_array'"):
-        env.render_mode = "rgb-array"
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        env.height, env.my_own_note = 10, "kept"
-    with pytest.warns(UserWarning, match="options are fixed.*width"):
-        env.width = 20

@@ -1,18 +1,33 @@
 """The package keeps to docs/architecture.md."""
 
 import ast
+import graphlib
+import importlib
 import re
 
 import pytest
 from support import ROOT
 
-from snake_env.engine.cache import PACKAGE, SHARED_FOLDERS
+from snake_env.compiler import cache
+from snake_env.compiler.cache import PACKAGE
 
 TREES = {
     path.relative_to(PACKAGE): ast.parse(path.read_text(encoding="utf-8"))
     for path in PACKAGE.rglob("*.py")
     if path.parent != PACKAGE or not path.name.startswith("_")
     if path.name != "starter_agent.py"  # a user's file
+}
+MODULES = {
+    ".".join(["snake_env", *path.with_suffix("").parts]).removesuffix(".__init__"): tree
+    for path, tree in TREES.items()
+}
+
+
+# The one place where each library's private parts are used.
+PRIVATE_PARTS = {
+    "compiler/cache.py": {"_rebuild", "_reduce"},
+    "compiler/jit.py": {"_cache"},
+    "evaluation/sb3_models.py": {"_last_obs", "_last_original_obs", "_predict"},
 }
 
 
@@ -22,6 +37,11 @@ def imports(tree):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def modules_used(tree):
+    names = {name if name in MODULES else name.rpartition(".")[0] for name in imports(tree)}
+    return names & MODULES.keys()
 
 
 def own_part(path):
@@ -41,27 +61,41 @@ def test_modules_import_only_from_the_rows_above():
         assert all(rank[used] <= rank[own_part(path)] for used in parts_used(tree)), path
 
 
-def test_compiled_code_uses_only_sources_that_its_cache_is_keyed_on():
-    for path, tree in TREES.items():
-        if any(name.startswith("snake_env.engine.jit.") for name in imports(tree)):
-            assert parts_used(tree) <= {*SHARED_FOLDERS, own_part(path), "checks", "files"}, path
+def test_no_import_leads_round_in_a_cycle():
+    graph = {name: modules_used(tree) for name, tree in MODULES.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_the_arenas_folders_keep_the_same_direction():
+    rows = ["rules", "engine", "render"]
+    for name, tree in MODULES.items():
+        if match := re.match(r"snake_env\.arena\.(rules|engine|render)", name):
+            used = {each.split(".")[2] for each in modules_used(tree) if ".arena." in each}
+            assert used <= set(rows[: rows.index(match[1]) + 1]), name
+
+
+def test_the_cache_sees_every_import_of_compiled_code():
+    for name, tree in MODULES.items():
+        if "snake_env.compiler.jit" in modules_used(tree):
+            importlib.import_module(name)
+            assert modules_used(tree) <= cache.modules_behind(name), name
+
+
+def test_tests_mirror_the_folders():
+    folders = {path.parts[0] for path in TREES if len(path.parts) > 1}
+    mirrored = {path.parent.name.removesuffix("_engine") for path in ROOT.glob("tests/*/test_*.py")}
+    assert mirrored <= folders and folders - mirrored <= {"base", "sb3"}
 
 
 @pytest.mark.parametrize("path", TREES, ids=str)
 def test_no_module_reaches_into_anothers_private_names(path):
     tree = TREES[path]
     assert not [name for name in imports(tree) if re.match(r"unittest|snake_env.*\._[a-z]", name)]
-    foreign = {
-        "_asdict",
-        "_fields",
-        "_replace",
-        "_exit",
-        "_cache",
-        "_rebuild",
-        "_reduce",
-    }  # Python, numba
-    foreign |= {"_last_obs", "_last_original_obs", "_predict"}  # Stable-Baselines3
+    foreign = {"_asdict", "_fields", "_replace", "_exit"}  # public, in Python's own library
+    foreign |= PRIVATE_PARTS.get(path.as_posix(), set())
+    assert path.name == "cluster.py" or not [name for name in imports(tree) if "._private" in name]
     attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     own = {node.attr for node in attributes if getattr(node.value, "id", "") == "self"}
+    own |= {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     private = {node.attr for node in attributes if re.match("_[a-z]", node.attr)}
     assert private - own - foreign == set()

@@ -307,7 +307,7 @@ def test_options_make_the_same_rules_again(pool, obs_type):
         ({"levels": "blocks", "start": "center"}, "must be 'random'"),
         ({"levels": "blocks", "start_length": 4}, "from 1 to 3"),
         ({"levels": "blocks", "num_food": 144}, "num_food"),
-        ({"levels": "blocks", "width": 128, "num_levels": 10**9}, "such levels fit"),
+        ({"levels": "blocks", "width": 128, "num_levels": 10**9}, "fit. With num_levels=0"),
     ],
 )
 def test_bad_levels_are_refused(options, reason):

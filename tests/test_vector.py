@@ -71,31 +71,6 @@ def test_actions_as_a_column_and_copies():
     assert_same(copy.deepcopy(envs).step(np.array([[0], [2]], np.int8)), envs.step([0, 2]))
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [{"seed": [1]}, {"seed": [1, -1]}, {"seed": 1.5}, {"options": {"reset_mask": [1, 0]}}],
-)
-def test_a_bad_reset_changes_no_game(arguments):
-    envs = gym.make_vec("Snake-v0", 2, start="random")
-    envs.reset(seed=0)
-    boards = envs.boards
-    with pytest.raises(ValueError, match=r"seed|reset_mask"):
-        envs.reset(**arguments)
-    assert envs.boards == boards
-
-
-def test_games_that_need_a_reset_say_so():
-    envs = gym.make_vec("Snake-v0", 2, autoreset_mode="Disabled", max_episode_steps=1)
-    with pytest.raises(gym.error.ResetNeeded):
-        envs.step([0, 0])
-    with pytest.raises(gym.error.ResetNeeded):
-        envs.reset(options={"reset_mask": np.array([True, False])})
-    envs.reset()
-    envs.step([0, 0])
-    with pytest.raises(gym.error.ResetNeeded, match=r"\[0, 1\] are over"):
-        envs.step([0, 0])
-
-
 def test_a_batch_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match=r"num_envs=1,000,000 needs .* MiB"):
         gym.make_vec("Snake-v0", 10**6, width=1024, height=1024)
@@ -180,12 +155,3 @@ def test_new_generators_decide_the_next_games_as_in_sync(mode):
         return [envs.step([1, 1, 1]) for _ in range(12)]
 
     assert_same(*map(outcomes, native_and_sync(3, mode)))
-
-
-def test_a_new_generator_for_the_batch_seeds_each_game():
-    envs = gym.make_vec("Snake-v0", 3)
-    for _ in range(2):
-        envs.np_random = np.random.default_rng(5)
-        envs.reset()
-        seeds = [state.seed for state in envs.call("get_state")]
-        assert seeds == np.random.default_rng(5).integers(2**63, size=3).tolist()

@@ -2,80 +2,105 @@
 
 import numpy as np
 
-from snake_env.arena import positions
-from snake_env.arena.board import Board, State
-from snake_env.arena.games import Games
-from snake_env.arena.options import Rules
+from snake_env.api.env import OneGame
+from snake_env.api.games import BaseGame, Games
+from snake_env.arena.engine.engine import Engine
 from snake_env.arena.replay import Replay
-from snake_env.engine.game import Info
+from snake_env.arena.rules.board import Board, State
+from snake_env.arena.rules.options import Rules
+from snake_env.engine.base_engine import Info
 from snake_env.files import Json
 from snake_env.rules.geometry import LETTERS
 
-Outcome = tuple[float, bool, bool, Info]  # a seat's reward, terminated, truncated and info
+_LETTER_OF_DIRECTION = bytes.maketrans(bytes(range(4)), LETTERS.encode())
 
 
-class Game:
-    def __init__(self, rules: Rules, max_steps: int | None, is_duel: bool = False) -> None:
-        self.games, self.rules = Games(rules, 1, max_steps, is_duel), rules
-        self._results = self.games.blank_results(1)  # used again, since making them takes time
+class Game(BaseGame[Engine]):
+    """`rewards` and `report` are those of its latest turn, with one row."""
+
+    def __init__(self, games: Games[Engine], index: int = 0) -> None:
+        super().__init__(games, index)
+        self.rules = self.engine.rules
+        self.rewards, self.report = self.engine.blank_results(1)  # used again, which saves time
+        self.keeps_moves = True
+        self._masks = self.report.action_mask.reshape(self.engine.seats, -1)
         self._start: Json = {}
         self._directions = bytearray()  # one for each snake and turn
-        self._is_over = False
 
-    @property
-    def board(self) -> Board:
-        return self.games.board(0)
+    @classmethod
+    def alone(cls, rules: Rules, max_steps: int | None) -> "Game":
+        return cls(Games(Engine(rules, 1, max_steps)))
 
-    @property
-    def is_over(self) -> bool:
-        self.games.require_start()
-        return self._is_over
+    def __reduce__(self) -> tuple[object, ...]:
+        state = {name: getattr(self, name) for name in ("keeps_moves", "_start", "_directions")}
+        return *super().__reduce__(), state
 
-    def reset(self, seed: int | None, options: object = None) -> list[Outcome]:
-        position = positions.requested_position(self.rules, options, self.games.is_duel)
-        self.games.reset(self.games.all, seed, position)
-        return self._begun(self.board.as_position() if position else {})
+    def __setstate__(self, state: Json) -> None:
+        vars(self).update(state)
+        if self.games.started:
+            self.look()
 
-    def step(self, directions: np.ndarray) -> list[Outcome]:
+    def restart(self, seed: int | None = None, position: object = None) -> None:
+        super().restart(seed, position)
+        self._begin(self.board().as_position() if position else {})
+
+    def set_state(self, state: object, seed: int | None = None) -> None:
+        super().set_state(state, seed)
+        self._begin(self.board().as_position() | {"random": self.get_state().random})
+
+    def play(self, directions: np.ndarray) -> None:
         """`directions` is (1, snakes). A game that is over stays as it is."""
-        self.games.step_into(self._results, directions, False)
-        if not self._is_over:
-            self._directions.extend(directions.tolist()[0])
-        return self._outcomes()
+        with self.games as engine:
+            turns = engine.moves_made(self.index)
+            engine.step(self.which, directions, False, self.rewards, self.report)
+            if engine.moves_made(self.index) > turns:
+                self._directions.extend(directions.tolist()[0])
 
-    def set_state(self, state: State, seed: int | None) -> list[Outcome]:
-        self.games.set_state(0, state, seed)
-        random = self.games.batch.games["random"].item(0)
-        return self._begun(self.board.as_position() | {"random": random})
+    def look(self) -> None:
+        """Bring `report` up to date."""
+        with self.games as engine:
+            engine.report_in(self.which, self.report)
+
+    def is_over(self) -> bool:
+        return bool(self.report.ended[0])
+
+    def outcome(self, me: int) -> tuple[float, bool, bool, Info]:
+        """A seat's reward, terminated, truncated and info."""
+        report = self.report
+        info = {
+            "cause": report.cause.item(me),
+            "by": report.by.item(me),
+            "length": report.length.item(me),
+            "is_success": report.is_success.item(me),
+            "action_mask": self._masks[me].copy(),
+        }
+        return self.rewards.item(me), report.terminated.item(me), report.truncated.item(me), info
 
     def replay(self, names: list[str] | None = None) -> Replay:
-        self.games.require_start()
-        start = {"seed": self.games.batch.games["seed"].item(0), **self._start}
-        letters = self._directions.translate(
-            bytes.maketrans(bytes(range(4)), LETTERS.encode())
-        ).decode()
+        seed = self.get_state().seed
+        if not self.keeps_moves:
+            raise ValueError("a batch keeps no moves, so its games have no replay")
+        letters = self._directions.translate(_LETTER_OF_DIRECTION).decode()
         moves = [letters[at :: self.rules.num_snakes] for at in range(self.rules.num_snakes)]
-        return Replay(self.rules.options, start, moves, names)
+        return Replay(self.rules.options, {"seed": seed, **self._start}, moves, names)
 
-    def _begun(self, start: Json) -> list[Outcome]:
-        """Its rewards mean nothing."""
+    def _begin(self, start: Json) -> None:
         self._start = start
         self._directions.clear()
-        self.games.report(self._results[1])
-        return self._outcomes()
+        self.look()
 
-    def _outcomes(self) -> list[Outcome]:
-        rewards, report = self._results
-        outcomes, masks, self._is_over = [], report.action_mask.copy(), True
-        for me in range(self.games.seats):
-            info = {
-                "cause": report.cause.item(me),
-                "by": report.by.item(me),
-                "length": report.length.item(me),
-                "is_success": report.is_success.item(me),
-                "action_mask": masks[0, me],
-            }
-            terminated, truncated = report.terminated.item(me), report.truncated.item(me)
-            self._is_over &= terminated or truncated
-            outcomes.append((rewards.item(me), terminated, truncated, info))
-        return outcomes
+
+class ArenaGameEnv(OneGame[Board, State]):
+    """What `parallel_env` and the duel have in common."""
+
+    game: Game
+
+    def replay(self) -> Replay:
+        """The game since the last `reset` or `set_state`."""
+        return self.game.replay()
+
+    def catch_up(self, seed: int | None) -> None:
+        super().catch_up(seed)
+        self.game.keeps_moves = False
+        if self.game.games.started:
+            self.game.look()

@@ -1,21 +1,22 @@
 """One game behind PettingZoo's Parallel API."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
 
-from snake_env import checks
-from snake_env.arena import observations
-from snake_env.arena.board import State
-from snake_env.arena.display import METADATA, Display
-from snake_env.arena.game import Game, Outcome
-from snake_env.arena.one_game import OneGame
-from snake_env.arena.options import Options, make_rules
-from snake_env.engine.game import Info
-from snake_env.extras import needs_extra
+from snake_env.api.games import Games
+from snake_env.arena.engine import observations
+from snake_env.arena.engine.engine import Engine
+from snake_env.arena.game import ArenaGameEnv, Game
+from snake_env.arena.render.modes import METADATA, Display
+from snake_env.arena.rules.board import State
+from snake_env.arena.rules.options import Options, make_rules
+from snake_env.base import checks
+from snake_env.base.extras import needs_extra
+from snake_env.engine.base_engine import Info
+from snake_env.render import modes
 
 with needs_extra("arena"):
     from pettingzoo import ParallelEnv
@@ -33,22 +34,15 @@ def parallel_env(
 ) -> "ArenaEnv":
     """A game of `snake_0`, `snake_1` and so on. docs/arena.md lists the options."""
     rules = make_rules(**options)
-    return ArenaEnv(Game(rules, max_episode_steps), Display(rules, render_mode, render_size))
+    games = Games(Engine(rules, 1, max_episode_steps))
+    return ArenaEnv.over(games, 0, Display(rules, render_mode, render_size))
 
 
-class ArenaEnv(OneGame, ParallelEnv):
+class ArenaEnv(ArenaGameEnv, ParallelEnv):
     metadata = METADATA | _ABOUT
-
-    def __init__(self, game: Game, display: Display) -> None:
-        self.game, self.display, self.rules = game, display, game.rules
-        self.metadata = display.metadata | _ABOUT
-        self.possible_agents = [f"snake_{number}" for number in range(game.rules.num_snakes)]
-        self.agents: list[str] = []
-        self._numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {
-            agent: observations.space_of(game.rules) for agent in self._numbers
-        }
-        self.action_spaces = {agent: spaces.Discrete(game.rules.actions) for agent in self._numbers}
+    _game_type = Game
+    agents: list[str]
+    _numbers: dict[str, int]
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self.observation_spaces[agent]
@@ -60,46 +54,72 @@ class ArenaEnv(OneGame, ParallelEnv):
         self, seed: int | None = None, options: Info | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Start a game. `options` may give its `snakes`, `food`, `hazards` and `turn`."""
-        checked = None if seed is None else checks.whole_number("seed", seed, 0)
-        return self._carry_on(self.game.reset(checked, options))
+        self._restart(seed, options)
+        return self._standing()
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Each of `agents` needs an action. Those for snakes that are out are ignored."""
-        games, playing = self.game.games, self.agents
-        games.require_start()
-        if not playing:
-            warnings.warn("step() after the game ended changes nothing; call reset()", stacklevel=2)
+        game = self.game
+        game.games.require_start()
+        if not self.agents:
+            self._warn_of_a_step_after_the_end()
             return {}, {}, {}, {}, {}
-        outcomes = self.game.step(games.directions_of(self._checked(actions)))
+        with game.games as engine:
+            game.play(engine.directions_of(game.which, self._checked(actions)))
+            views = engine.observe(game.which)
         if self.display.mode == "human":
             self.render()
-        views, still_in = games.observe(), []
-        seen, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
-        for agent in playing:
+        seen = {}
+        rewards = {}
+        terminated = {}
+        truncated = {}
+        infos = {}
+        still_in = []
+        for agent in self.agents:
             me = self._numbers[agent]
             seen[agent] = views[0, me]
-            rewards[agent], terminated[agent], truncated[agent], infos[agent] = outcomes[me]
+            rewards[agent], terminated[agent], truncated[agent], infos[agent] = game.outcome(me)
             if not (terminated[agent] or truncated[agent]):
                 still_in.append(agent)
-        if len(still_in) < len(playing):
+        if len(still_in) < len(self.agents):
             self.agents = still_in
         return seen, rewards, terminated, truncated, infos
 
     def set_state(self, state: State, seed: int | None = None) -> tuple[ByAgent, ByAgent]:
-        """Go back to a saved state, and return what `reset` does. A `seed` draws chance anew."""
-        return self._carry_on(self.game.set_state(state, seed))
+        """Go back to a saved state, and return what `reset` does. A `seed` redraws its future."""
+        self.game.set_state(state, seed)
+        self.display.show_if_human(self.game.games)
+        return self._standing()
 
-    def _carry_on(self, outcomes: list[Outcome]) -> tuple[ByAgent, ByAgent]:
-        views, seen, infos = self.game.games.observe(), {}, {}
+    def catch_up(self, seed: int | None) -> None:
+        super().catch_up(seed)
+        if self.game.games.started:
+            self._standing()
+
+    def _attach(self, games: Games, display: modes.Display, index: int = 0) -> None:
+        super()._attach(games, display, index)
+        rules = self.rules
+        self.metadata = display.metadata | _ABOUT
+        self.possible_agents = [f"snake_{number}" for number in range(rules.num_snakes)]
+        self.agents = []
+        self._numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: observations.space_of(rules) for agent in self._numbers}
+        self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._numbers}
+
+    def _standing(self) -> tuple[ByAgent, ByAgent]:
+        """Set `agents` to the snakes that are in, and return their observations and infos."""
+        with self.game.games as engine:
+            views = engine.observe(self.game.which)
+        seen = {}
+        infos = {}
         for agent, me in self._numbers.items():
-            _, terminated, truncated, info = outcomes[me]
+            _, terminated, truncated, info = self.game.outcome(me)
             if not (terminated or truncated):
-                seen[agent], infos[agent] = views[0, me], info
+                seen[agent] = views[0, me]
+                infos[agent] = info
         self.agents = list(seen)
-        if self.display.mode == "human":
-            self.render()
         return seen, infos
 
     def _checked(self, actions: Mapping[str, Any]) -> np.ndarray:
@@ -108,7 +128,8 @@ class ArenaEnv(OneGame, ParallelEnv):
         for agent in actions:
             if agent not in self._numbers:
                 checks.choice("agent", agent, self.possible_agents)
-        row, choices = [0] * len(self._numbers), self.game.rules.actions
+        row = [0] * len(self._numbers)
+        choices = self.game.rules.num_actions
         for agent in self.agents:
             action = actions.get(agent)
             if not (type(action) in (int, np.int64) and 0 <= action < choices):  # type: ignore[operator]

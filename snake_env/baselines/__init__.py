@@ -2,12 +2,12 @@
 
 import importlib
 from pathlib import Path
-from typing import Protocol
 
-from snake_env import checks, files
-from snake_env.rules import Board
+from snake_env import files
+from snake_env.base import checks
+from snake_env.baselines.player import Player, UnsupportedBoardError
 
-__all__ = ["NAMES", "Player", "load"]
+__all__ = ["NAMES", "Player", "UnsupportedBoardError", "load"]
 
 _SCRIPTED = {
     "random": "simple.RandomPlayer",
@@ -19,18 +19,6 @@ _SCRIPTED = {
 }
 _TRAINED = ("dqn", "ppo", "ppo-muon", "ppo-blocks", "ppo-scatter", "champion")
 NAMES = (*_SCRIPTED, *_TRAINED)
-
-
-class Player(Protocol):
-    def reset(self) -> None:
-        """Forget the last game."""
-
-    def act(self, board: Board) -> int:
-        """Return 0 for up, 1 right, 2 down or 3 left."""
-
-
-class UnsupportedBoardError(ValueError):
-    """A player says why it does not play this board."""
 
 
 def load(name: files.PathLike) -> Player:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from snake_env.baselines import UnsupportedBoardError
 from snake_env.baselines.hamiltonian import measures
 from snake_env.baselines.hamiltonian.beam import Effort
-from snake_env.baselines.hamiltonian.cycle import find_cycle, on_streets
+from snake_env.baselines.hamiltonian.cycle import UNDERSTOOD, find_cycle, on_streets
 from snake_env.baselines.planner import Planner
+from snake_env.baselines.player import UnsupportedBoardError
 from snake_env.baselines.weights import Weights
 from snake_env.rules import Board, positions
 
@@ -26,7 +26,8 @@ class Champion(Planner):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.weights = weights
-        self._cells, self._prices = weights.arrays["cells"], weights.arrays["prices"]
+        self._cells = weights.arrays["cells"]
+        self._prices = weights.arrays["prices"]
         if self._cells.ndim != 1 or not self._cells.size or self._cells.min() < 1:
             raise ValueError("its cells are not the sizes of boards")
         if self._prices.shape != (self._cells.size, STAGES, measures.MEASURES):
@@ -34,6 +35,10 @@ class Champion(Planner):
 
     def plan(self, board: Board) -> list[int]:
         rules = board.rules
+        if unknown := rules.beyond(UNDERSTOOD):
+            raise UnsupportedBoardError(
+                f"the champion plays only where it can't lose, and does not understand {unknown}"
+            )
         may_starve = (rules.starve_after or math.inf) < 2 * rules.open_cells
         if rules.terrain.has_obstacles or may_starve or (rules.open_cells % 2 and rules.solid_tail):
             raise UnsupportedBoardError(
@@ -62,7 +67,8 @@ def stage_shares(fill: float) -> np.ndarray:
 
 def features(board: Board) -> np.ndarray:
     """(STAGES, MEASURES) for a snake that has just eaten. Weighed by prices: its cost."""
-    rules, snake = board.rules, positions.board_cells(board)[0]
+    rules = board.rules
+    snake = positions.board_cells(board)[0]
     found = find_cycle(rules, snake) if len(snake) > 1 else None
     if found is None:
         return np.zeros((STAGES, measures.MEASURES))

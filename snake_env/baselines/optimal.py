@@ -7,12 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from snake_env.baselines import UnsupportedBoardError
+from snake_env.baselines.player import UnsupportedBoardError
 from snake_env.baselines.search import SearchPlayer
-from snake_env.engine.game import Game
+from snake_env.game import Game
 from snake_env.rules import Board, Rules, positions
+from snake_env.rules.options import LAYOUT_OPTIONS
 from snake_env.rules.positions import Position
 
+UNDERSTOOD = (*LAYOUT_OPTIONS, "num_food", "wrap", "solid_tail", "reverse", "starve_after")
 MAX_SIDE = 4
 MAX_WRAPPED_CELLS = 12  # a wrapped 4x4 has 50 times the positions of a walled one
 Snake = tuple[int, ...]  # cell numbers, head first
@@ -43,6 +45,8 @@ class OptimalPlayer:
     def action_values(self, board: Board) -> np.ndarray:
         """The same for each of the four directions, that move included. Unsafe ones: infinite."""
         rules = board.rules
+        if unknown := rules.beyond(UNDERSTOOD):
+            raise UnsupportedBoardError(f"optimal does not understand {unknown}")
         if max(rules.width, rules.height) > MAX_SIDE or rules.num_food > 1:
             raise UnsupportedBoardError(
                 f"optimal solves boards up to {MAX_SIDE}x{MAX_SIDE} with one food, not "
@@ -68,11 +72,13 @@ class _Solution:
     """Works back from the full board, a length at a time."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._game = rules, Game.alone(rules.but(action_type="absolute"))
+        self._rules = rules
+        self._game = Game.alone(rules.but(action_type="absolute"))
         self._open = np.flatnonzero(~rules.obstacles).tolist()
         self._to_go: dict[int, dict[Snake, float]] = {food: {} for food in self._open}
         self._after_meal: dict[Snake, float] = {}
-        neighbours, outside = rules.terrain.neighbours.tolist(), rules.terrain.area
+        neighbours = rules.terrain.neighbours.tolist()
+        outside = rules.terrain.area
         layers: list[list[Snake]] = [[(cell,) for cell in self._open]]
         while len(layers) < rules.open_cells:
             grown = ((cell, *snake) for snake in layers[-1] for cell in {*neighbours[snake[0]]})
@@ -89,7 +95,10 @@ class _Solution:
     def without_turning_back(self, head: int, heading: int, food: int) -> float:
         """The moves to go for a snake of length 1 that has relative actions."""
         terrain = self._rules.terrain
-        best, seen, frontier, moves = math.inf, set(), {(head, heading)}, 0
+        best = math.inf
+        seen = set()
+        frontier = {(head, heading)}
+        moves = 0
         while frontier:
             seen |= frontier
             moves += 1
@@ -127,7 +136,8 @@ class _Solution:
             self._after_meal[snake] = sum(futures) / len(futures)
 
     def _safe_cells(self, snake: Snake) -> set[int]:
-        neighbours, cells = self._rules.terrain.neighbours, np.array(snake, np.int32)
+        neighbours = self._rules.terrain.neighbours
+        cells = np.array(snake, np.int32)
         heading = neighbours[snake[1]].tolist().index(snake[0]) if len(snake) > 1 else 0
         self._game.restart(position=Position(cells, heading, cells[:0]))
         return {neighbours.item(snake[0], way) for way in self._game.board().safe_directions}

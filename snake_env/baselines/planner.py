@@ -26,7 +26,8 @@ class Planner(CyclePlayer):
     def route(
         self, board: Board, streets: Streets, cycle: np.ndarray, snake: np.ndarray, food: np.ndarray
     ) -> np.ndarray:
-        rules, cells = board.rules, len(cycle)
+        rules = board.rules
+        cells = len(cycle)
         width = max(8, self.effort.width * _FULL_EFFORT_CELLS // max(cells, _FULL_EFFORT_CELLS))
         longest = cells if rules.starve_after is None else rules.starve_after - board.hunger
         position = streets, rules.terrain.neighbours, snake

@@ -1,8 +1,7 @@
 """Following a planned route from one move to the next."""
 
-from collections import OrderedDict
-
 import numpy as np
+from cachetools import LRUCache
 
 from snake_env.rules import Board, Rules
 
@@ -17,7 +16,7 @@ class RoutePlayer:
     """
 
     def __init__(self) -> None:
-        self._ahead: OrderedDict[int, tuple[Rules, list[int], int]] = OrderedDict()
+        self._ahead: LRUCache[int, tuple[Rules, list[int], int]] = LRUCache(_REMEMBERED)
 
     def reset(self) -> None:
         self._ahead.clear()
@@ -27,30 +26,27 @@ class RoutePlayer:
         raise NotImplementedError
 
     def act(self, board: Board) -> int:
-        rules, snake, food = board.rules, board.snake.tobytes(), board.food.tobytes()
+        rules = board.rules
+        snake = board.snake.tobytes()
+        food = board.food.tobytes()
         planned_for, route, done = self._ahead.get(
             hash((rules.terrain, snake, food)), (None, [], 0)
         )
         is_planned = planned_for is rules or planned_for == rules
         if not is_planned or route[done] == barred_cell(board):
-            route, done = [] if board.ending else self.plan(board), 0
+            route = [] if board.ending else self.plan(board)
+            done = 0
         if not route:
             return board.heading
         if done + 1 < len(route):
             y, x = divmod(route[done], rules.width)
             head = np.array([x, y], board.snake.dtype).tobytes()
             after = hash((rules.terrain, head + snake[: -len(head)], food))
-            self._remember(after, (rules, route, done + 1))
+            self._ahead[after] = rules, route, done + 1
         beside = _beside_head(board)
         if rules.action_type == "relative" and beside[board.heading] == route[done]:
             return board.heading  # across a wrapped side of 2, turning back leads there too
         return beside.index(route[done])
-
-    def _remember(self, position: int, progress: tuple[Rules, list[int], int]) -> None:
-        self._ahead[position] = progress
-        self._ahead.move_to_end(position)
-        if len(self._ahead) > _REMEMBERED:
-            self._ahead.popitem(last=False)
 
 
 def barred_cell(board: Board) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from snake_env.baselines.routes import RoutePlayer, barred_cell
-from snake_env.engine.jit import allocating
+from snake_env.compiler.jit import allocating
 from snake_env.rules import Board, positions
 
 
@@ -16,7 +16,8 @@ class SearchPlayer(RoutePlayer):
 
 def search_route(board: Board) -> list[int]:
     """The cells of a way to food, or of one move that stalls; none if every move kills."""
-    rules, neighbours = board.rules, board.rules.terrain.neighbours
+    rules = board.rules
+    neighbours = board.rules.terrain.neighbours
     snake, food = positions.board_cells(board)
 
     def room_after(route: np.ndarray) -> tuple[bool, int]:
@@ -59,9 +60,12 @@ def _spread(
     is_food = np.zeros(len(neighbours), np.bool_)
     for cell in food:
         is_food[cell] = True
-    distance, before = np.full(len(neighbours), -1, np.int32), np.empty(len(neighbours), np.int32)
-    order, count = np.empty(len(neighbours), np.int32), 1
-    order[0], distance[snake[0]] = snake[0], 0
+    distance = np.full(len(neighbours), -1, np.int32)
+    before = np.empty(len(neighbours), np.int32)
+    order = np.empty(len(neighbours), np.int32)
+    count = 1
+    order[0] = snake[0]
+    distance[snake[0]] = 0
     done = 0
     while done < count:
         cell = order[done]
@@ -72,7 +76,8 @@ def _spread(
                 and distance[beside] < 0
                 and opens_at[beside] <= distance[cell] + 1
             ):
-                distance[beside], before[beside] = distance[cell] + 1, cell
+                distance[beside] = distance[cell] + 1
+                before[beside] = cell
                 order[count] = beside
                 count += 1
     return order[:count], distance, before

@@ -5,19 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from cachetools import LRUCache
 
 from snake_env import files
-from snake_env.baselines import Player, UnsupportedBoardError
+from snake_env.baselines.player import Player, UnsupportedBoardError
 from snake_env.baselines.weights import ARENA_KIND, Weights
-from snake_env.engine.game import Game
 from snake_env.engine.observations import observer_for
+from snake_env.game import Game
 from snake_env.rules import Board, Rules, State, make_rules
 from snake_env.rules.geometry import TURNS
 from snake_env.rules.options import VIEW_OPTIONS, VIEWS_OF_FIXED_SIZE
-from snake_env.rules.ruleset import action_count, direction_of, padded, usual_starvation
+from snake_env.rules.ruleset import direction_of, padded, usual_starvation
 
-_KEPT_CELLS = 2**19
-_CLOSE_CALL = 1e-4  # of the largest score: far more than rounding can move a float32 sum
+_KEPT_CELLS = 2**20  # as many as the largest board has
+_CLOSE_CALL = 1e-4  # of the largest logit: far more than rounding can move a float32 sum
 
 
 def load(path: files.PathLike) -> Player:
@@ -36,15 +37,15 @@ def load(path: files.PathLike) -> Player:
 
 
 def best_actions(
-    scores: np.ndarray, masks: np.ndarray | None, ask_alone: Callable[[int], int]
+    logits: np.ndarray, masks: np.ndarray | None, ask_alone: Callable[[int], int]
 ) -> np.ndarray:
-    """The allowed action with the highest score, in each row.
+    """The allowed action with the highest logit, in each row.
 
     A product of matrices rounds differently for one row than for many. So each close call is
     put to `ask_alone(row)`, and a game goes the same way in any batch.
     """
-    margin = _CLOSE_CALL * (1 + np.abs(scores).max(initial=0))
-    by_action = np.where(True if masks is None else masks.T, scores.T, -np.inf).copy()
+    margin = _CLOSE_CALL * (1 + np.abs(logits).max(initial=0))
+    by_action = np.where(True if masks is None else masks.T, logits.T, -np.inf).copy()
     contenders = (by_action > by_action.max(axis=0) - margin).sum(axis=0)
     actions = by_action.argmax(axis=0)
     for row in np.flatnonzero(contenders > 1).tolist():
@@ -62,9 +63,9 @@ def dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarra
     return values @ weight.T + bias
 
 
-def softmax(scores: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+def softmax(logits: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     """Over the allowed actions, if there are any."""
-    allowed = np.where(mask, scores, -np.inf) if mask is not None and mask.any() else scores
+    allowed = np.where(mask, logits, -np.inf) if mask is not None and mask.any() else logits
     weights = np.exp(allowed - allowed.max())
     return weights / weights.sum()
 
@@ -81,31 +82,37 @@ class TrainedPlayer:
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self._home = make_rules(**weights.options)
-        self.has_view_of_fixed_size = self._home.obs_type in VIEWS_OF_FIXED_SIZE
+        self._trained_on = make_rules(**weights.options)
+        self.has_view_of_fixed_size = self._trained_on.obs_type in VIEWS_OF_FIXED_SIZE
         self._masked = bool(weights.settings["masked"])
         self._rules: Rules | None = None
         self._game: Game
-        self._games: dict[Rules, Game] = {}
+        # A game to look at each level's boards through.
+        self._games: LRUCache[Rules, Game] = LRUCache(_KEPT_CELLS, _cells_of)
 
     def reset(self) -> None:
         pass
 
-    def action_scores(self, observations: np.ndarray) -> np.ndarray:
-        """A row of scores for each observation."""
+    def logits_of(self, observations: np.ndarray) -> np.ndarray:
+        """A row for each observation: its logits, or its action values."""
         raise NotImplementedError
 
     def act(self, board: Board) -> int:
-        return direction_of(self._home, board.heading, self._choose_alone(*self._look_at(board)))
+        return direction_of(
+            self._trained_on, board.heading, self._choose_alone(*self._look_at(board))
+        )
 
     def _look_at(self, board: Board) -> tuple[np.ndarray, np.ndarray]:
         """The observation and the mask."""
         if board.rules is not self._rules:
-            self._game, self._rules = self._game_for(board.rules), board.rules
+            if board.rules not in self._games:
+                self._games[board.rules] = Game.alone(self.view_of(board.rules))
+            self._game = self._games[board.rules]
+            self._rules = board.rules
         self._game.set_state(State(replace(board, level=0), 0, 0))
         observation, info = self._game.observe()
         mask = info["action_mask"]
-        if board.rules.action_type == "relative" and self._home.action_type == "absolute":
+        if board.rules.action_type == "relative" and self._trained_on.action_type == "absolute":
             mask[board.heading ^ 2] = 0
         return observation, mask
 
@@ -120,47 +127,46 @@ class TrainedPlayer:
 
     def view_of(self, rules: Rules) -> Rules:
         """These rules with the observation and actions that this player knows."""
-        home = self._home
+        trained_on = self._trained_on
         if not self.has_view_of_fixed_size:
             rules = self._on_its_own_size(rules)
-        view = {name: getattr(home, name) for name in VIEW_OPTIONS}
-        if home.obs_type != "egocentric":
+        view = {name: getattr(trained_on, name) for name in VIEW_OPTIONS}
+        if trained_on.obs_type != "egocentric":
             return rules.but(**view)
         # This view shows hunger as a share of the limit, which must mean what it did in training.
-        was_usual = home.options["starve_after"] in ("auto", usual_starvation(home.open_cells))
-        return rules.but(starve_after="auto" if was_usual else home.starve_after, **view)
-
-    def _game_for(self, rules: Rules) -> Game:
-        """A game to look at boards through. The boards of a batch may be on many levels."""
-        if rules not in self._games:
-            if len(self._games) * rules.terrain.area > _KEPT_CELLS:
-                self._games.clear()
-            self._games[rules] = Game.alone(self.view_of(rules))
-        return self._games[rules]
+        was_usual = trained_on.options["starve_after"] in (
+            "auto",
+            usual_starvation(trained_on.open_cells),
+        )
+        return rules.but(starve_after="auto" if was_usual else trained_on.starve_after, **view)
 
     def _on_its_own_size(self, rules: Rules) -> Rules:
         """For a view of the whole board. One that met many levels takes any that fits, padded."""
-        home = self._home
-        if rules.terrain == home.terrain:
+        trained_on = self._trained_on
+        if rules.terrain == trained_on.terrain:
             return rules
-        fits = rules.width <= home.width and rules.height <= home.height and rules.wrap == home.wrap
-        if home.levels and fits:
-            return padded(rules, home.width, home.height)
+        fits = (
+            rules.width <= trained_on.width
+            and rules.height <= trained_on.height
+            and rules.wrap == trained_on.wrap
+        )
+        if trained_on.levels and fits:
+            return padded(rules, trained_on.width, trained_on.height)
         raise UnsupportedBoardError(
-            f"this player sees the whole board. It was trained on {_describe(home)} "
+            f"this player sees the whole board. It was trained on {_describe(trained_on)} "
             f"and does not support {_describe(rules)}"
         )
 
     def _choose_among(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return best_actions(
-            self.action_scores(observations),
+            self.logits_of(observations),
             masks if self._masked else None,
             lambda row: self._choose_alone(observations[row], masks[row]),
         )
 
     def _choose_alone(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        scores = self.action_scores(observation[None])[0]
-        return int(np.where(mask, scores, -np.inf).argmax() if self._masked else scores.argmax())
+        logits = self.logits_of(observation[None])[0]
+        return int(np.where(mask, logits, -np.inf).argmax() if self._masked else logits.argmax())
 
 
 class Network(TrainedPlayer):
@@ -168,16 +174,16 @@ class Network(TrainedPlayer):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
-        self._inputs = math.prod(observer_for(self._home).shape)
-        self._layers = weights.dense_layers(self._inputs, action_count(self._home))
+        self._inputs = math.prod(observer_for(self._trained_on).shape)
+        self._layers = weights.dense_layers(self._inputs, self._trained_on.num_actions)
 
     def chances(self, board: Board) -> np.ndarray:
-        """Its probability for each direction: the softmax of its scores. It plays the likeliest."""
+        """Its probability for each direction: the softmax of its logits. It plays the likeliest."""
         observation, mask = self._look_at(board)
-        scores = self.action_scores(observation[None])[0]
-        return by_direction(softmax(scores, mask if self._masked else None), board.heading)
+        logits = self.logits_of(observation[None])[0]
+        return by_direction(softmax(logits, mask if self._masked else None), board.heading)
 
-    def action_scores(self, observations: np.ndarray) -> np.ndarray:
+    def logits_of(self, observations: np.ndarray) -> np.ndarray:
         values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)
         return dense_outputs(self._layers, values)
 
@@ -187,15 +193,20 @@ class Table(TrainedPlayer):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
-        seen, values = weights.arrays["observations"], weights.arrays["values"]
-        unseen = np.zeros((1, action_count(self._home)))
+        seen = weights.arrays["observations"]
+        values = weights.arrays["values"]
+        unseen = np.zeros((1, self._trained_on.num_actions))
         if not seen.ndim or values.shape != (len(seen), unseen.size):
             raise ValueError("its table does not have one value for each observation and action")
         self._rows = {observation.tobytes(): row for row, observation in enumerate(seen)}
         self._values = np.vstack([values, unseen])
 
-    def action_scores(self, observations: np.ndarray) -> np.ndarray:
+    def logits_of(self, observations: np.ndarray) -> np.ndarray:
         return self._values[[self._rows.get(each.tobytes(), -1) for each in observations]]
+
+
+def _cells_of(game: Game) -> int:
+    return game.rules.terrain.area
 
 
 def _describe(rules: Rules) -> str:

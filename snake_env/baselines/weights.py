@@ -2,13 +2,16 @@
 
 import json
 import zipfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from snake_env import checks, files
+from snake_env import files
+from snake_env.base import checks
 from snake_env.files import Json
 
 VERSION = 1
@@ -26,21 +29,23 @@ class Weights:
     settings: Json  # how to play with the arrays
     origin: Json  # command, seed, steps, cpu_seconds
 
+    def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each dense layer's weight, of shape (outputs, inputs), and bias."""
+        numbers = range(max(1, len(self.arrays) // 2))
+        try:
+            return [(self.arrays[f"weight{n}"], self.arrays[f"bias{n}"]) for n in numbers]
+        except KeyError as missing:
+            raise ValueError(f"it has no {missing}") from None
+
     def dense_layers(self, inputs: int, outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each layer's weight, of shape (outputs, inputs), and bias."""
-        layers = []
-        for n in range(max(1, len(self.arrays) // 2)):
-            names = f"weight{n}", f"bias{n}"
-            for name in set(names) - self.arrays.keys():
-                raise ValueError(f"it has no {name!r}")
-            weight, bias = (self.arrays[name] for name in names)
+        """`layers`, checked to lead from so many inputs to so many outputs."""
+        for n, (weight, bias) in enumerate(self.layers()):
             if bias.ndim != 1 or weight.shape != (len(bias), inputs):
                 raise ValueError(f"its layer {n} does not take {inputs} inputs")
-            layers.append((weight, bias))
             inputs = len(bias)
         if inputs != outputs:
             raise ValueError("its last layer does not have one output an action")
-        return layers
+        return self.layers()
 
     def save(self, path: files.PathLike) -> None:
         about = files.header("weights", VERSION)
@@ -63,6 +68,15 @@ class Weights:
                     raise ValueError(f"its array {checks.show(name)} is not all finite numbers")
             kind = checks.choice("kind", about.get("kind"), KINDS)
             return cls(kind, arrays, *(about[name] for name in _PARTS))
+
+
+def arrays_of(layers: Iterable[tuple[ArrayLike, ArrayLike]]) -> dict[str, np.ndarray]:
+    """The `arrays` of dense layers, from each one's weight (outputs, inputs) and bias."""
+    arrays = {}
+    for n, (weight, bias) in enumerate(layers):
+        arrays[f"weight{n}"] = np.asarray(weight).copy()
+        arrays[f"bias{n}"] = np.asarray(bias).copy()
+    return arrays
 
 
 def _read_arrays(file: IO[bytes]) -> dict[str, np.ndarray]:

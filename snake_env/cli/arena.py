@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from snake_env.checks import printable
+from snake_env.base.checks import printable
 from snake_env.cli.shared import (
     COUNT,
     INTERRUPTED,
@@ -91,7 +91,7 @@ def match(
 @plain_errors()
 def serve(player: str, host: str, port: int) -> None:
     """Answer Battlesnake's HTTP API with a player, until Ctrl-C."""
-    from snake_env.arena import server
+    from snake_env.arena.battlesnake import server
 
     if not host.strip():
         raise ValueError("--host is empty; give an address, such as 127.0.0.1")

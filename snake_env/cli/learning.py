@@ -6,7 +6,9 @@ from pathlib import Path
 
 import click
 
-from snake_env import checks, files, run_record
+from snake_env import files
+from snake_env.base import checks
+from snake_env.baselines import run_record
 from snake_env.cli.shared import COUNT, SEED, arena_flags, options_for
 from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, quoted
@@ -36,24 +38,23 @@ def train(
     It sees the egocentric view, turns left or right, and is kept from moves that kill at once.
     Unless you give them, it picks its own view radius and rewards.
     """
-    from snake_env.arena import selfplay
-    from snake_env.training import scripts
-    from snake_env.training.learner import running
+    from snake_env.training import running, scripts
     from snake_env.training.run import new_folder
+    from snake_env.training.selfplay import SelfPlay
+    from snake_env.training.solo import Solo
 
-    arena = run_record.read_record(resume)["script"] == selfplay.NAME if resume else arena
-    learner = selfplay if arena else running
+    arena = run_record.read_record(resume)["script"] == SelfPlay.NAME if resume else arena
+    kind = SelfPlay if arena else Solo
     if resume:
-        folder, record = resume, scripts.reopen(resume, learner.NAME)
+        folder = resume
+        record = scripts.reopen(resume, kind.NAME)
     else:
         options = options_for(arena, "--arena", options, arena_options)
-        record = learner.plan(shlex.join(["snake-env", *sys.argv[1:]]), steps, seed, options)
+        record = running.plan(kind, shlex.join(["snake-env", *sys.argv[1:]]), steps, seed, options)
         folder = new_folder(out, record)
     with scripts.resumable("snake-env train", folder, record, is_new=not resume) as run:
-        learner.train_in(run)
-    scripts.say_done(
-        folder, ("match {} space", "play --against {}") if arena else ("watch {}", "eval {}")
-    )
+        running.train_in(kind, run, record)
+    scripts.say_done(folder, kind.NEXT_COMMANDS)
 
 
 @click.command()

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from snake_env.base.checks import printable
 from snake_env.baselines import NAMES
-from snake_env.checks import printable
 from snake_env.cli.shared import (
     COUNT,
     INTERRUPTED,
@@ -97,8 +97,8 @@ def _print(found: list["Evaluation"], summary: Any, as_json: bool) -> None:
 def _write_report(
     found: list["Evaluation"], options: Json, vec_normalize: Path | None, path: Path
 ) -> None:
-    from snake_env.evaluation.chances import network_of
     from snake_env.evaluation.player_setup import PlayerSetup
+    from snake_env.evaluation.probabilities import network_of
     from snake_env.evaluation.report import write_report
 
     with redirect_stdout(sys.stderr):
@@ -120,7 +120,8 @@ def _score_each(
     """Return the results and the exit status. One player's failure costs no other its result."""
     from snake_env.evaluation import PlayerError, evaluate
 
-    found, status = [], 0
+    found = []
+    status = 0
     for player in players:
         folder = save_lost and save_lost / re.sub(r"\W+", "-", player).strip("-")[-60:]
         statistics = _statistics(player, vec_normalize)

@@ -10,16 +10,18 @@ from pathlib import Path
 import click
 
 from snake_env import files
-from snake_env.arena.options import OPTIONS as ARENA_OPTIONS
+from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
 from snake_env.baselines import NAMES
 from snake_env.files import Json
 from snake_env.flags import Command, flag_for
+from snake_env.rules.options import OPTIONS
 
 PLAYERS = f"""
 PLAYER is {", ".join(NAMES[:-1])} or {NAMES[-1]}; or your own, as file.py:Name or module:Name; or
 a training run's folder, a .npz, or a Stable-Baselines3 .zip (which can run code when it is loaded).
 """
-SEED, COUNT = click.IntRange(min=0), click.IntRange(min=1)
+SEED = click.IntRange(min=0)
+COUNT = click.IntRange(min=1)
 step_limit = click.option("--max-episode-steps", type=COUNT, help="Cut games off at this length.")
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
@@ -27,7 +29,11 @@ vec_normalize = click.option(
 INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 SPEED = click.FloatRange(0.5, 10_000)
 terminal = click.option("--terminal", is_flag=True, help="Use the terminal, not a window.")
-_ARENA_FLAGS = ("ruleset", "min_food", "food_chance", "hazard_damage", "shrink_every")
+_ARENA_FLAGS = [
+    name
+    for name, option in ARENA_OPTIONS.items()
+    if option.changes == "game" and name not in (*OPTIONS, "num_snakes", "solo")
+]
 
 
 def arena_flags(num_snakes: str | None = None) -> Callable[[Command], Command]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from snake_env import files
-from snake_env.checks import printable
+from snake_env.base.checks import printable
 from snake_env.cli.shared import (
     PLAYERS,
     SEED,
@@ -56,7 +56,8 @@ def play(
 
         if (choice := menu.choose()) is None:
             return
-        options, speed = choice.options, choice.speed
+        options = choice.options
+        speed = choice.speed
         against = (choice.opponent,) if choice.opponent else ()
     options = options_for(bool(against), "--against", options, arena_options)
     if against:
@@ -106,7 +107,7 @@ def watch(
 @click.option("--gif", type=Path, metavar="OUT", help="Write a GIF instead. Needs no display.")
 @click.option("--gif-size", type=int, default=360, help="Its longer side in pixels [360].")
 @click.option("--html", type=Path, metavar="OUT", help="Write a page that explains the game.")
-@click.option("--player", metavar="PLAYER", help="A trained one, whose chances the page shows.")
+@click.option("--player", metavar="PLAYER", help="A network, whose probabilities the page shows.")
 @vec_normalize
 @plain_errors()
 def replay(
@@ -120,10 +121,9 @@ def replay(
     vec_normalize: Path | None,
 ) -> None:
     """Show a saved game, or make a page or a GIF of it."""
-    from snake_env import saved_game
     from snake_env.arena import replay as of_arena
     from snake_env.interactive import arena, spectator
-    from snake_env.replay import Replay
+    from snake_env.replay import Replay, saved_game
 
     if (gif or html) and (terminal or speed):
         raise ValueError(
@@ -154,8 +154,8 @@ def replay(
 def _network(name: str, options: Json | None, vec_normalize: Path | None) -> object:
     """Without `options`, for the arena."""
     from snake_env import arena
-    from snake_env.evaluation.chances import network_of
     from snake_env.evaluation.player_setup import PlayerSetup
+    from snake_env.evaluation.probabilities import network_of
 
     if options is None:
         found: object = arena.load(name)
@@ -163,7 +163,7 @@ def _network(name: str, options: Json | None, vec_normalize: Path | None) -> obj
         game = {key: value for key, value in options.items() if key not in VIEW_OPTIONS}
         found = network_of(PlayerSetup(name, game, vec_normalize=vec_normalize))
     if not hasattr(found, "chances"):
-        raise ValueError(f"--player needs a trained network, and {name} has no chances to show")
+        raise ValueError(f"--player needs a trained network, and {name} is none")
     return found
 
 

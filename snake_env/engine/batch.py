@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.engine.jit import Record, inlined, record_type, unsigned
+from snake_env.compiler.jit import Record, inlined, record_type, unsigned
 
 INVERSE_BITS = 40
 GAME = record_type(
@@ -23,7 +23,7 @@ class Pool(NamedTuple):
     first: int  # the levels have the numbers from `first` to `first + size - 1`
     size: int
     # For endless levels, which each game generates in a row of its own: scratch for each game.
-    workshop: np.ndarray | None
+    scratch: np.ndarray | None
 
 
 class Batch(NamedTuple):

@@ -6,9 +6,9 @@ A map is an int32 a cell: `BLOCKED`, or anything else for an open cell.
 
 import numpy as np
 
-from snake_env import checks
-from snake_env.engine.chance import draw_below, scramble
-from snake_env.engine.jit import Record, compiled, helper, inlined, record_type
+from snake_env.base import checks
+from snake_env.compiler.jit import Record, compiled, helper, inlined, record_type
+from snake_env.compiler.rng import draw_below, scramble
 from snake_env.rules.geometry import DOWN, DX, DY, LEFT, RIGHT, UP
 from snake_env.rules.level_lists import (
     FIRST_TEST_LEVEL,
@@ -21,8 +21,9 @@ from snake_env.rules.options import MAX_LEVEL
 BLOCKED = -1
 SCRATCH_ROWS = 2  # the map, and room to work in
 _TRIES = 64
-_CHANCE = record_type([("random", np.uint64)])
-_DX, _DY = np.array(DX), np.array(DY)
+_RNG = record_type([("random", np.uint64)])
+_DX = np.array(DX)
+_DY = np.array(DY)
 
 
 def generate_level(
@@ -34,30 +35,30 @@ def generate_level(
     width = checks.whole_number("a generated level's width", width, *GENERATED_SIDES)
     height = checks.whole_number("a generated level's height", height, *GENERATED_SIDES)
     scratch = np.empty((SCRATCH_ROWS, width * height), np.int32)
-    _generate_one(is_blocks, number, width, height, np.zeros(1, _CHANCE), scratch)
+    _generate_one(is_blocks, number, width, height, np.zeros(1, _RNG), scratch)
     rows = np.where(scratch[0] == BLOCKED, "#", ".").reshape(height, width)
     return "\n".join(map("".join, rows.tolist()))
 
 
 @compiled
 def _generate_one(
-    is_blocks: bool, number: int, width: int, height: int, chance: np.ndarray, scratch: np.ndarray
+    is_blocks: bool, number: int, width: int, height: int, rng: np.ndarray, scratch: np.ndarray
 ) -> None:
-    generate(is_blocks, number, width, height, chance[0], scratch)
+    generate(is_blocks, number, width, height, rng[0], scratch)
 
 
 @helper
 def generate(
-    is_blocks: bool, number: int, width: int, height: int, chance: Record, scratch: np.ndarray
+    is_blocks: bool, number: int, width: int, height: int, rng: Record, scratch: np.ndarray
 ) -> None:
-    """Write the map in `scratch[0]`. `chance` is any record whose field `random` may be used."""
+    """Write the map in `scratch[0]`. `rng` is any record whose field `random` may be used."""
     kind = np.uint64((int(is_blocks) << 32) + (width << 16) + height)
-    chance.random = scramble(scramble(kind) + np.uint64(number))
+    rng.random = scramble(scramble(kind) + np.uint64(number))
     for _ in range(_TRIES):  # tiny boards have too few maps to split
         if is_blocks:
-            _lay_blocks(chance, width, height, scratch[0], scratch[1])
+            _lay_blocks(rng, width, height, scratch[0], scratch[1])
         else:
-            _grow_loop(chance, width, height, scratch[0], scratch[1])
+            _grow_loop(rng, width, height, scratch[0], scratch[1])
         is_on_its_side = _is_for_testing(width, height, scratch[0]) == (number >= FIRST_TEST_LEVEL)
         if is_on_its_side and _has_obstacles(scratch[0]):  # or the bare board would often recur
             return
@@ -100,16 +101,16 @@ def _step(width: int, height: int, cell: int, direction: int) -> int:
 
 
 @helper
-def _lay_blocks(
-    chance: Record, width: int, height: int, cells: np.ndarray, work: np.ndarray
-) -> None:
+def _lay_blocks(rng: Record, width: int, height: int, cells: np.ndarray, work: np.ndarray) -> None:
     columns, rows = width // 2, height // 2
     count = columns * rows
-    blocks, queue = work[:count], work[count:]  # an open block holds the last search that saw it
+    blocks = work[:count]  # an open block holds the last search that saw it
+    queue = work[count:]
     blocks[:] = 0
-    wanted, search = (count + 2) // 5, 0
+    wanted = (count + 2) // 5
+    search = 0
     while wanted:
-        block = draw_below(chance, count)
+        block = draw_below(rng, count)
         search += 1
         if blocks[block] != BLOCKED:
             blocks[block] = BLOCKED
@@ -135,7 +136,8 @@ def _neighbours_still_meet(
             missing += 1
             queue[0] = beside
     blocks[queue[0]] = search
-    done, queued = 0, 1
+    done = 0
+    queued = 1
     while done < queued and missing:
         for direction in range(4):
             beside = _step(columns, rows, queue[done], direction)
@@ -154,18 +156,19 @@ def _neighbours_still_meet(
 
 @helper
 def _grow_loop(
-    chance: Record, width: int, height: int, onward: np.ndarray, untried: np.ndarray
+    rng: Record, width: int, height: int, onward: np.ndarray, untried: np.ndarray
 ) -> None:
     """`onward` gets the direction in which the loop, clockwise, leaves each of its cells."""
     onward[:] = BLOCKED
-    top = draw_below(chance, height - 1)
-    cell = top * width + draw_below(chance, width - 1)
+    top = draw_below(rng, height - 1)
+    cell = top * width + draw_below(rng, width - 1)
     for index, direction in enumerate((RIGHT, DOWN, LEFT, UP)):
-        onward[cell], untried[index] = direction, cell
+        onward[cell] = direction
+        untried[index] = cell
         cell = _step(width, height, cell, direction)
     count = 4
     while count:
-        pick = draw_below(chance, count)
+        pick = draw_below(rng, count)
         cell = untried[pick]
         count -= 1
         untried[pick] = untried[count]
@@ -176,6 +179,10 @@ def _grow_loop(
             continue
         second = _step(width, height, first, along)
         if onward[first] == BLOCKED and onward[second] == BLOCKED:
-            onward[cell], onward[first], onward[second] = outward, along, outward ^ 2
-            untried[count], untried[count + 1], untried[count + 2] = cell, first, second
+            onward[cell] = outward
+            onward[first] = along
+            onward[second] = outward ^ 2
+            untried[count] = cell
+            untried[count + 1] = first
+            untried[count + 2] = second
             count += 3

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from snake_env.compiler.jit import Record, compiled, helper, holding_gil, inlined, unsigned
+from snake_env.compiler.rng import draw, draw_below, scramble
 from snake_env.engine import stamps
 from snake_env.engine.batch import Batch, Report, neighbour, rules_of, xy_of
-from snake_env.engine.chance import draw, draw_below, scramble
-from snake_env.engine.jit import Record, brief, compiled, helper, inlined, unsigned
 from snake_env.engine.pool import enter_level
 from snake_env.engine.stamps import CLOCK_LIMIT, EMPTY, FOOD, WALL
 from snake_env.rules import Ending
@@ -37,7 +37,9 @@ def _is_reversal(game: Record, beside: np.ndarray, direction: int) -> bool:
 @inlined
 def safe_directions(batch: Batch, i: int) -> int:
     """A bit for each direction that is no reversal and does not kill at once."""
-    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    cells = batch.cells[i]
     tail_is_safe = (not rules.solid_tail) & (game.length != 2)  # at that length, it is the neck
     safe = 0
     for direction in range(4):
@@ -48,7 +50,8 @@ def safe_directions(batch: Batch, i: int) -> int:
 
 @inlined
 def mark_safe_actions(batch: Batch, i: int, mask: np.ndarray) -> None:
-    rules, game = rules_of(batch, i), batch.games[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
     safe = safe_directions(batch, i)
     if rules.action_type_is_relative:
         for action in range(3):
@@ -76,7 +79,8 @@ def is_over(rules: Record, game: Record) -> bool:
 @inlined
 def offset(rules: Record, origin: int, cell: int) -> tuple[int, int]:
     """The shortest (dx, dy) from one cell to another."""
-    (x, y), (origin_x, origin_y) = xy_of(rules, cell), xy_of(rules, origin)
+    x, y = xy_of(rules, cell)
+    origin_x, origin_y = xy_of(rules, origin)
     dx, dy = x - origin_x, y - origin_y
     if rules.wrap:
         dx = (dx + rules.width // 2) % rules.width - rules.width // 2
@@ -144,7 +148,9 @@ def _take_food(game: Record, cells: np.ndarray, food: np.ndarray, cell: int) -> 
 @inlined
 def move(batch: Batch, i: int, direction: int) -> float:
     """Play one move in a running game and return its reward."""
-    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    cells = batch.cells[i]
     game.steps += 1
     beside = batch.neighbours[unsigned(rules.first_neighbour + game.head)]
     reverses = _is_reversal(game, beside, direction)
@@ -199,7 +205,8 @@ def _lay_random_snake(
         pick = draw_below(game, 4 * len(open_cells))
         game.tail = open_cells[pick >> 2]
         game.heading = pick & 3
-        cell, room = game.tail, 0
+        cell = game.tail
+        room = 0
         while room < length and stamps.is_free(game, cells[cell]):
             cell = neighbours[cell, game.heading]
             room += 1
@@ -215,7 +222,9 @@ def _lay_random_snake(
 @inlined
 def begin(batch: Batch, i: int, position: Position) -> None:
     """Start the game that `game.seed` stands for."""
-    game, cells, food = batch.games[i], batch.cells[i], batch.food[i]
+    game = batch.games[i]
+    cells = batch.cells[i]
+    food = batch.food[i]
     game.steps = game.hunger = game.score = game.length = 0
     game.ending = Ending.NONE.value
     if game.clock > CLOCK_LIMIT:
@@ -282,39 +291,22 @@ def step(
     batch: Batch,
     which: np.ndarray,
     actions: np.ndarray,
+    restarts: bool,
     start: Position,
     rewards: np.ndarray,
     out: Report,
 ) -> None:
-    """Move in each game, and report. One that is over starts anew instead."""
+    """Move in each game, and report. One that is over stays so, unless it `restarts`."""
     for k in range(len(which)):
         i = unsigned(which[k])
-        rules, game = rules_of(batch, i), batch.games[i]
-        if is_over(rules, game):
-            rewards[k] = 0.0
-            begin_next(batch, i, start)
-        else:
-            rewards[k] = move(batch, i, direction_of(rules, game, actions[k]))
-        _report(batch, i, out, k)
-
-
-@compiled
-def advance(batch: Batch, actions: np.ndarray, rewards: np.ndarray, out: Report) -> None:
-    """Move in every game, and report. One that is over stays as it is."""
-    for k in range(len(actions)):
-        i = unsigned(k)
-        rules, game = rules_of(batch, i), batch.games[i]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
         rewards[k] = 0.0
         if not is_over(rules, game):
             rewards[k] = move(batch, i, direction_of(rules, game, actions[k]))
+        elif restarts:
+            begin_next(batch, i, start)
         _report(batch, i, out, k)
-
-
-@brief
-def redraw_futures(games: np.ndarray, seeds: np.ndarray, is_given: np.ndarray) -> None:
-    for k in range(len(games)):
-        if is_given[k]:
-            games[k].random = scramble(seeds[k])
 
 
 @compiled
@@ -326,15 +318,10 @@ def report(batch: Batch, which: np.ndarray, out: Report) -> None:
 # What Python calls for one game
 
 
-@brief
-def mark_one(batch: Batch, index: int, mask: np.ndarray) -> None:
-    mark_safe_actions(batch, unsigned(index), mask)
-
-
 @compiled
-def follow(batch: Batch, index: int, directions: np.ndarray) -> int:
-    """Move in each direction in turn, until the game is over. Return how many moves that was."""
-    i = unsigned(index)
+def follow(batch: Batch, directions: np.ndarray) -> int:
+    """Move game 0 in each direction in turn, until it is over. Return how many moves that was."""
+    i = unsigned(0)
     for done in range(len(directions)):
         if is_over(rules_of(batch, i), batch.games[i]):
             return done
@@ -342,11 +329,12 @@ def follow(batch: Batch, index: int, directions: np.ndarray) -> int:
     return len(directions)
 
 
-@brief
+@holding_gil
 def trace(batch: Batch, index: int, out: np.ndarray) -> int:
     """Write the (x, y) of the snake, head first, then of the food. Return `safe_directions`."""
     i = unsigned(index)
-    rules, game = rules_of(batch, i), batch.games[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
     cell = game.tail
     for row in range(game.length - 1, -1, -1):
         out[row, 0], out[row, 1] = xy_of(rules, cell)

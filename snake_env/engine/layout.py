@@ -2,22 +2,19 @@
 
 import secrets
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
+from snake_env.base import memory
+from snake_env.compiler.jit import records_of
 from snake_env.engine import pool
 from snake_env.engine.batch import GAME, INVERSE_BITS, Batch, Pool
 from snake_env.engine.generators import SCRATCH_ROWS
-from snake_env.engine.jit import record_type
 from snake_env.engine.levels import is_endless, level_numbers, own_rules
 from snake_env.engine.stamps import WALL
 from snake_env.rules import Rules, geometry, positions
-from snake_env.rules.options import MAX_STEPS, OPTIONS
 
-_WIDTHS = {bool: np.bool_, int: np.int64, float: np.float64}
 _RECORD_BYTES = 256  # at most
-_SURELY_FITS = 2**28  # bytes
 
 
 def allocate(rules: Rules, count: int, max_steps: int) -> Batch:
@@ -47,11 +44,14 @@ def _tables(
     levels: Sequence[Rules], max_steps: int, outside: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A batch's `rules`, `neighbours` and `places`."""
-    records, neighbours, places = [], [], []
+    records = []
+    neighbours = []
+    places = []
     first_neighbours: dict[tuple[int, int], int] = {}
     neighbour_count = place_count = 0
     for number, rules in enumerate(levels):
-        size, blocked = (rules.width, rules.height), rules.obstacles.ravel()
+        size = (rules.width, rules.height)
+        blocked = rules.obstacles.ravel()
         if size not in first_neighbours:
             table = geometry.neighbour_table(np.zeros_like(rules.obstacles), rules.wrap)[:-1]
             table[table == len(table)] = outside
@@ -64,14 +64,12 @@ def _tables(
         where = {"first_neighbour": first_neighbours[size], "first_place": place_count}
         records.append({"number": number, "max_steps": max_steps, **where, **_fields(rules)})
         place_count += len(places[-1])
-    dtype = record_type([(name, _WIDTHS[type(value)]) for name, value in _widest_first(records[0])])
-    rows = [tuple(record[name] for name in dtype.names or ()) for record in records]
-    return np.array(rows, dtype), np.concatenate(neighbours), np.concatenate(places)
+    return records_of(records), np.concatenate(neighbours), np.concatenate(places)
 
 
 def _fields(rules: Rules) -> dict[str, object]:
-    """Every option, for compiled code: `rules.wrap`, or for a choice `rules.reverse_is_fatal`."""
-    fields: dict[str, object] = {
+    """What compiled code reads as `rules.NAME`: every option, and what follows from them."""
+    return rules.for_kernel() | {
         "area": rules.terrain.area,
         "inverse_width": 2**INVERSE_BITS // rules.width + 1,
         "open_cells": rules.open_cells,
@@ -84,18 +82,6 @@ def _fields(rules: Rules) -> dict[str, object]:
         "starves_as_usual": False,
         "food_wanted": rules.num_food,
     }
-    for name, option in OPTIONS.items():
-        value = getattr(rules, name)
-        if option.kind in (str, list):
-            fields |= {f"{name}_is_{word}": value == word for word in option.words}
-        else:
-            fields[name] = MAX_STEPS if value is None else value  # None: no limit
-    return fields
-
-
-def _widest_first(fields: dict[str, object]) -> list[tuple[str, object]]:
-    """So that a record has no gaps."""
-    return sorted(fields.items(), key=lambda field: isinstance(field[1], bool))
 
 
 def _room_for_generated(
@@ -120,8 +106,8 @@ def _pool(rules: Rules, count: int) -> Pool | None:
         return Pool(
             np.zeros(count, np.int64), np.zeros(len(numbers)), numbers[0], len(numbers), None
         )
-    workshop = np.empty((count, SCRATCH_ROWS, rules.terrain.area), np.int32)
-    return Pool(np.arange(count, dtype=np.int64), np.zeros(1), numbers[0], len(numbers), workshop)
+    scratch = np.empty((count, SCRATCH_ROWS, rules.terrain.area), np.int32)
+    return Pool(np.arange(count, dtype=np.int64), np.zeros(1), numbers[0], len(numbers), scratch)
 
 
 def per_game(batch: Batch) -> list[np.ndarray]:
@@ -131,14 +117,14 @@ def per_game(batch: Batch) -> list[np.ndarray]:
     arrays = [records, batch.cells, batch.food]
     if batch.pool is None:
         return arrays
-    if batch.pool.workshop is None:
+    if batch.pool.scratch is None:
         return [*arrays, batch.pool.slots]
     places = batch.places.reshape(count, batch.cells.shape[1] - 1)
     return [*arrays, places, *(batch.rules[name] for name in pool.GENERATED_FIELDS)]
 
 
 def blank_like(batch: Batch, count: int) -> Batch:
-    """Room for other games on the same levels. Fill all of `per_game`, and never restart them."""
+    """Room for other games on the same levels. Fill all of `per_game`."""
     blank = batch._replace(
         games=np.empty(count, GAME),
         cells=np.empty((count, batch.cells.shape[1]), np.int32),
@@ -148,11 +134,14 @@ def blank_like(batch: Batch, count: int) -> Batch:
         return blank
     slots = np.arange(count, dtype=np.int64)
     blank = blank._replace(pool=batch.pool._replace(slots=slots))
-    if batch.pool.workshop is None:
+    if batch.pool.scratch is None:
         return blank
-    area, records = batch.cells.shape[1] - 1, batch.rules[:1].repeat(count)
+    area = batch.cells.shape[1] - 1
+    records = batch.rules[:1].repeat(count)
     records["first_place"] = area * slots
-    return blank._replace(rules=records, places=np.empty(count * area, np.int32))
+    scratch = np.empty((count, SCRATCH_ROWS, area), np.int32)
+    own_levels = batch.pool._replace(slots=slots, scratch=scratch)
+    return blank._replace(rules=records, places=np.empty(count * area, np.int32), pool=own_levels)
 
 
 def bytes_per_game(rules: Rules) -> int:
@@ -167,33 +156,8 @@ def _bytes_per_level(rules: Rules) -> int:
 
 
 def refuse_if_too_large(rules: Rules, count: int, bytes_each: int) -> None:
+    advice = "With num_levels=0, each level is made when it is played"
+    memory.refuse_too_many("num_levels", rules.num_levels, _bytes_per_level(rules), advice)
     for_levels = rules.num_levels * _bytes_per_level(rules)
-    if for_levels >= _SURELY_FITS and for_levels > (memory := _free_memory()):
-        raise ValueError(
-            f"num_levels={rules.num_levels:,} needs {for_levels // 2**20:,} MiB of memory and "
-            f"{memory // 2**20:,} MiB is free: at most {memory // _bytes_per_level(rules):,} such "
-            "levels fit. With num_levels=0, each level is made when it is played"
-        )
-    refuse_too_many_games(count, bytes_each, for_levels)
-
-
-def refuse_too_many_games(count: int, bytes_each: int, other_bytes: int = 0) -> None:
-    if other_bytes + count * bytes_each < _SURELY_FITS:
-        return
-    memory = _free_memory() - other_bytes
-    if count * bytes_each > memory:
-        raise ValueError(
-            f"num_envs={count:,} needs {count * bytes_each // 2**20:,} MiB of memory and "
-            f"{memory // 2**20:,} MiB is free: at most {memory // bytes_each:,} such games fit. "
-            "obs_type='egocentric' takes less on a large board"
-        )
-
-
-def _free_memory() -> int:
-    import psutil  # slow to load, and small batches need not ask
-
-    memory = psutil.virtual_memory().available
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        memory = min(memory, int(limit))
-    return memory
+    advice = "obs_type='egocentric' takes less on a large board"
+    memory.refuse_too_many("num_envs", count, bytes_each, advice, beside=for_levels)

@@ -1,14 +1,13 @@
 """An env's levels by number: each one's own rules, and positions on them."""
 
 import warnings
-from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
 
-from snake_env import checks
+from snake_env.base import checks
+from snake_env.compiler.jit import allocating
 from snake_env.engine.generators import generate_level
-from snake_env.engine.jit import allocating
 from snake_env.files import Json
 from snake_env.rules import Rules, State, make_rules, positions
 from snake_env.rules.level_lists import FIRST_TEST_LEVEL
@@ -56,15 +55,12 @@ def _generated_rules(rules: Rules, number: int) -> Rules:
 
 def requested_position(rules: Rules, options: object) -> Position | None:
     """The level and position that `reset(options=...)` asks for, if it asks for any."""
-    if options is None:
-        return None
-    if not isinstance(options, Mapping):
-        raise ValueError(f"reset's options must be a dict or None, not {checks.show(options)}")
+    options = checks.reset_options(options, ("snake", "food", "level"))
     number = options.get("level")
     if not rules.levels:
         if number is not None:
             message = "reset's option 'level' is ignored: this env was made without `levels`"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         return positions.requested_position(rules, options)
     if number is None:
         if options.get("snake") is not None or options.get("food") is not None:

@@ -13,11 +13,12 @@ from snake_env.engine.round_the_head import EGOCENTRIC_EXTRAS
 from snake_env.engine.whole_board import HEAD_CODE
 from snake_env.rules import Rules
 
+Fill = Callable[[Batch, np.ndarray, np.ndarray], None]
 _MIN_PIXELS = 36  # the least that Stable-Baselines3's CnnPolicy takes
 
 
 class Observer(NamedTuple):
-    fill: Callable[[Batch, np.ndarray, np.ndarray], None]
+    fill: Fill
     shape: tuple[int, ...]
     dtype: type
     low: int
@@ -35,7 +36,8 @@ def observer_for(rules: Rules) -> Observer:
     height, width = rules.height, rules.width
     scale = -(-_MIN_PIXELS // min(height, width))
     side = 2 * rules.view_radius + 1
-    numbers, picture = 2 * side**2 + EGOCENTRIC_EXTRAS, (height * scale, width * scale, 3)
+    numbers = 2 * side**2 + EGOCENTRIC_EXTRAS
+    picture = (height * scale, width * scale, 3)
     return {
         "grid": Observer(whole_board.grid, (4, height, width), np.float32, 0, 1),
         "cells": Observer(whole_board.codes, (height, width), np.uint8, 0, HEAD_CODE + 3),

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from snake_env.compiler.jit import Record, compiled, helper, inlined, unsigned
+from snake_env.compiler.rng import scramble
 from snake_env.engine.batch import Batch, Pool
-from snake_env.engine.chance import scramble
 from snake_env.engine.generators import BLOCKED, generate
-from snake_env.engine.jit import Record, compiled, helper, inlined, unsigned
 from snake_env.engine.stamps import EMPTY, WALL
 from snake_env.rules.positions import DRAWN, Position
 from snake_env.rules.ruleset import STARVATION_LAPS
@@ -28,7 +28,7 @@ def enter_level(pool: Pool | None, batch: Batch, i: int, position: Position) -> 
     if number == DRAWN:
         number = pool.first + _draw_level(pool, batch.games[i].seed)
     _stamp_obstacles(batch, i, batch.rules[pool.slots[i]], EMPTY)
-    pool.slots[i] = _load_level(pool.workshop, batch, i, number - pool.first, number)
+    pool.slots[i] = _load_level(pool.scratch, batch, i, number - pool.first, number)
     rules = batch.rules[pool.slots[i]]
     _stamp_obstacles(batch, i, rules, WALL)
     if position.level != DRAWN:
@@ -67,18 +67,18 @@ def _stamp_obstacles(batch: Batch, i: int, rules: Record, stamp: int) -> None:
 
 
 @inlined
-def _load_level(workshop: np.ndarray | None, batch: Batch, i: int, index: int, number: int) -> int:
+def _load_level(scratch: np.ndarray | None, batch: Batch, i: int, index: int, number: int) -> int:
     """Return the slot that holds a level. An endless one is generated in the game's own."""
-    if workshop is None:
+    if scratch is None:
         return index
     batch.rules[i].number = number
-    _generate_in(batch.rules[i], batch.places, batch.games[i], workshop[i])
+    _generate_in(batch.rules[i], batch.places, batch.games[i], scratch[i])
     return np.int64(i)  # type: ignore[return-value]
 
 
 @helper
-def _generate_in(rules: Record, places: np.ndarray, chance: Record, scratch: np.ndarray) -> None:
-    generate(rules.levels_is_blocks, rules.number, rules.width, rules.height, chance, scratch)
+def _generate_in(rules: Record, places: np.ndarray, rng: Record, scratch: np.ndarray) -> None:
+    generate(rules.levels_is_blocks, rules.number, rules.width, rules.height, rng, scratch)
     front, back = rules.first_place, rules.first_place + rules.area
     for cell in range(rules.area):
         if scratch[0, cell] == BLOCKED:
@@ -95,7 +95,7 @@ def _generate_in(rules: Record, places: np.ndarray, chance: Record, scratch: np.
 
 @compiled
 def generate_all(
-    records: np.ndarray, places: np.ndarray, chance: np.ndarray, scratch: np.ndarray
+    records: np.ndarray, places: np.ndarray, rng: np.ndarray, scratch: np.ndarray
 ) -> None:
     for slot in range(len(records)):
-        _generate_in(records[slot], places, chance[0], scratch)
+        _generate_in(records[slot], places, rng[0], scratch)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from snake_env.compiler.jit import Record, compiled, helper, inlined, unsigned
 from snake_env.engine import stamps
 from snake_env.engine.batch import Batch, neighbour, rules_of, xy_of
-from snake_env.engine.jit import Record, compiled, helper, inlined, unsigned
 from snake_env.engine.kernel import nearest_food, offset, safe_directions
 from snake_env.engine.stamps import WALL
 from snake_env.engine.whole_board import FOOD_CODE, HEAD_CODE, OBSTACLE_CODE, code_of
 from snake_env.rules.geometry import DOWN, DX, DY, LEFT, RIGHT, UP
 
 EGOCENTRIC_EXTRAS = 18
-_DX, _DY = np.array(DX), np.array(DY)  # compiled code indexes arrays faster than tuples
+_DX = np.array(DX)  # compiled code indexes arrays faster than tuples
+_DY = np.array(DY)
 _MAX_SPARSE_RADIUS = 7
 # For each radius up to that, the row and the column of each place in a window.
 _SIDES = 2 * np.arange(_MAX_SPARSE_RADIUS + 1, dtype=np.uint8)[:, None] + 1
@@ -22,8 +23,10 @@ _ROWS, _COLUMNS = np.divmod(np.arange(256, dtype=np.uint8), _SIDES)
 def features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rows = out.reshape((len(which), 11))
     for k in range(len(which)):
-        i, row = unsigned(which[k]), rows[k]
-        game, safe = batch.games[i], safe_directions(batch, i)
+        i = unsigned(which[k])
+        row = rows[k]
+        game = batch.games[i]
+        safe = safe_directions(batch, i)
         for index, turn in enumerate((0, 1, 3)):
             row[index] = ~safe >> ((game.heading + turn) & 3) & 1
         for index, direction in enumerate((LEFT, RIGHT, UP, DOWN)):
@@ -37,11 +40,15 @@ def features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 def local(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rows = out.reshape((len(which), out.shape[-1] ** 2))
     for k in range(len(which)):
-        i, codes = unsigned(which[k]), rows[k]
-        rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+        i = unsigned(which[k])
+        codes = rows[k]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        cells = batch.cells[i]
         if _is_sparse(rules, game):
             _paint_walls(rules, game, codes, np.uint8(OBSTACLE_CODE))
-            part, cleared = game.tail, stamps.cleared_until(game)
+            part = game.tail
+            cleared = stamps.cleared_until(game)
             for _ in range(game.length - 1):
                 stamp = cells[unsigned(part)]
                 codes[_place_of(rules, game, part)] = code_of(stamp, cleared, game.heading)
@@ -64,9 +71,12 @@ def egocentric(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def fill_egocentric(batch: Batch, i: int, row: np.ndarray) -> None:
-    rules, game = rules_of(batch, i), batch.games[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
     size = (len(row) - EGOCENTRIC_EXTRAS) // 2
-    contents, waits, extras = row[:size], row[size : 2 * size], row[2 * size :]
+    contents = row[:size]
+    waits = row[size : 2 * size]
+    extras = row[2 * size :]
     if _is_sparse(rules, game):
         _fill_sparse_windows(batch, i, contents, waits)
     else:
@@ -91,7 +101,8 @@ def _fill_windows(
     for at in range(len(window)):
         window[at] = WALL
     _copy_window(rules, game, cells, window, False)
-    length, cleared = game.length, stamps.cleared_until(game)
+    length = game.length
+    cleared = stamps.cleared_until(game)
     for at in range(len(window)):
         stamp = window[at]
         wait = min(max(stamps.moves_until_free(stamp, cleared), np.int32(0)), length)
@@ -101,7 +112,9 @@ def _fill_windows(
 
 @inlined
 def _fill_sparse_windows(batch: Batch, i: int, contents: np.ndarray, waits: np.ndarray) -> None:
-    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    cells = batch.cells[i]
     _paint_walls(rules, game, contents, np.float32(1))
     for at in range(len(contents)):
         waits[at] = contents[at]
@@ -110,7 +123,8 @@ def _fill_sparse_windows(batch: Batch, i: int, contents: np.ndarray, waits: np.n
     part = game.tail
     for wait in range(1, game.length + 1):
         place = _place_of(rules, game, part)
-        contents[place], waits[place] = 1, np.float32(wait) / np.float32(game.length)
+        contents[place] = 1
+        waits[place] = np.float32(wait) / np.float32(game.length)
         part = neighbour(batch, rules, part, stamps.left_by(cells[unsigned(part)]))
 
 
@@ -150,16 +164,19 @@ def _paint_walls(rules: Record, game: Record, window: np.ndarray, wall: np.numbe
     ahead, right, behind, left = _distances_to_edges(rules, game)
     top, bottom = np.uint8(max(radius - ahead, 0)), np.uint8(radius + min(behind, radius))
     first, last = np.uint8(max(radius - left, 0)), np.uint8(radius + min(right, radius))
-    rows, columns = _ROWS[radius], _COLUMNS[radius]
+    rows = _ROWS[radius]
+    columns = _COLUMNS[radius]
     for at in range(len(window)):
-        row, column = rows[at], columns[at]
+        row = rows[at]
+        column = columns[at]
         window[at] = wall * ((row < top) | (row > bottom) | (column < first) | (column > last))
 
 
 @inlined
 def _place_of(rules: Record, game: Record, cell: int) -> int:
     """A cell's place in the window. One out of sight gets the head's, which is written last."""
-    radius, heading = rules.view_radius, unsigned(game.heading)
+    radius = rules.view_radius
+    heading = unsigned(game.heading)
     dx, dy = offset(rules, game.head, cell)
     ahead, right = dx * _DX[heading] + dy * _DY[heading], dy * _DX[heading] - dx * _DY[heading]
     is_in_sight = max(abs(dx), abs(dy)) <= radius
@@ -175,7 +192,9 @@ def _copy_window(
     if rules.wrap:
         _copy_wrapped_window(rules, game, cells, window, as_codes)
         return
-    radius, heading, cleared = rules.view_radius, game.heading, stamps.cleared_until(game)
+    radius = rules.view_radius
+    heading = game.heading
+    cleared = stamps.cleared_until(game)
     ahead, right, behind, left = _distances_to_edges(rules, game)
     ahead, behind = min(ahead, radius), min(behind, radius)
     right, left = min(right, radius), min(left, radius)
@@ -195,15 +214,20 @@ def _copy_window(
 def _copy_wrapped_window(
     rules: Record, game: Record, cells: np.ndarray, window: np.ndarray, as_codes: bool
 ) -> None:
-    radius, heading, cleared = rules.view_radius, game.heading, stamps.cleared_until(game)
-    width, side, head = rules.width, 2 * radius + 1, game.head
+    radius = rules.view_radius
+    heading = game.heading
+    cleared = stamps.cleared_until(game)
+    width = rules.width
+    side = 2 * radius + 1
+    head = game.head
     head_x, head_y = xy_of(rules, head)
     # Reading the board row by row, these are the steps through the turned window.
     per_x = -side * _DX[heading] - _DY[heading]
     per_y = -side * _DY[heading] + _DX[heading]
     first_x = (head_x - radius) % width
     for dy in range(-radius, radius + 1):
-        row_start, x = (head_y + dy) % rules.height * width, first_x
+        row_start = (head_y + dy) % rules.height * width
+        x = first_x
         for dx in range(-radius, radius + 1):
             cell = row_start + x
             stamp = cells[unsigned(cell)]

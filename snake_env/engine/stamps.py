@@ -7,7 +7,7 @@ Nothing is ever erased, which makes a move and a reset cost the same on any boar
 
 import numpy as np
 
-from snake_env.engine.jit import Record, helper, inlined
+from snake_env.compiler.jit import Record, helper, inlined
 
 EMPTY = 0
 FOOD = -1  # the food in slot n is FOOD - n

@@ -2,14 +2,20 @@
 
 import numpy as np
 
+from snake_env.compiler.jit import Record, compiled, helper, inlined, unsigned
 from snake_env.engine import stamps
 from snake_env.engine.batch import Batch, neighbour, rules_of, xy_of
-from snake_env.engine.jit import Record, compiled, helper, inlined, unsigned
 from snake_env.engine.stamps import WALL
 
-EMPTY_CODE, FOOD_CODE, OBSTACLE_CODE, BODY_CODE, HEAD_CODE = 0, 1, 2, 3, 7  # last two + direction
+EMPTY_CODE = 0
+FOOD_CODE = 1
+OBSTACLE_CODE = 2
+BODY_CODE = 3  # plus the direction toward the head
+HEAD_CODE = 7  # plus the heading
 # Not the picture's palette: a trained agent must keep seeing the same colours.
-_HEAD_RGB, _FOOD_RGB, _OBSTACLE_RGB = (255, 255, 255), (255, 160, 0), (96, 96, 96)
+_HEAD_RGB = (255, 255, 255)
+_FOOD_RGB = (255, 160, 0)
+_OBSTACLE_RGB = (96, 96, 96)
 
 
 @inlined
@@ -35,8 +41,11 @@ def grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     area = out.shape[-2] * out.shape[-1]
     rows = out.reshape((len(which), 4 * area))  # flat rows let loops use vector instructions
     for k in range(len(which)):
-        i, row = unsigned(which[k]), rows[k]
-        rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+        i = unsigned(which[k])
+        row = rows[k]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        cells = batch.cells[i]
         for at in range(len(row)):
             row[at] = 0
         _fill_body(batch, i, row)
@@ -54,7 +63,9 @@ def grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def _fill_body(batch: Batch, i: int, plane: np.ndarray) -> None:
-    rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    cells = batch.cells[i]
     body_hides_heading = game.length == 1 or rules.narrow
     peak = np.float32((game.heading + 1) / 4 if body_hides_heading else 1)
     rise = peak / np.float32(game.length)
@@ -76,8 +87,11 @@ def _fill_body(batch: Batch, i: int, plane: np.ndarray) -> None:
 def codes(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rows = out.reshape((len(which), out.shape[-2] * out.shape[-1]))
     for k in range(len(which)):
-        i, row = unsigned(which[k]), rows[k]
-        rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+        i = unsigned(which[k])
+        row = rows[k]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        cells = batch.cells[i]
         cleared = stamps.cleared_until(game)
         for cell in range(rules.area):
             row[cell] = code_of(cells[cell], cleared, 0)
@@ -92,8 +106,11 @@ def pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     height, width = out.shape[-3] // scale, out.shape[-2] // scale
     rows = out.reshape((len(which), 3 * width * height * scale * scale))
     for k in range(len(which)):
-        i, picture = unsigned(which[k]), rows[k]
-        rules, game, cells = rules_of(batch, i), batch.games[i], batch.cells[i]
+        i = unsigned(which[k])
+        picture = rows[k]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        cells = batch.cells[i]
         cleared = stamps.cleared_until(game)
         for at in range(len(picture)):
             picture[at] = 0

@@ -5,9 +5,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from snake_env import checks, files
+from snake_env import files
+from snake_env.base import checks
+from snake_env.base.extras import needs_extra
 from snake_env.evaluation.results import Estimate, Evaluation
-from snake_env.extras import needs_extra
 from snake_env.files import Json
 
 VERSION = 1

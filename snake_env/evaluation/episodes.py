@@ -9,30 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.env import unwrap
 from snake_env.evaluation.batched import play_batches
 from snake_env.evaluation.outcome import Outcome, blaming, ending_name
 from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.explanation import was_trapped
 from snake_env.replay import Replay
+from snake_env.replay.last_chance import was_trapped
 from snake_env.rules.ruleset import action_toward
 
 
 class Episode:
     def __init__(self, setup: PlayerSetup, seed: int) -> None:
-        self.setup, self.seed = setup, seed
+        self.setup = setup
+        self.seed = seed
         self._env = unwrap(setup.recorder)
-        # A player that uses chance then repeats its game, yet can't work out the game's seed.
+        # A player that moves at random then repeats its game, yet can't work out its seed.
         player_seed = hashlib.sha256(f"player {seed}".encode()).digest()[:4]
         random.seed(player_seed)
         np.random.seed(int.from_bytes(player_seed))
         self._observation, _ = setup.env.reset(seed=seed)
         self.board = self._env.board
-        self.steps, self.over = 0, False
+        self.steps = 0
+        self.over = False
         self._meals: list[int] = []
         self._memory: object = None  # a recurrent policy's
-        self._thinking, self._cpu_before = 0.0, time.process_time()
+        self._thinking = 0.0
+        self._cpu_before = time.process_time()
         with self._blaming_the_player():
             getattr(setup.player, "reset", lambda: None)()
 
@@ -97,7 +100,8 @@ def play_games(setup: PlayerSetup, seeds: range, record: bool) -> Generator[Outc
         if batched := setup.batch_policy():
             yield from play_batches(*batched, seeds, setup.max_steps, record)
             return
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
     try:
         for seed in seeds:
             episode = Episode(setup, seed)

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 
 import cloudpickle
 
-from snake_env import interrupts
+from snake_env.base import interrupts
 from snake_env.evaluation.batched import MOST_GAMES
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.outcome import Outcome, PlayerError, blaming
@@ -27,7 +27,8 @@ class Job:
     """What another process needs to play its share of the games."""
 
     def __init__(self, source: object, setup: PlayerSetup, record: bool) -> None:
-        self._name, self._record = setup.name, record
+        self._name = setup.name
+        self._record = record
         self._arguments = source, setup.options, setup.max_steps, setup.wrappers, setup.normalizer
         self._setup: PlayerSetup | None = None
         with blaming(setup.name, lambda: "before its first game"):

@@ -11,13 +11,14 @@ from typing import Any
 
 import cloudpickle
 
-from snake_env import baselines, checks, files
+from snake_env import baselines, files
+from snake_env.base import checks
+from snake_env.baselines.run_record import FILE_NAME, read_record
 from snake_env.baselines.weights import Weights
 from snake_env.evaluation import sb3_models
 from snake_env.evaluation.outcome import describe
 from snake_env.files import Json
 from snake_env.rules import make_rules
-from snake_env.run_record import FILE_NAME, read_record
 
 
 def load_player(source: object) -> tuple[str, Any, Json]:
@@ -25,22 +26,24 @@ def load_player(source: object) -> tuple[str, Any, Json]:
     if not isinstance(source, str | os.PathLike):
         player: object = source() if inspect.isclass(source) else source
         return getattr(source, "__name__", type(source).__name__), player, {}
-    name, path = str(source), Path(source)
-    home: Json = {}
+    name = str(source)
+    path = Path(source)
+    trained_with: Json = {}
     if name.lower() in baselines.NAMES:
-        return name.lower(), baselines.load(name.lower()), home
+        return name.lower(), baselines.load(name.lower()), trained_with
     if path.is_dir():
-        home = read_record(path)["options"]
+        trained_with = read_record(path)["options"]
         saved = [path / file for file in ("player.npz", "model.zip") if (path / file).exists()]
         if not saved:
             raise ValueError(f"{path} has no checkpoint yet")
         path = saved[0]
     if path.suffix.lower() == ".npz":
-        player, home = baselines.load(path), Weights.load(path).options
+        player = baselines.load(path)
+        trained_with = Weights.load(path).options
     elif path.suffix.lower() == ".zip":
         player = sb3_models.load(path)
         with files.naming(path.with_name(FILE_NAME)):
-            make_rules(**home)
+            make_rules(**trained_with)
     elif path.suffix == ".py":
         raise ValueError(f"say which player in the file to use, as in {name}:MyAgent")
     elif path.suffix.lower() == ".json":
@@ -53,7 +56,7 @@ def load_player(source: object) -> tuple[str, Any, Json]:
         except ValueError as error:
             others = "file.py:Name, module:Name, a run's folder, or a .npz or SB3 .zip file"
             raise ValueError(f"{error}; or give {others}") from None
-    return name, player, home
+    return name, player, trained_with
 
 
 def imported(source: str) -> tuple[object, object]:
@@ -84,5 +87,5 @@ def imported(source: str) -> tuple[object, object]:
 
 def _own_names(module: ModuleType) -> list[str]:
     """What a module defines, as against what it imports."""
-    homes = {name: getattr(value, "__module__", None) for name, value in vars(module).items()}
-    return [name for name, home in homes.items() if home == module.__name__]
+    origins = {name: getattr(value, "__module__", None) for name, value in vars(module).items()}
+    return [name for name, origin in origins.items() if origin == module.__name__]

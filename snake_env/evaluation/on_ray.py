@@ -18,7 +18,8 @@ def play_on_ray(job: Job, seeds: range, address: str | None) -> Generator[Outcom
     with cluster.connected(address):
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
         task = ray.remote(_play).options(max_retries=_RETRIES)
-        job_id, pickled_job = os.urandom(16), ray.put(cloudpickle.dumps(job))
+        job_id = os.urandom(16)
+        pickled_job = ray.put(cloudpickle.dumps(job))
         running: deque[ray.ObjectRef] = deque()
         try:
             for share in job.shares(seeds, cpus):

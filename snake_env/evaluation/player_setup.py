@@ -7,7 +7,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from snake_env import checks
+from snake_env.base import checks
+from snake_env.base.checks import MAX_STEPS
 from snake_env.baselines.trained import TrainedPlayer
 from snake_env.engine.round_the_head import EGOCENTRIC_EXTRAS
 from snake_env.evaluation import sb3_models
@@ -16,7 +17,7 @@ from snake_env.evaluation.loading import load_player
 from snake_env.files import Json
 from snake_env.recording import RecordReplays
 from snake_env.rules import Rules, make_rules
-from snake_env.rules.options import MAX_STEPS, OPTIONS, VIEW_OPTIONS
+from snake_env.rules.options import OPTIONS, VIEW_OPTIONS
 
 Wrapper = Callable[[gym.Env], gym.Env]
 _BOARD_OPTIONS = {"preset", "width", "height", "level", "levels"}
@@ -32,7 +33,7 @@ class PlayerSetup:
         wrappers: Sequence[Wrapper] = (),
         vec_normalize: object = None,
     ) -> None:
-        self.name, self.player, home = load_player(source)
+        self.name, self.player, trained_with = load_player(source)
         self.sees_board = hasattr(self.player, "act")
         if not (self.sees_board or hasattr(self.player, "predict") or callable(self.player)):
             raise ValueError(
@@ -43,7 +44,7 @@ class PlayerSetup:
             raise ValueError(f"wrappers must be a list of callables, not {checks.show(wrappers)}")
         self.wrappers = tuple(wrappers)
         self.normalizer = sb3_models.normalizer_for(self.player, source, vec_normalize)
-        self.options = _overriding(home, options)
+        self.options = _overriding(trained_with, options)
         self.max_steps = _step_limit(max_steps, make_rules(**self.options))
         if not self.sees_board and hasattr(self.player, "observation_space"):
             self.options |= self._view_that_fits()
@@ -80,7 +81,8 @@ class PlayerSetup:
     def _view_that_fits(self) -> Json:
         """Work out a model's view and actions from its spaces, as far as they are not given."""
         model = self.player
-        shape, failure = model.observation_space.shape, None
+        shape = model.observation_space.shape
+        failure = None
         for view in _possible_views(self.options, shape):
             try:
                 env = self._make_env(view)[1]
@@ -102,21 +104,21 @@ def shared_options(sources: Sequence[object], options: Json) -> Json:
     """One game for all: the options given, over those that the trained players came from."""
     make_rules(**{name: options[name] for name in options.keys() - {"num_levels", "start_level"}})
     for source in sources:
-        home = load_player(source)[2]
-        game = {name: value for name, value in home.items() if name not in VIEW_OPTIONS}
+        trained_with = load_player(source)[2]
+        game = {name: value for name, value in trained_with.items() if name not in VIEW_OPTIONS}
         options = _overriding(game, options)
     return options
 
 
-def _overriding(home: Json, options: Json) -> Json:
-    """Any board in `options` replaces home's, except that a size alone keeps its generator."""
+def _overriding(trained_with: Json, options: Json) -> Json:
+    """A board in `options` replaces the one trained with, but a size alone keeps its generator."""
     given = _BOARD_OPTIONS & options.keys()
-    if "levels" in given and options["levels"] == home.get("levels"):
+    if "levels" in given and options["levels"] == trained_with.get("levels"):
         given.remove("levels")
     dropped = _BOARD_OPTIONS | _GENERATOR_OPTIONS if given else set()
-    if isinstance(home.get("levels"), str) and given <= {"width", "height"}:
+    if isinstance(trained_with.get("levels"), str) and given <= {"width", "height"}:
         dropped -= _GENERATOR_OPTIONS
-    return {name: value for name, value in home.items() if name not in dropped} | options
+    return {name: value for name, value in trained_with.items() if name not in dropped} | options
 
 
 def _step_limit(wanted: int | None, rules: Rules) -> int | None:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from snake_env import checks, files
+from snake_env import files
+from snake_env.base import checks
+from snake_env.base.extras import needs_extra
 from snake_env.evaluation.results import Evaluation
-from snake_env.extras import needs_extra
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
 

@@ -76,7 +76,9 @@ class Evaluation:
     def to_dict(self) -> Json:
         """Plain JSON values."""
         steps_to_win = self.steps_to_win
-        columns = ["score", "steps", "ending"] + ["level"] * ("levels" in self.options)
+        columns = ["score", "steps", "ending"]
+        if "levels" in self.options:
+            columns.append("level")
         return files.header("evaluation", VERSION) | {
             "package_version": self.package_version,
             "player": self.player,
@@ -117,7 +119,8 @@ def aligned(cells: list[list[str]], columns: int | None) -> list[str]:
 
 
 def _mean(values: Sequence[float]) -> Estimate:
-    mean, freedom = statistics.fmean(values), len(values) - 1
+    mean = statistics.fmean(values)
+    freedom = len(values) - 1
     if not freedom:
         return Estimate(mean, None, None)
     # Student's t: exact for few games, then Fisher's series, good to 0.3%.
@@ -141,11 +144,12 @@ def rows(evaluations: Sequence[Evaluation]) -> list[list[str]]:
 
     found = [["player", "games", "wins", "score", "steps to win", "time a move", "endings"]]
     for result in evaluations:
-        wins, endings = result.win_rate, result.endings_in_words.items()
+        wins = result.win_rate
+        endings = result.endings_in_words.items()
         found.append(
             [
                 result.player,
-                f"{len(result.games):,}" + "*" * result.interrupted,
+                f"{len(result.games):,}" + ("*" if result.interrupted else ""),
                 f"{wins.mean:.1%} ({wins.low:.1%}-{wins.high:.1%})",
                 spread(result.score),
                 spread(result.steps_to_win),
@@ -158,5 +162,5 @@ def rows(evaluations: Sequence[Evaluation]) -> list[list[str]]:
 
 def footnote(evaluations: Sequence[Evaluation]) -> str:
     version = evaluations[0].package_version
-    interrupted = " * Interrupted." * any(result.interrupted for result in evaluations)
+    interrupted = " * Interrupted." if any(result.interrupted for result in evaluations) else ""
     return f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"

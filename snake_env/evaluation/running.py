@@ -10,7 +10,8 @@ from typing import Unpack
 
 from tqdm import tqdm
 
-from snake_env import baselines, checks, files
+from snake_env import baselines, files
+from snake_env.base import checks
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.jobs import Job, play_in_processes
 from snake_env.evaluation.outcome import Outcome
@@ -55,7 +56,8 @@ def evaluate(
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 
-    seeds, record = range(seed, seed + episodes), save_lost is not None or keep_worst > 0
+    seeds = range(seed, seed + episodes)
+    record = save_lost is not None or keep_worst > 0
     if ray:
         from snake_env.evaluation.on_ray import play_on_ray
 

@@ -1,4 +1,7 @@
-"""Stable-Baselines3's models as players. PyTorch is loaded only when there is one."""
+"""Stable-Baselines3's models as players. PyTorch is loaded only when there is one.
+
+This alone reads that library's private parts, which is why pyproject.toml bounds its version.
+"""
 
 import functools
 import json
@@ -9,18 +12,20 @@ import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
-from snake_env import checks, files
+from snake_env import files
+from snake_env.base import checks
+from snake_env.base.checks import printable
+from snake_env.base.extras import needs_extra
 from snake_env.baselines.trained import best_actions
-from snake_env.checks import printable
 from snake_env.evaluation.batched import BatchPolicy
 from snake_env.evaluation.outcome import describe
-from snake_env.extras import needs_extra
 
-Model = Any  # SB3's BaseAlgorithm, which is too slow to import for a type alone
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +41,12 @@ class Normalizer:
         return scaled.clip(-self.clip, self.clip).astype(np.float32)
 
 
-def is_model(player: object) -> bool:
+def is_model(player: object) -> TypeGuard["BaseAlgorithm"]:
     base = sys.modules.get("stable_baselines3.common.base_class")
     return base is not None and isinstance(player, base.BaseAlgorithm)
 
 
-def load(path: Path) -> Model:
+def load(path: Path) -> "BaseAlgorithm":
     with files.naming(path):
         try:
             with zipfile.ZipFile(path) as archive:
@@ -52,7 +57,7 @@ def load(path: Path) -> Model:
         import sb3_contrib
         import stable_baselines3
 
-    algorithms: dict[str, Model] = {
+    algorithms: dict[str, type[BaseAlgorithm]] = {
         "maskable": sb3_contrib.MaskablePPO,
         "recurrent": sb3_contrib.RecurrentPPO,
         "qrdqn": sb3_contrib.QRDQN,
@@ -69,24 +74,24 @@ def load(path: Path) -> Model:
     raise ValueError(f"{path} has a policy from {module}; load it yourself and call evaluate()")
 
 
-def batch_policy(model: Model, normalizer: Normalizer | None) -> BatchPolicy | None:
+def batch_policy(model: "BaseAlgorithm", normalizer: Normalizer | None) -> BatchPolicy | None:
     """For a model with SB3's own `predict` and no memory; otherwise None."""
     if not is_model(model):
         return None
-    policy = model.policy
+    policy: Any = model.policy
     is_stock = all(
         getattr(method, "__module__", "").startswith(("stable_baselines3.", "sb3_contrib."))
         for method in (model.predict, policy.predict, policy._predict)
     )
-    has_scores = hasattr(policy, "q_net") or hasattr(policy, "get_distribution")
-    if not (is_stock and has_scores) or hasattr(policy, "lstm_actor"):
+    has_logits = hasattr(policy, "q_net") or hasattr(policy, "get_distribution")
+    if not (is_stock and has_logits) or hasattr(policy, "lstm_actor"):
         return None
     import torch
 
     is_masked = "maskable" in type(policy).predict.__module__
 
     @torch.no_grad()
-    def scores_of(observations: np.ndarray) -> np.ndarray:
+    def logits_of(observations: np.ndarray) -> np.ndarray:
         policy.set_training_mode(False)
         tensor = policy.obs_to_tensor(observations)[0]
         if hasattr(policy, "q_net"):
@@ -100,7 +105,7 @@ def batch_policy(model: Model, normalizer: Normalizer | None) -> BatchPolicy | N
             mask = {"action_masks": masks[row]} if is_masked else {}
             return int(model.predict(seen[row], deterministic=True, **mask)[0])
 
-        return best_actions(scores_of(seen), masks if is_masked else None, ask_alone)
+        return best_actions(logits_of(seen), masks if is_masked else None, ask_alone)
 
     return choose
 
@@ -117,7 +122,7 @@ def normalizer_for(player: object, source: object, given: object) -> Normalizer 
     return _normalizer(statistics, getattr(player, "observation_space", None))
 
 
-def _own_statistics(model: Model, source: object) -> object:
+def _own_statistics(model: "BaseAlgorithm", source: object) -> object:
     if (own := model.get_vec_normalize_env()) is not None:
         return own
     if not _saw_normalized_observations(model):
@@ -132,9 +137,11 @@ def _own_statistics(model: Model, source: object) -> object:
     )
 
 
-def _saw_normalized_observations(model: Model) -> bool:
+def _saw_normalized_observations(model: "BaseAlgorithm") -> bool:
     """A model keeps a raw observation only under VecNormalize, which may scale rewards alone."""
-    raw, seen, space = model._last_original_obs, model._last_obs, model.observation_space
+    raw: Any = model._last_original_obs
+    seen = model._last_obs
+    space: Any = model.observation_space
     if raw is None or not isinstance(seen, np.ndarray):
         return raw is not None
     return seen.dtype != raw.dtype or bool(((seen < space.low) | (seen > space.high)).any())

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 
 from snake_env import files
 from snake_env.arena import Board
-from snake_env.arena.board import letter_of
-from snake_env.arena.contest import Contest
-from snake_env.arena.display import TICK_MS, Display
-from snake_env.arena.explanation import cause_in_words, verdict
 from snake_env.arena.game import Game
-from snake_env.arena.options import Rules, make_rules
+from snake_env.arena.matches.contest import Contest
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
+from snake_env.arena.render.modes import TICK_MS, Display
 from snake_env.arena.replay import MAX_TURNS, Replay
-from snake_env.checks import printable
+from snake_env.arena.replay.last_chance import cause_in_words, verdict
+from snake_env.arena.rules.board import letter_of
+from snake_env.arena.rules.options import Rules, make_rules
+from snake_env.base.checks import printable
+from snake_env.base.interrupts import stopping_gently
 from snake_env.files import Json
 from snake_env.interactive import spectator
 from snake_env.interactive.person import checked_speed
@@ -28,7 +29,6 @@ from snake_env.interactive.stage import (
     open_screen,
 )
 from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
-from snake_env.interrupts import stopping_gently
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 
 HUMAN = "human"
@@ -53,10 +53,12 @@ def duel(
     people = [0] + [me for me, rival in enumerate(rivals, 1) if rival.lower() == HUMAN]
     if len(people) > 2:
         raise ValueError("one keyboard has room for two people: give --against human once")
-    game = Game(make_rules(num_snakes=1 + len(rivals), **options), MAX_TURNS)
-    recordings, names = Recordings(record), ["you", *rivals]
+    game = Game.alone(make_rules(num_snakes=1 + len(rivals), **options), MAX_TURNS)
+    recordings = Recordings(record)
+    names = ["you", *rivals]
     seats = [None if me in people else Seat(Entrant(name)) for me, name in enumerate(names)]
-    steering, keys = {0: DIRECTIONS}, {"Arrows, WASD": "steer A"}
+    steering = {0: DIRECTIONS}
+    keys = {"Arrows, WASD": "steer A"}
     if len(people) == 2:
         steering = {0: WASD, people[1]: ARROWS}
         names[0], names[people[1]] = "WASD", "arrows"
@@ -64,7 +66,7 @@ def duel(
     natives = [seat if seat and seat.is_native else None for seat in seats]
     Contest(game, natives, names, seed).advance(dict.fromkeys(range(len(seats)), 0))  # to compile
     try:
-        with open_screen(Display(game.rules, None, None), terminal) as screen:
+        with open_screen(Display(game.rules), terminal) as screen:
             if screen is None:
                 raise ValueError("playing needs a display or a terminal")
             stage = _Stage(screen, speed, steering, keys, [0] * len(names))
@@ -84,7 +86,7 @@ def duel(
 @stopping_gently()
 def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: bool) -> None:
     """Show one game after another, until they run out or the viewer quits."""
-    with open_screen(Display(rules, None, None), terminal) as screen:
+    with open_screen(Display(rules), terminal) as screen:
         if screen is None:
             raise ValueError("--show needs a display or a terminal")
         stage = _Stage(screen, speed, {}, {}, None)
@@ -104,7 +106,7 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     def figures(board: Board, speed: float) -> dict[str, object]:
         return _figures(board, replay.names)
 
-    with open_screen(Display(replay.rules, None, None), terminal) as screen:
+    with open_screen(Display(replay.rules), terminal) as screen:
         if screen:
             spectator.browse(screen, replay, speed or USUAL_SPEED, figures, headline)
     players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
@@ -125,7 +127,7 @@ class _Stage:
     def play(self, contest: Contest) -> Board | None:
         """Return the last board on which the losers are still in, or None if the person quits."""
         turns = {me: KeyQueue() for me in self.steering}
-        board = before = contest.game.board
+        board = before = contest.game.board()
         is_paused = False
         while not contest.is_over and (not turns or turns.keys() & board.alive):
             is_waiting = board.turn == 0 and not all(turns.values())
@@ -143,7 +145,8 @@ class _Stage:
             self._steer(turns, keys, board)
             if board.turn or all(turns.values()):
                 contest.advance({me: turns[me].pop(board.headings[me]) for me in turns})
-                board, before = contest.game.board, board
+                before = board
+                board = contest.game.board()
         next_look = time.monotonic() + FREEZE_SECONDS
         while not contest.is_over:  # the people are out, and need not wait for the rest
             contest.advance()
@@ -156,7 +159,7 @@ class _Stage:
 
     def show_the_end(self, contest: Contest, last_seen: Board) -> bool:
         """Return False if the person quits."""
-        board = contest.game.board
+        board = contest.game.board()
         if self.wins is not None and board.winner is not None:
             self.wins[board.winner] += 1
         losers = [me for me in last_seen.alive if contest.lasted[me] == last_seen.turn]
@@ -171,7 +174,7 @@ class _Stage:
         for me, key in itertools.product(turns, keys):
             if key in self.steering[me]:
                 heading = board.headings[me] if board.turn else None
-                turns[me].push(self.steering[me][key], heading, may_turn_back=False)
+                turns[me].enqueue(self.steering[me][key], heading, may_turn_back=False)
 
     def _figures(self, contest: Contest, board: Board) -> dict[str, object]:
         figures = _figures(board, contest.names) | {"Turn": board.turn}
@@ -192,4 +195,4 @@ def _end_of(contest: Contest, me: int) -> str:
     explanation = contest.replay().explanation(me) if contest.trapped[me] else None
     if explanation and explanation.trapped_since is not None:
         return f"{letter_of(me)} was {explanation.headline.lower()}"
-    return f"{letter_of(me)} {cause_in_words(contest.game.board, me)}"
+    return f"{letter_of(me)} {cause_in_words(contest.game.board(), me)}"

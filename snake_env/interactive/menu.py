@@ -5,13 +5,13 @@ import sys
 from typing import NamedTuple
 
 from snake_env.arena.players.loading import NAMES
-from snake_env.checks import printable
-from snake_env.engine.game import Game
+from snake_env.base.checks import printable
+from snake_env.base.interrupts import stopping_gently
 from snake_env.files import Json
+from snake_env.game import Game
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import NO_SCREEN, open_screen
 from snake_env.interactive.steering import DIRECTIONS
-from snake_env.interrupts import stopping_gently
 from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal
@@ -22,7 +22,8 @@ from snake_env.rules.presets import PRESETS
 
 _BEST = "Best points"
 _KEYS = {"Up, Down": "pick", "Left, Right": "change", "Enter": "play", "Esc, Q": "quit"}
-_STARTS, _MOST_LISTED = ("enter", "space"), 8
+_STARTS = ("enter", "space")
+_MOST_LISTED = 8
 _ARENA_SIDE = 11
 
 
@@ -37,7 +38,7 @@ def choose() -> Choice | None:
     """None if the person quits."""
     menu = _Menu()
     try:
-        with open_screen(Display(make_rules(), None, None), terminal=False) as screen:
+        with open_screen(Display(make_rules()), terminal=False) as screen:
             if screen is None:
                 raise ValueError(NO_SCREEN)
             return menu.run(screen)
@@ -58,7 +59,8 @@ class _Menu:
             "Opponent": ["none", *NAMES, "human"],
         }
         self._picked = dict.fromkeys(self._entries, 0)
-        self._rows, self._row = [*self._entries, _BEST], 0
+        self._rows = [*self._entries, _BEST]
+        self._row = 0
 
     def run(self, screen: Screen) -> Choice | None:
         while True:

@@ -4,8 +4,10 @@ import math
 
 from snake_env.interactive.stage import FASTER_KEYS, SLOWER_KEYS
 
-_STEP_MS, _FASTER_ABOVE_MS = 30, 80
-_USUAL_POINTS, _POINTS_A_STEP = 10, 2
+_STEP_MS = 30
+_FASTER_ABOVE_MS = 80
+_USUAL_POINTS = 10
+_POINTS_A_STEP = 2
 _ROUNDING_MS = 5  # so that a rounded speed, such as 7 for 7.14, counts as the same
 
 

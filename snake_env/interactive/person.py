@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 import gymnasium as gym
 
-from snake_env import checks, files
-from snake_env.checks import printable
+from snake_env import files
+from snake_env.base import checks
+from snake_env.base.checks import printable
+from snake_env.base.interrupts import stopping_gently
 from snake_env.env import never_starving, unwrap
-from snake_env.explanation import HEADLINES, explain_recording
 from snake_env.interactive.pace import Pace
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
@@ -23,11 +24,11 @@ from snake_env.interactive.stage import (
     shown_speed,
 )
 from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
-from snake_env.interrupts import stopping_gently
 from snake_env.recording import RecordReplays
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.replay import compile_a_game
+from snake_env.replay.last_chance import HEADLINES, explain_recording
 from snake_env.rules import Ending
 from snake_env.rules.ruleset import action_toward, preset_of
 
@@ -90,7 +91,9 @@ class _Session:
     def __init__(
         self, env: RecordReplays, seed: int | None, recordings: Recordings, pace: Pace
     ) -> None:
-        self.env, self.recordings, self.pace = env, recordings, pace
+        self.env = env
+        self.recordings = recordings
+        self.pace = pace
         self._notes: list[str] = []
         self._begin(seed)
 
@@ -99,7 +102,8 @@ class _Session:
             with self._keeping_results():
                 if not self._play_one(screen):
                     return
-            verdict, hint = self._verdict(), "Any key: a new game"  # the freeze then drops keys
+            verdict = self._verdict()
+            hint = "Any key: a new game"  # the freeze then drops keys
             if QUIT in screen.show(self.board, self._panel(), FREEZE_SECONDS):
                 return
             if QUIT in screen.show(self.board, self._panel(verdict, hint), None):
@@ -127,7 +131,8 @@ class _Session:
         turns = KeyQueue()
         hint = "See the note on exit" if self.best.notes else "Press a key to start"
         keys = screen.show(self.board, self._panel("Ready", hint), None)
-        started, paused = False, False
+        started = False
+        paused = False
         while QUIT not in keys:
             steering = [key for key in keys if key in DIRECTIONS]
             for key in keys:
@@ -154,12 +159,14 @@ class _Session:
         self.env.reset(seed=seed)
         self.board = unwrap(self.env).board
         self.best = BestScore(self.board.rules, self._notes)  # each level has its own
-        self.points, self.over = 0, False
+        self.points = 0
+        self.over = False
 
     def _step(self, direction: int) -> None:
         before = self.board
         outcome = self.env.step(action_toward(before.rules, before.heading, direction))
-        self.board, self.over = unwrap(self.env).board, outcome[2] or outcome[3]
+        self.board = unwrap(self.env).board
+        self.over = outcome[2] or outcome[3]
         self.points += self.pace.points * (self.board.score - before.score)
 
     @contextmanager

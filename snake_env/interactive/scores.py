@@ -10,7 +10,6 @@ from filelock import FileLock
 
 from snake_env import files
 from snake_env.rules import Rules
-from snake_env.rules.options import OPTIONS
 
 VERSION = 1
 _MAX_BYTES = 2**24
@@ -66,11 +65,8 @@ class BestScore:
 
 def _key(rules: Rules) -> str:
     """Part of the file format: the options that change a person's game."""
-    options = {
-        name: value
-        for name, value in rules.options.items()
-        if OPTIONS[name].changes == "game" and name != "starve_after"
-    }
+    options = rules.game_options
+    del options["starve_after"]
     if rules.level:
         options["level"] = hashlib.sha256(rules.level.encode()).hexdigest()[:16]
     return " ".join(f"{name}={json.dumps(value)}" for name, value in options.items())

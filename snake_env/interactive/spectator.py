@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from snake_env import files
-from snake_env.checks import printable
+from snake_env.base.checks import printable
+from snake_env.base.interrupts import stopping_gently
 from snake_env.evaluation.episodes import Episode
 from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.explanation import Explanation, explain_recording
+from snake_env.explanation import Explanation
 from snake_env.interactive.stage import (
     Recordings,
     adjusted,
@@ -17,11 +18,11 @@ from snake_env.interactive.stage import (
     shown_speed,
     summary,
 )
-from snake_env.interrupts import stopping_gently
 from snake_env.render.gif import Boards
 from snake_env.render.modes import Display
 from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
 from snake_env.replay import Replay, compile_a_game
+from snake_env.replay.last_chance import explain_recording
 from snake_env.rules import Board, make_rules
 
 _SPEED_KEYS = {"+ and -": "speed", "Esc, Q": "quit"}
@@ -42,7 +43,7 @@ def watch(
     episode.advance(1)  # so that a player compiles, or refuses, before a screen opens
     compile_a_game(make_rules(obs_type="features"))
     try:
-        with open_screen(Display(episode.board.rules, None, None), terminal) as screen:
+        with open_screen(Display(episode.board.rules), terminal) as screen:
             if screen is None:
                 episode.advance(None)
             while screen and (speed := _watch_one(screen, episode, speed)):
@@ -84,7 +85,8 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
 @stopping_gently()
 def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = False) -> None:
     """Show a replay if there is a screen. Print how it ended."""
-    display, headline = Display(replay.rules, None, None), replay.explanation.headline
+    display = Display(replay.rules)
+    headline = replay.explanation.headline
     with open_screen(display, terminal) as screen:
         if screen:
             browse(screen, replay, speed or 1000 / display.tick_ms, _figures, headline)
@@ -99,7 +101,9 @@ def browse(
     ending: str,
 ) -> None:
     """`figures_of` takes a board and the speed."""
-    last, step, paused = len(replay) - 1, 0, False
+    last = len(replay) - 1
+    step = 0
+    paused = False
     keys_help = {"Space, P": "pause", "Left, Right": "one step", "Home, End": "jump", **_SPEED_KEYS}
     while True:
         board = replay[step]
@@ -116,7 +120,8 @@ def browse(
         for key in keys:
             jumps = {"left": step - 1, "right": step + 1, "home": 0, "end": last}
             if key in jumps:
-                step, paused = min(max(jumps[key], 0), last), True
+                step = min(max(jumps[key], 0), last)
+                paused = True
             elif key == HIDDEN:
                 paused = True
             elif key == "space":

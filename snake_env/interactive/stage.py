@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from snake_env import files, patching
+from snake_env import files
+from snake_env.base import patching
 from snake_env.explanation import Explanation
 from snake_env.render.modes import Display, has_display
 from snake_env.render.screen import Screen
 from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.rules import Board
 
-FASTER_KEYS, SLOWER_KEYS = ("f3", "+", "="), ("f4", "-")
+FASTER_KEYS = ("f3", "+", "=")
+SLOWER_KEYS = ("f4", "-")
 FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
 NO_SCREEN = "playing needs a display or a terminal; only --preset turns reads moves from a pipe"
 

@@ -24,9 +24,9 @@ class KeyQueue:
         """Where reversing is fatal it takes a `lone` press: never a slip among quick ones."""
         cannot_turn_back = len(board.snake) > 1 or board.rules.action_type == "relative"
         means_it = lone and not self._queue and board.rules.reverse == "fatal"
-        self.push(direction, board.heading, means_it or not cannot_turn_back)
+        self.enqueue(direction, board.heading, means_it or not cannot_turn_back)
 
-    def push(self, direction: int, heading: int | None, may_turn_back: bool) -> None:
+    def enqueue(self, direction: int, heading: int | None, may_turn_back: bool) -> None:
         """A snake that has not moved yet may have no `heading`."""
         last = self._queue[-1] if self._queue else heading
         is_a_turn = direction != last and (may_turn_back or direction ^ 2 != last)

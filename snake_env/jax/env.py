@@ -9,21 +9,19 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from snake_env import checks
+from snake_env.base import checks
+from snake_env.compiler.rng import seed_bits
 from snake_env.engine import levels
-from snake_env.engine.chance import seed_bits
-from snake_env.engine.games import step_limit
 from snake_env.engine.layout import refuse_if_too_large
 from snake_env.engine.observations import observer_for
 from snake_env.files import Json
-from snake_env.jax import chance, kernel
-from snake_env.jax.chance import Bits, select
+from snake_env.jax import kernel, rng
 from snake_env.jax.kernel import State
 from snake_env.jax.observations import OBSERVERS
+from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import MAX_COUNT, NOWHERE, Tables
 from snake_env.rules import Board, Ending, Options, Rules, make_rules
 from snake_env.rules.options import OPTIONS
-from snake_env.rules.ruleset import action_count
 
 Info = dict[str, Array]
 Step = tuple[State, Array, Array, Array, Array, Info]
@@ -57,7 +55,7 @@ def make(
     _refuse_what_is_lacking(rules)
     refuse_if_too_large(rules, 0, 0)
     levels.warn_of_flaws(rules)
-    limit = step_limit(max_episode_steps)
+    limit = checks.step_limit(max_episode_steps)
     return Env(rules, limit if limit <= MAX_COUNT else None)
 
 
@@ -65,12 +63,14 @@ class Env:
     """One game, from `make`. `jax.vmap` makes a batch of it."""
 
     def __init__(self, rules: Rules, max_episode_steps: int | None) -> None:
-        self.rules, self.max_episode_steps = rules, max_episode_steps
+        self.rules = rules
+        self.max_episode_steps = max_episode_steps
         self.observation_space = observer_for(rules).space()
-        self.action_space = gym.spaces.Discrete(action_count(rules))
+        self.action_space = gym.spaces.Discrete(rules.num_actions)
         self._tables = Tables(rules)
         # Compiled, so that they are quick outside the caller's own `jit` too.
-        self._compiled_reset, self._compiled_step = jax.jit(self._reset), jax.jit(self._step)
+        self._compiled_reset = jax.jit(self._reset)
+        self._compiled_step = jax.jit(self._step)
         self._compiled_outlook = jax.jit(self._outlook)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -96,7 +96,8 @@ class Env:
     def board(self, state: State) -> Board:
         """One game's position, to draw or to give to a player. It can't be traced."""
         self._refuse_other_states(state)
-        tables, game = self._tables, jax.device_get(state)
+        tables = self._tables
+        game = jax.device_get(state)
         waits = np.where(game.cells == tables.wall, 0, game.cells >> 2)
         snake = np.argsort(-waits)[: game.length]
         cells = np.concatenate([snake, game.food[game.food != NOWHERE]], dtype=np.int64)
@@ -122,10 +123,11 @@ class Env:
         return state, self._observe(state), self._info(state)
 
     def _step(self, state: State, action: Array) -> Step:
-        tables, limit = self._tables, self.max_episode_steps
+        tables = self._tables
+        limit = self.max_episode_steps
         was_over = kernel.is_terminated(state) | kernel.is_truncated(state, limit)
         moved, reward = kernel.move(tables, state, self._direction(state, action))
-        restarted = kernel.begin(tables, chance.next_draw(state.random), was_over)
+        restarted = kernel.begin(tables, rng.next_draw(state.random), was_over)
         state = kernel.top_up_food(tables, select(was_over, restarted, moved))
         flags = kernel.is_terminated(state), kernel.is_truncated(state, limit)
         return (
@@ -143,7 +145,7 @@ class Env:
                 "For many games, use jax.vmap"
             )
         action = action.reshape(())
-        is_in_range = (action >= 0) & (action < action_count(self.rules))
+        is_in_range = (action >= 0) & (action < self.rules.num_actions)
         direction = kernel.direction_of(self._tables, state, action.astype(jnp.int32))
         return jnp.where(is_in_range, direction, state.heading)
 
@@ -152,7 +154,7 @@ class Env:
 
     def _outlook(self, state: State) -> tuple[Array, Array, Array]:
         """Each action's direction and whether it is safe, and the score."""
-        actions = jnp.arange(action_count(self.rules), dtype=jnp.int32)
+        actions = jnp.arange(self.rules.num_actions, dtype=jnp.int32)
         directions = kernel.direction_of(self._tables, state, actions)
         score = state.length - self._tables.level(state.level).start_length
         return directions, kernel.is_safe(self._tables, state, directions), score
@@ -188,7 +190,8 @@ def _is_ours(spec: Any) -> bool:
 
 def _refuse_what_is_lacking(rules: Rules) -> None:
     for name, option in OPTIONS.items():
-        value, known = getattr(rules, name), KNOWN_WORDS.get(name, (option.default,))
+        value = getattr(rules, name)
+        known = KNOWN_WORDS.get(name, (option.default,))
         if name not in KNOWN_OPTIONS and value not in known:
             choices = ", ".join(map(repr, known))
             raise ValueError(f"the JAX engine has no {name}={value!r}. It has {choices}")
@@ -203,7 +206,7 @@ def _refuse_what_is_lacking(rules: Rules) -> None:
 
 def _seed_bits(seed: ArrayLike) -> Bits:
     if not isinstance(seed, Array):
-        return chance.split(seed_bits(seed[()] if isinstance(seed, np.ndarray) else seed))
+        return rng.split(seed_bits(seed[()] if isinstance(seed, np.ndarray) else seed))
     if seed.ndim or not jnp.issubdtype(seed.dtype, jnp.integer):
         raise ValueError(
             f"seed must be one whole number, not {seed.dtype} of shape {seed.shape}. For many "

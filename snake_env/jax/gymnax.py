@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from snake_env import checks
-from snake_env.jax.chance import select
+from snake_env.base import checks
 from snake_env.jax.env import Env
 from snake_env.jax.kernel import State
+from snake_env.jax.rng import select
 from snake_env.jax.tables import MAX_COUNT
 
 
@@ -47,7 +47,7 @@ class Gymnax:
     def step(
         self, key: Array, state: State, action: ArrayLike, params: Params | None = None
     ) -> tuple[Any, ...]:
-        """A game that ends starts anew at once, from `key`. Food comes from the state's own chance.
+        """A game that ends starts anew at once, from `key`. The state itself decides the food.
 
         `info["action_mask"]` goes with the observation; the rest of `info` with the move just made.
         """

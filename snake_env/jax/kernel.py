@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from snake_env.jax import chance
-from snake_env.jax.chance import Bits, select
+from snake_env.jax import rng
+from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import (
     EMPTY,
     MAX_COUNT,
@@ -84,7 +84,8 @@ def written(cells: Array, places: Array, values: Array) -> Array:
 
 def offset(tables: Tables, level: Level, origin: Array, cell: Array) -> tuple[Array, Array]:
     """The shortest (dx, dy) from one cell to another."""
-    (x, y), (origin_x, origin_y) = xy_of(tables, cell), xy_of(tables, origin)
+    x, y = xy_of(tables, cell)
+    origin_x, origin_y = xy_of(tables, origin)
     dx, dy = x - origin_x, y - origin_y
     if tables.rules.wrap:
         dx = (dx + level.width // 2) % level.width - level.width // 2
@@ -130,7 +131,8 @@ def is_truncated(state: State, max_steps: Array | int | None) -> Array:
 
 def move(tables: Tables, state: State, direction: Array) -> tuple[State, Array]:
     """Play one move in a running game, and return its reward too. `top_up_food` must follow."""
-    rules, level = tables.rules, tables.level(state.level)
+    rules = tables.rules
+    level = tables.level(state.level)
     neck = neighbour(tables, level, state.head, state.heading ^ 2)
     reverses = (state.length > 1) & (neighbour(tables, level, state.head, direction) == neck)
     if rules.reverse == "ignore":
@@ -202,7 +204,7 @@ def top_up_food(tables: Tables, state: State) -> State:
             is_food = (cell[:, None] == food).any(axis=1)
             return (content(tables, state.cells, cell) == EMPTY) & ~is_food
 
-        random, place = chance.draw_until(random, level.open_cells, is_free, lacks_food(pile))
+        random, place = rng.draw_until(random, level.open_cells, is_free, lacks_food(pile))
         is_next = (_slots(food) == _count_food(food)) & lacks_food(pile)
         return random, jnp.where(is_next, tables.open_cell(state.level, place), food)
 
@@ -217,7 +219,7 @@ def top_up_food(tables: Tables, state: State) -> State:
 def begin(tables: Tables, seed: Bits, is_needed: Array) -> State:
     """The start that a seed stands for, or nonsense unless it `is_needed`. It lacks food."""
     zero = jnp.int32(0)
-    index = chance.draw_level(seed, tables.count) if tables.count > 1 else zero
+    index = rng.draw_level(seed, tables.count) if tables.count > 1 else zero
     level = tables.level(index)
     state = State(
         cells=level.cells,
@@ -230,7 +232,7 @@ def begin(tables: Tables, seed: Bits, is_needed: Array) -> State:
         steps=zero,
         ending=jnp.int32(Ending.NONE),
         level=index,
-        random=chance.scramble(seed),
+        random=rng.scramble(seed),
         game=tables.game,
     )
     if not tables.has_random_starts:
@@ -256,8 +258,9 @@ def _lay_random_snake(tables: Tables, level: Level, state: State, is_needed: Arr
         is_round_again = (along > 0) & (line == line[0])
         return (~is_part | (is_free & ~is_round_again)).all()
 
-    random, pick = chance.draw_until(state.random, 4 * level.open_cells, jax.vmap(fits), is_needed)
-    line, heading = line_of(pick), pick & 3
+    random, pick = rng.draw_until(state.random, 4 * level.open_cells, jax.vmap(fits), is_needed)
+    line = line_of(pick)
+    heading = pick & 3
     way = stored_direction(heading, level.width, level.height, tables.rules.wrap)
     body = 4 * (along + 1) + way * (along < level.start_length - 1)
     cells = written(state.cells, jnp.where(is_part, line, NOWHERE), body)

@@ -15,8 +15,8 @@ from snake_env.engine.whole_board import (
     OBSTACLE_CODE,
 )
 from snake_env.jax import kernel
-from snake_env.jax.chance import Tree
 from snake_env.jax.kernel import State
+from snake_env.jax.rng import Tree
 from snake_env.jax.tables import EMPTY, Level, Tables
 from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 
@@ -27,7 +27,8 @@ def grid(tables: Tables, state: State) -> Array:
     hides_heading = (state.length == 1) | tables.level(state.level).narrow
     peak = jnp.where(hides_heading, _floats(state.heading + 1) / 4, 1)
     contents = _with_food(state)
-    wait, is_obstacle = contents >> 2, contents == tables.wall
+    wait = contents >> 2
+    is_obstacle = contents == tables.wall
     body = jnp.where((wait > 0) & ~is_obstacle, _floats(wait) * (peak / state.length), 0)
     is_head = wait == state.length
     plane = jnp.arange(4)[:, None]  # selecting compiles to quicker code than stacking does

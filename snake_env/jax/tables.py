@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from snake_env.base.checks import MAX_STEPS
 from snake_env.engine.layout import allocate
 from snake_env.rules import Rules, geometry
-from snake_env.rules.options import GAME_OPTIONS, MAX_STEPS
+from snake_env.rules.options import GAME_OPTIONS
 
 NOWHERE = -1  # for a cell: off the board, or a slot without food
 MAX_COUNT = 2**31 - 1  # counters stop here
@@ -53,11 +54,13 @@ class Tables:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.game = GameOptions(tuple(getattr(rules, name) for name in GAME_OPTIONS))
-        self.width, self.area = rules.width, rules.terrain.area
+        self.width = rules.width
+        self.area = rules.terrain.area
         self.dtype = np.int16 if 4 * self.area + 4 < 2**15 else np.int32
         self.wall = int(np.iinfo(self.dtype).max)
         batch = allocate(rules, 1, MAX_STEPS)
-        self.count, self.most_food = len(batch.rules), batch.food.shape[1]
+        self.count = len(batch.rules)
+        self.most_food = batch.food.shape[1]
         laid_out = [self._lay_out(record, batch.places) for record in batch.rules]
         self._levels = Level(*map(np.stack, zip(*[level for level, _ in laid_out], strict=True)))
         self._places = np.stack([places for _, places in laid_out])
@@ -69,11 +72,12 @@ class Tables:
         return Level(*(_row(column, index) for column in self._levels))
 
     def open_cell(self, index: Array, place: Array) -> Array:
-        """The open cells of a level, in the order in which chance picks among them."""
+        """The open cells of a level, in the order in which a draw picks among them."""
         return place if self.is_bare else jnp.asarray(self._places)[index, place]
 
     def _lay_out(self, record: np.record, places: np.ndarray) -> tuple[Level, np.ndarray]:
-        own_area, snake_cells = record["area"], record["start_cells"]
+        own_area = record["area"]
+        snake_cells = record["start_cells"]
         own = places[record["first_place"] :][: own_area + snake_cells + record["start_foods"]]
         y, x = np.divmod(own, record["width"])
         numbers = (y * self.width + x).astype(np.int32)

@@ -7,7 +7,8 @@ from PIL import GifImagePlugin, Image
 
 from snake_env.render.screen import Artist, Board
 
-_MOST_FRAMES, _MOST_MILLISECONDS = 1000, 40_000
+_MOST_FRAMES = 1000
+_MOST_MILLISECONDS = 40_000
 _UNCHANGED = 255  # the transparent index
 
 
@@ -21,7 +22,8 @@ def write_gif(file: IO[bytes], boards: Boards, tick_ms: int, size: int, artist: 
     moves = len(boards) - 1
     steps = range(0, moves, max(1, -(-moves // (_MOST_FRAMES - 1))))
     tick_ms = min(tick_ms, _MOST_MILLISECONDS // max(1, len(steps)))
-    colours, shown = _palette(artist), None
+    colours = _palette(artist)
+    shown = None
     for step in [*steps, moves]:
         milliseconds = tick_ms if step < moves else 1500
         image = artist.draw(boards[step], size, None, 1.0)

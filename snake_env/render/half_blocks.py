@@ -1,13 +1,12 @@
 """A board at two cells to a character, for a terminal that is too small for its own glyphs."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from snake_env.render import palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import Inks
+from snake_env.render.screen import Ground, Inks
 
 _EMPTY, _SOLID, _FOOD, _HEAD = range(4)
 # Without colour: a row for what is in the upper cell, and a column for the lower. A head is
@@ -15,25 +14,25 @@ _EMPTY, _SOLID, _FOOD, _HEAD = range(4)
 _SHAPES = {True: (" ▄.6", "▀█¡6", "°!:6", "9998"), False: (" _.6", '"#;6', "'!:6", "9998")}
 
 
-def size(rules: Any) -> tuple[int, int]:
+def size(rules: Ground) -> tuple[int, int]:
     """Columns and rows."""
     return rules.width + 2, (rules.height + 3) // 2
 
 
-def in_colour(rules: Any, inks: Inks, paint: Callable[[Colour, Colour], str]) -> list[str]:
+def in_colour(rules: Ground, inks: Inks, paint: Callable[[Colour, Colour], str]) -> list[str]:
     """`paint` gives the escape codes for an upper and a lower colour."""
     lines = []
     for upper, lower in _pairs_of_rows(rules, inks):
         pairs = list(zip(upper, lower, strict=True))
         codes = [
-            paint(*pair) * (pair != before)
+            paint(*pair) if pair != before else ""
             for before, pair in zip([None, *pairs], pairs, strict=False)
         ]
         lines.append("▀".join(codes) + "▀")
     return lines
 
 
-def in_shapes(rules: Any, inks: Inks, has_unicode: bool) -> list[str]:
+def in_shapes(rules: Ground, inks: Inks, has_unicode: bool) -> list[str]:
     kinds = dict.fromkeys((palette.FLOOR, palette.BACKGROUND, palette.HAZARD), _EMPTY)
     kinds |= {palette.FOOD: _FOOD, palette.EYE: _HEAD}
     shapes = _SHAPES[has_unicode]
@@ -45,7 +44,7 @@ def in_shapes(rules: Any, inks: Inks, has_unicode: bool) -> list[str]:
     ]
 
 
-def _pairs_of_rows(rules: Any, inks: Inks) -> list[tuple[list[Colour], list[Colour]]]:
+def _pairs_of_rows(rules: Ground, inks: Inks) -> list[tuple[list[Colour], list[Colour]]]:
     edge = palette.BACKGROUND if rules.wrap else palette.WALL
     grounds = palette.FLOOR, palette.WALL, edge
     kinds = np.pad(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.render import glyphs, notebook
 from snake_env.render.screen import Artist, Board, GlyphSet
@@ -35,10 +35,11 @@ class Display:
     """For games of one snake. The arena overrides how boards look, and their pace."""
 
     def __init__(
-        self, rules: Any, mode: str | None, size: int | None, modes: list[str] = MODES
+        self, rules: Any, mode: str | None = None, size: int | None = None, is_batch: bool = False
     ) -> None:
         self._rules = rules
         frames_a_second = 1000 // self.tick_ms
+        modes = MODES + LIST_MODES if is_batch else MODES
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.picture_size("render_size", size)
         self._window: Window | None = None

@@ -18,9 +18,11 @@ class Animation:
     """One picture under the running cell, which each frame replaces."""
 
     def __init__(self, size: int | None, artist: Artist) -> None:
-        self._size, self._artist = size or _USUAL_SIZE, artist
+        self._size = size or _USUAL_SIZE
+        self._artist = artist
         self._handle: Any = None
-        self._cell, self._last_render = None, 0.0
+        self._cell = None
+        self._last_render = 0.0
 
     def render(self, board: Board, tick: float) -> None:
         from IPython import display, get_ipython
@@ -33,5 +35,6 @@ class Animation:
         if cell == self._cell:
             self._handle.update(picture)
         else:
-            self._handle, self._cell = display.display(picture, display_id=True), cell
+            self._handle = display.display(picture, display_id=True)
+            self._cell = cell
         self._last_render = time.monotonic()

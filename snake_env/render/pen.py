@@ -11,21 +11,22 @@ from PIL import Image, ImageDraw, ImageFont
 
 from snake_env.render import palette
 from snake_env.render.palette import Colour, Skin
+from snake_env.render.screen import Ground
 from snake_env.rules.geometry import DX, DY, directions_along
 
 DEFAULT_SIZE = 480
 DETAILED_FROM = 6  # pixels a cell
-_RADIUS, _TAPER = 0.33, 1.5  # in cells: of the body, and the length of the tail's point
+_RADIUS = 0.33  # of the body, in cells
+_TAPER = 1.5  # the length of the tail's point
 _OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 _MANY_FOODS = 300
-Rules = Any  # with `width`, `height`, `wrap` and `obstacles`
 
 
-def cell_pixels(rules: Rules, size: int | None) -> int:
+def cell_pixels(rules: Ground, size: int | None) -> int:
     return max(1, (size or DEFAULT_SIZE) // (max(rules.width, rules.height) + 1))
 
 
-def framed(field: Image.Image, cell: int, frame: Rules) -> Image.Image:
+def framed(field: Image.Image, cell: int, frame: Ground) -> Image.Image:
     """With a border, and padded to the size of that board."""
     border = max(1, cell // 3)
     width, height = (cell * side for side in (frame.width, frame.height))
@@ -43,7 +44,7 @@ def as_png(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _floor(rules: Rules) -> np.ndarray:
+def _floor(rules: Ground) -> np.ndarray:
     y, x = np.indices(rules.obstacles.shape)
     colours = np.array([palette.FLOOR, palette.FLOOR_ALTERNATE, palette.WALL], np.uint8)
     return colours[np.where(rules.obstacles, 2, (x + y) % 2)]
@@ -55,35 +56,39 @@ def enlarge(pixels: np.ndarray, cell: int) -> Image.Image:
 
 
 @lru_cache(maxsize=2)
-def empty_field(rules: Rules, cell: int) -> Image.Image:
+def empty_field(rules: Ground, cell: int) -> Image.Image:
     return enlarge(_floor(rules), cell)
 
 
 class Pen:
     """Draws in cell units, with whole numbers at the cells' centres."""
 
-    def __init__(self, rules: Rules, cell: int) -> None:
+    def __init__(self, rules: Ground, cell: int) -> None:
         cell *= _OVERSAMPLE
         self.image = empty_field(rules, cell).copy()
-        self._draw, self._cell, self._rules = ImageDraw.Draw(self.image), cell, rules
+        self._draw = ImageDraw.Draw(self.image)
+        self._cell = cell
+        self._rules = rules
 
     def finished(self) -> Image.Image:
         return self.image.reduce(_OVERSAMPLE)
 
     def repeat(self, draw: Callable[["Pen", int, int], None], cells: np.ndarray) -> None:
         """What `draw` puts in one cell, in all of these, at the same cost however many they are."""
-        rules, cell = self._rules, self._cell
+        rules = self._rules
+        cell = self._cell
         stencil = copy.copy(self)
         stencil.image = Image.new("RGBA", (cell, cell))
         stencil._draw = ImageDraw.Draw(stencil.image)
         draw(stencil, 0, 0)
         tiles = np.zeros((rules.height, cell, rules.width, cell, 4), np.uint8)
-        tiles[cells[:, 1], :, cells[:, 0]] = stencil.image
+        tiles[cells[:, 1], :, cells[:, 0]] = np.asarray(stencil.image)
         layer = Image.fromarray(tiles.reshape(rules.height * cell, -1, 4))
         self.image.paste(layer, mask=layer)
 
     def letter(self, x: float, y: float, text: str, colour: Colour) -> None:
-        centre, font = ((x + 0.5) * self._cell, (y + 0.5) * self._cell), _font(self._cell // 2)
+        centre = ((x + 0.5) * self._cell, (y + 0.5) * self._cell)
+        font = _font(self._cell // 2)
         self._draw.text(centre, text, colour, font, "mm", stroke_width=self._cell // 64)
 
     def disc(self, x: float, y: float, radius: float, colour: Colour) -> None:
@@ -92,7 +97,8 @@ class Pen:
 
     def bar(self, x: float, y: float, dx: float, dy: float, radius: float, colour: Colour) -> None:
         """From (x, y) to (x + dx, y + dy), along an axis."""
-        (left, right), (top, bottom) = sorted((x, x + dx)), sorted((y, y + dy))
+        left, right = sorted((x, x + dx))
+        top, bottom = sorted((y, y + dy))
         across, down = (0, radius) if dx else (radius, 0)
         for box in self._boxes(left - across, top - down, right + across, bottom + down):
             self._draw.rectangle(box, colour)

@@ -43,7 +43,8 @@ def draw(
     else:
         pen = Pen(rules, cell)
         if before is None or progress >= 1 or not follows(board, before):
-            before, progress = board, 1.0
+            before = board
+            progress = 1.0
         draw_food(pen, (before if progress < 0.7 else board).food)
         is_alive = board.ending in (Ending.NONE, Ending.WON)
         draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
@@ -54,7 +55,8 @@ def draw(
 
 def follows(board: Board, before: Board) -> bool:
     """Whether the snake got from `before` to `board` by one move."""
-    rules, (x, y) = board.rules, before.snake[0]
+    rules = board.rules
+    x, y = before.snake[0]
     ahead = [(x + DX[board.heading]) % rules.width, (y + DY[board.heading]) % rules.height]
     moved = board.hunger == before.hunger + 1 or board.score == before.score + 1
     return moved and rules is before.rules and board.snake[0].tolist() == ahead

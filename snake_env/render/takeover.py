@@ -8,16 +8,18 @@ from typing import Any, Self
 
 import blessed
 
-from snake_env.interrupts import is_main_thread
+from snake_env.base.interrupts import is_main_thread
 
 
 class Takeover:
     def __init__(self, term: blessed.Terminal, full_screen: bool) -> None:
         self.was_suspended = False
-        self._term, self._output = term, sys.stdout.fileno()
+        self._term = term
+        self._output = sys.stdout.fileno()
         self._on = term.enter_fullscreen + term.hide_cursor if full_screen else ""
         self._off = term.normal + term.normal_cursor + term.exit_fullscreen if full_screen else ""
-        self._held, self._handlers = ExitStack(), ExitStack()
+        self._held = ExitStack()
+        self._handlers = ExitStack()
 
     def __enter__(self) -> Self:
         sys.stdout.flush()

@@ -13,13 +13,14 @@ from functools import cache
 import blessed
 from blessed.keyboard import Keystroke
 
-from snake_env import patching
+from snake_env.base import patching
 from snake_env.render import glyphs, half_blocks, palette
 from snake_env.render.palette import Colour
 from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, GlyphSet, Panel
 from snake_env.render.takeover import Takeover
 
-_PANEL_COLUMNS, _BANNER_ROWS = 26, 4
+_PANEL_COLUMNS = 26
+_BANNER_ROWS = 4
 _ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
 _POLL = 0.1  # seconds between looks at the terminal's size
 
@@ -59,7 +60,9 @@ class Terminal:
         self._two_tone = cache(
             lambda top, bottom: term.color_rgb(*top) + term.on_color_rgb(*bottom)
         )
-        self._term, self._glyph_set, self._output = term, glyph_set, sys.stdout
+        self._term = term
+        self._glyph_set = glyph_set
+        self._output = sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
         self._inks: dict[Colour, str] = {}
@@ -76,10 +79,12 @@ class Terminal:
             key = SYNONYMS.get(key, key)
             if key and (fits or key == QUIT):
                 keys.append(key)
-            was_away, self._takeover.was_suspended = self._takeover.was_suspended, False
+            was_away = self._takeover.was_suspended
+            self._takeover.was_suspended = False
             if was_away or self._size != (self._term.width, self._term.height):
                 self._size = (0, 0)
-                was_hidden, fits = was_away or not fits, self._paint(board, panel)
+                was_hidden = was_away or not fits
+                fits = self._paint(board, panel)
                 if was_hidden and fits and seconds is not None and QUIT not in keys:
                     return [HIDDEN]
             if QUIT in keys or (fits and (bool(keys) if seconds is None else left <= 0)):
@@ -91,9 +96,12 @@ class Terminal:
 
     def _paint(self, board: Board, panel: Panel | None) -> bool:
         """Rewrite only the lines that changed, in one write. Return whether the board fits."""
-        term, output = self._term, ""
+        term = self._term
+        output = ""
         if self._size != (term.width, term.height):
-            self._size, self._lines, output = (term.width, term.height), [], term.clear
+            self._size = (term.width, term.height)
+            self._lines = []
+            output = term.clear
         fits, lines = self._lay_out(board, panel or Panel({}, {}))
         lines += [""] * (len(self._lines) - len(lines))
         for y, line in enumerate(lines):
@@ -123,7 +131,8 @@ class Terminal:
         return False, textwrap.wrap(message, max(1, width - 1))[:height]
 
     def _small_field(self, board: Board) -> list[str]:
-        term, inks = self._term, self._glyph_set.cells(board, self._unicode)[1]
+        term = self._term
+        inks = self._glyph_set.cells(board, self._unicode)[1]
         if not (self._coloured and self._unicode and term.number_of_colors >= 256):
             return half_blocks.in_shapes(board.rules, inks, self._unicode)
         lines = half_blocks.in_colour(board.rules, inks, self._two_tone)
@@ -133,7 +142,8 @@ class Terminal:
         rows, inks = self._glyph_set.cells(board, self._unicode)
         if not self._coloured:
             return ["".join(row) for row in rows]
-        plain, faint = self._term.normal, self._ink(palette.WALL)
+        plain = self._term.normal
+        faint = self._ink(palette.WALL)
         for (x, y), colour in inks.items():
             # The terminal's own colour for a head: it shows on a light background too.
             ink = plain + self._term.bold if colour is None else self._ink(colour)

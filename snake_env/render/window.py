@@ -17,7 +17,9 @@ from snake_env.render.palette import Colour
 from snake_env.render.screen import QUIT, SYNONYMS, UNFOCUSED, Artist, Board, Panel
 
 _DEFAULT_SIZE = 640
-_PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 230, 400, 12
+_PANEL_WIDTH = 230
+_PANEL_HEIGHT = 400
+_MARGIN = 12
 _FRAME = 1 / 60
 _EVENTS_KEPT = 256
 _NAMED_KEYS = {
@@ -89,8 +91,8 @@ class Window:
 
     def show(self, board: Board, panel: Panel | None, seconds: float | None) -> list[str]:
         events = self._events_while_showing(board, panel, seconds)
-        has_lost_focus = any(event.type == pygame.WINDOWFOCUSLOST for event in events)
-        return self._keys_of(events) + [UNFOCUSED] * has_lost_focus
+        focus_losses = [UNFOCUSED for event in events if event.type == pygame.WINDOWFOCUSLOST]
+        return self._keys_of(events) + focus_losses
 
     def _keys_of(self, events: list[pygame.event.Event]) -> list[str]:
         """In the `human` mode, the letters are the user's own."""
@@ -102,7 +104,8 @@ class Window:
     ) -> list[pygame.event.Event]:
         began = time.monotonic()
         self._open(board, panel)
-        before, self._board = self._board, board
+        before = self._board
+        self._board = board
         slides = before is not None and self._artist.follows(board, before)
         events: list[pygame.event.Event] = []
         stale = True
@@ -136,7 +139,8 @@ class Window:
             self._fonts.clear()
         if pygame.display.get_surface() is not None:
             return
-        rules, beside = board.rules, _PANEL_WIDTH if panel else 0
+        rules = board.rules
+        beside = _PANEL_WIDTH if panel else 0
         screen_width, screen_height = pygame.display.get_desktop_sizes()[0]
         scale = min(
             self._size / (max(rules.width, rules.height) + 1),
@@ -177,7 +181,8 @@ class Window:
         pygame.display.flip()
 
     def _paint_panel(self, surface: pygame.Surface, panel: Panel, left: int) -> None:
-        right, y = surface.get_width() - _MARGIN, 3.0 * _MARGIN
+        right = surface.get_width() - _MARGIN
+        y = 3.0 * _MARGIN
         for entries, size in ((panel.figures, 30), (panel.keys, 21)):
             for name, value in entries.items():
                 label = self._text(name, 21, palette.FAINT_TEXT)

@@ -1,5 +1,6 @@
 """A position as players and renderers see it, and its text form."""
 
+import pkgutil
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -76,6 +77,10 @@ class Board:
         size = f"{self.rules.width}x{self.rules.height}"
         return f"<Board {size}, length {len(self.snake)}, ending {Ending(self.ending).name}>"
 
+    def _repr_png_(self) -> bytes:
+        """For notebooks. It finds the artist by name, since the rules import nothing that draws."""
+        return pkgutil.resolve_name("snake_env.render.picture:png")(self)
+
     def _key(self) -> tuple[object, ...]:
         cells = self.snake.tobytes(), self.food.tobytes()
         return self.rules, cells, self.heading, self.score, self.hunger, self.ending, self.level
@@ -83,7 +88,7 @@ class Board:
 
 @dataclass(frozen=True)
 class State:
-    """All of a game, from `get_state`: the board, and the chance that lies behind it."""
+    """All of a game, from `get_state`: the board, and the random stream that lies behind it."""
 
     board: Board
     seed: int

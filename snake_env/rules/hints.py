@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.rules.option import Option
 from snake_env.rules.options import OPTIONS
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.rules.geometry import ARROWS, DX, DY, RIGHT, Cell
 from snake_env.rules.map_text import MapText
 
@@ -53,7 +53,8 @@ class _Map:
 
     def __init__(self, text: str) -> None:
         source = MapText(text)
-        self.rows, self.error = source.rows, source.error
+        self.rows = source.rows
+        self.error = source.error
         self.width, self.height = len(self.rows[0]), len(self.rows)
         if not all(MIN_SIDE <= side <= MAX_SIDE for side in (self.width, self.height)):
             size = f"{self.width}x{self.height}"
@@ -67,7 +68,8 @@ class _Map:
         return ARROWS.index(self.rows[cell[1]][cell[0]])
 
     def snake(self, wrap: bool) -> list[Cell]:
-        snake, body = self.find("@"), self.find(ARROWS)
+        snake = self.find("@")
+        body = self.find(ARROWS)
         if len(snake) > 1:
             raise self.error(snake[1], "a second head '@'; a level has one snake")
         behind: dict[Cell, Cell] = {}

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.files import Json
 
 GENERATORS = ("blocks", "scatter")
 GENERATED_SIDES = 4, 128
 USUAL_GENERATED_SIDE = 12
 FIRST_TEST_LEVEL = 10**9
-MAX_LISTED, MAX_LISTED_CELLS = 100_000, 2**23
+MAX_LISTED = 100_000
+MAX_LISTED_CELLS = 2**23
 _LONGEST_GENERATED_START = 3  # every generated level has room for this straight snake
 
 

@@ -35,7 +35,8 @@ class MapText:
         rows = self._split() if self._separator else [line.text for line in self._lines]
         rows = self._without_margins(rows)
         if not self._separator and _has_spaces_between_cells(rows):
-            rows, self._stride = [row[::2] for row in rows], 2
+            rows = [row[::2] for row in rows]
+            self._stride = 2
         self.rows = [row.replace("f", "F").replace("V", "v") for row in rows]
         self._check_glyphs()
         self._check_margins(lines)
@@ -108,8 +109,9 @@ class MapText:
                 raise self.error((stray.start(), y), f"{stray[0]!r} is not one of {LEGEND}")
             if len(row) != width:
                 problem = f"this row has {len(row)} cells, but the first has {width}"
-                advice = ". At the edge, write an empty cell as '.'" * self._has_blank_ends(y)
-                raise self.error((min(len(row), width), y), problem + advice)
+                if self._has_blank_ends(y):
+                    problem += ". At the edge, write an empty cell as '.'"
+                raise self.error((min(len(row), width), y), problem)
         if self._separator:  # blank cells at the edge would have been taken for margins
             self._check_alignment()
 
@@ -159,7 +161,8 @@ class MapText:
 
 def _is_caption(text: str) -> bool:
     """A title, its underline or a setting. A row with a typing mistake is still mostly glyphs."""
-    letters, symbols = len(_OTHER_LETTER.findall(text)), len(_SYMBOL.findall(text))
+    letters = len(_OTHER_LETTER.findall(text))
+    symbols = len(_SYMBOL.findall(text))
     has_a_word = any(len(set(word)) > 2 for word in _WORD.findall(text))
     is_underline = bool(_UNDERLINE.fullmatch(text))
     return letters > symbols or (letters > 1 and has_a_word) or is_underline or _is_setting(text)

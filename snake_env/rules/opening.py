@@ -37,11 +37,15 @@ def lay_out(
         return Opening(level.snake, level.heading, drawn, level.food)
 
     height, width = level.obstacles.shape
-    head, heading, usual_length = (width // 2, height // 2), RIGHT, preset.length
+    head = (width // 2, height // 2)
+    heading = RIGHT
+    usual_length = preset.length
     if start is None and level.snake:
-        head, usual_length = level.snake[0], 1
+        head = level.snake[0]
+        usual_length = 1
     elif start is None and preset.head:
-        head, heading = preset.head, preset.heading
+        head = preset.head
+        heading = preset.heading
 
     free = ~level.obstacles
     leaves_room_for_food = int(free.sum()) - 1
@@ -49,10 +53,12 @@ def lay_out(
         free[y, x] = False
     line: list[Cell] = []
     if start == "random":
-        room, place = geometry.longest_line(free, wrap), "on this board"
+        room = geometry.longest_line(free, wrap)
+        place = "on this board"
     else:
         line = _line_behind(head, heading, free, wrap)
-        room, place = len(line), f"behind a head at {head}"
+        room = len(line)
+        place = f"behind a head at {head}"
         if not room:
             raise ValueError(
                 f"the snake would start at {head}, which the level has filled; "

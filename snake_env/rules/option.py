@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import NoneType, UnionType
 from typing import Literal
 
-from snake_env import checks
+from snake_env.base import checks
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ The checks, flags, hints, stored files, the kernel's record and the docs' table 
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict
 
+from snake_env.base.checks import MAX_STEPS
 from snake_env.rules.level import MAX_SIDE, MIN_SIDE
 from snake_env.rules.option import Option, declared_in
 
-MAX_STEPS = MAX_LEVEL = 2**62
+MAX_LEVEL = 2**62
 
 
 class Options(TypedDict, total=False):
@@ -182,9 +183,12 @@ GAME_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes 
 VIEW_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.changes == "view")
 VIEWS_OF_FIXED_SIZE = ("egocentric", "features", "local")  # the same on every board
 
-# Files of format 1 list all of these. Any other option is stored only when it is not at its
-# default, so that old files and new ones mean the same.
-ALWAYS_STORED = (
+# These only lay a game out, and all that follows from them can be read from its board.
+LAYOUT_OPTIONS = (
+    *("preset", "width", "height", "level", "levels", "num_levels", "start_level"),
+    *("start", "start_length"),
+)
+ALWAYS_STORED = (  # never add to these: see `BaseRules`
     *("preset", "width", "height", "level", "start", "start_length", "num_food", "wrap"),
     *("solid_tail", "reverse", "starve_after", "action_type", "obs_type", "view_radius"),
     *("reward_food", "reward_death", "reward_win", "reward_step", "reward_closer"),

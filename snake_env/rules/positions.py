@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snake_env import checks
+from snake_env.base import checks
+from snake_env.base.checks import MAX_STEPS
 from snake_env.rules import geometry
+from snake_env.rules.base_rules import BaseRules
 from snake_env.rules.board import Board, Ending, State
-from snake_env.rules.options import MAX_STEPS
 from snake_env.rules.ruleset import Rules
 
 DRAWN = -1  # for a level: if there are several, the seed picks one, and its own start is used
@@ -37,7 +38,8 @@ def default_position(rules: Rules) -> Position:
 
 def requested_position(rules: Rules, options: Mapping[str, object]) -> Position | None:
     """The position that `reset(options=...)` asks for, if it asks for one."""
-    given_snake, given_food = options.get("snake"), options.get("food")
+    given_snake = options.get("snake")
+    given_food = options.get("food")
     if given_snake is None and given_food is None:
         return None
     snake, heading, food, _ = default_position(rules)
@@ -45,7 +47,7 @@ def requested_position(rules: Rules, options: Mapping[str, object]) -> Position 
         snake = _snake(rules, given_snake)
         if len(snake) == rules.open_cells:
             raise ValueError(f"snake fills all {len(snake)} open cells; leave one for food")
-        neck = geometry.directions_along(np.array([_xy(rules, cell) for cell in snake[:2]]))
+        neck = geometry.directions_along(np.array([xy(rules, cell) for cell in snake[:2]]))
         heading = int(neck[0]) if len(neck) else geometry.RIGHT
         food = food[~np.isin(food, snake)]
     if given_food is not None:
@@ -64,7 +66,8 @@ def saved_position(rules: Rules, state: object) -> Position:
         raise ValueError(f"state must come from get_state(), not be {checks.show(state)}")
     board = state.board
     for name in ("width", "height", "wrap", "num_food"):
-        theirs, ours = getattr(board.rules, name), getattr(rules, name)
+        theirs = getattr(board.rules, name)
+        ours = getattr(rules, name)
         if theirs != ours:
             raise ValueError(f"state is from another board: it has {name}={theirs}, not {ours}")
     if board.terrain != rules.terrain:
@@ -91,26 +94,12 @@ def board_cells(board: Board) -> tuple[np.ndarray, np.ndarray]:
 
 def _cells(rules: Rules, name: str, value: object) -> np.ndarray:
     """Distinct open cells, as numbers."""
-    try:
-        pairs = np.array(value)  # a copy, which no other thread can change after the checks
-    except ValueError:
-        pairs = np.empty(1)
-    if pairs.shape in ((0,), (0, 2)):
-        return np.empty(0, np.int32)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be [[x, y], ...] in whole numbers, not {checks.show(value)}")
-    outside = (pairs < 0) | (pairs >= (rules.width, rules.height))
-    if outside.any():
-        raise ValueError(
-            f"{name} cell {pairs[outside.any(axis=1)][0].tolist()} is off the board: "
-            f"x is 0 to {rules.width - 1} and y is 0 to {rules.height - 1}"
-        )
-    cells = _cell_numbers(rules, pairs)
+    cells = checks.cells(name, value, rules.width, rules.height)
     if rules.terrain.has_obstacles and (blocked := rules.obstacles.flat[cells]).any():
-        raise ValueError(f"{name} cell {pairs[blocked][0].tolist()} is an obstacle")
+        raise ValueError(f"{name} cell {xy(rules, cells[blocked][0])} is an obstacle")
     if len(set(cells.tolist())) < len(cells):
         numbers, counts = np.unique(cells, return_counts=True)
-        raise ValueError(f"{name} has cell {_xy(rules, numbers[counts > 1][0])} twice")
+        raise ValueError(f"{name} has cell {xy(rules, numbers[counts > 1][0])} twice")
     return cells
 
 
@@ -120,7 +109,7 @@ def _snake(rules: Rules, value: object) -> np.ndarray:
         raise ValueError("snake is empty; it needs at least a head")
     joins = rules.terrain.neighbours[snake[1:]] == snake[:-1, None]
     if not (joined := joins.any(axis=1)).all():
-        first, second = (_xy(rules, cell) for cell in snake[joined.argmin() :][:2])
+        first, second = (xy(rules, cell) for cell in snake[joined.argmin() :][:2])
         raise ValueError(f"snake cells {first} and {second} must be neighbours")
     return snake
 
@@ -130,9 +119,9 @@ def _food(rules: Rules, value: object, snake: np.ndarray) -> np.ndarray:
     if len(food) > rules.num_food:
         raise ValueError(f"{len(food)} foods were given, but num_food is {rules.num_food}")
     if covered := set(food.tolist()).intersection(snake.tolist()):
-        raise ValueError(f"food cell {_xy(rules, min(covered))} is on the snake")
+        raise ValueError(f"food cell {xy(rules, min(covered))} is on the snake")
     return food
 
 
-def _xy(rules: Rules, cell: int) -> list[int]:
+def xy(rules: BaseRules, cell: int) -> list[int]:
     return [int(cell) % rules.width, int(cell) // rules.width]

@@ -1,12 +1,13 @@
 """The options of a game, checked once and then fixed."""
 
 from collections.abc import Mapping
-from typing import NoReturn, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from snake_env.files import Json
 from snake_env.rules import geometry, hints, level_lists
+from snake_env.rules.base_rules import BaseRules
 from snake_env.rules.level import Level, open_level, read_level
 from snake_env.rules.opening import Opening, lay_out, settle_start
 from snake_env.rules.options import ALWAYS_STORED, OPTIONS, Options
@@ -16,12 +17,15 @@ from snake_env.rules.terrain import Terrain
 STARVATION_LAPS = 2
 
 
-class Rules:
+class Rules(BaseRules):
     """Each option's final value, as an attribute. Made by `make_rules`; read as `board.rules`.
 
     With `levels`, each game has its level's own rules. The env's then have an open terrain that
     any level fits in, and options that depend on the level stay as they were given.
     """
+
+    declared = OPTIONS
+    always_stored = ALWAYS_STORED
 
     terrain: Terrain
     opening: Opening
@@ -29,8 +33,6 @@ class Rules:
 
     # For type checkers: the options that Python code reads.
     preset: str | None
-    width: int
-    height: int
     level: str | None
     levels: tuple[str, ...] | str | None
     num_levels: int
@@ -42,9 +44,6 @@ class Rules:
     solid_tail: bool
     reverse: str
     starve_after: int | None
-    action_type: str
-    obs_type: str
-    view_radius: int
     reward_food: float
     reward_death: float
     reward_win: float
@@ -59,15 +58,6 @@ class Rules:
         listed: tuple["Rules", ...] = (),
     ) -> None:
         vars(self).update(values, terrain=terrain, opening=opening, listed=listed)
-
-    @property
-    def options(self) -> Json:
-        """Plain JSON values that make these rules again."""
-        return {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in self._values().items()
-            if name in ALWAYS_STORED or value != OPTIONS[name].default
-        }
 
     @property
     def obstacles(self) -> np.ndarray:
@@ -85,21 +75,6 @@ class Rules:
         if changes.get("starve_after") == "auto" and not self.levels:
             changes["starve_after"] = usual_starvation(self.open_cells)
         return Rules(self._values() | changes, self.terrain, self.opening, listed)
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"rules are fixed; make a new env to change {name}")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rules) and self._values() == other._values()
-
-    def __hash__(self) -> int:
-        return hash(tuple(self._values().values()))
-
-    def __repr__(self) -> str:
-        return f"Rules({', '.join(f'{name}={value!r}' for name, value in self.options.items())})"
-
-    def _values(self) -> Json:
-        return {name: getattr(self, name) for name in OPTIONS}
 
 
 def make_rules(**given: Unpack[Options]) -> Rules:
@@ -142,7 +117,8 @@ def _with_levels(values: Json, listed: tuple[Rules, ...] = ()) -> Rules:
 
 def _with_list(values: Json, given: Json) -> Rules:
     shared = {key: given[key] for key in given.keys() - {"levels", "level", "width", "height"}}
-    listed, cells = [], 0
+    listed = []
+    cells = 0
     for place, entry in enumerate(level_lists.entries(values["levels"])):
         try:
             listed.append(make_rules(**shared, **level_lists.board_options(entry)))
@@ -173,10 +149,6 @@ def usual_starvation(open_cells: int) -> int:
 
 def preset_of(rules: Rules) -> Preset:
     return PRESETS[rules.preset] if rules.preset else NO_PRESET
-
-
-def action_count(rules: Rules) -> int:
-    return 3 if rules.action_type == "relative" else 4
 
 
 def action_toward(rules: Rules, heading: int, direction: int) -> int:

@@ -6,7 +6,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 from torch.nn.functional import pad
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.rules.geometry import DX, DY
 
 _PLANES = 4

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from snake_env import checks
+from snake_env.api.env import Settings
+from snake_env.api.games import Games
+from snake_env.api.members import Members
+from snake_env.base import checks
 from snake_env.engine import levels
+from snake_env.engine.base_engine import Info
 from snake_env.engine.batch import Report
-from snake_env.engine.game import Info
-from snake_env.engine.games import Games
-from snake_env.env import Settings
-from snake_env.members import Members
+from snake_env.engine.engine import Engine
 from snake_env.render.modes import Display
 from snake_env.rules import Options, make_rules
 
@@ -25,9 +26,11 @@ from snake_env.rules import Options, make_rules
 class SnakeVecEnv(Settings, VecEnv):
     """Behaves as a DummyVecEnv of monitored `Snake-v0` envs does, without the loop over envs."""
 
-    def __init__(self, games: Games, display: Display, spec: EnvSpec) -> None:
-        self.rules, self.display, self._games = games.rules, display, games
-        self.envs = Members(games, display)
+    def __init__(self, games: Games[Engine], display: Display, spec: EnvSpec) -> None:
+        self.rules = games.engine.rules
+        self.display = display
+        self._games = games
+        self.envs = Members("snake_env.env:SnakeEnv", games, display)
         self.envs.spec = spec
         first = self.envs[0]
         super().__init__(games.count, first.observation_space, first.action_space)
@@ -43,14 +46,14 @@ class SnakeVecEnv(Settings, VecEnv):
         games.reset(games.all, self._seeds)
         for i, start in enumerate(starts):
             if start is not None:
-                games.reset(games.all[i : i + 1], [games.get_state(i).seed], start)
+                games.reset(games.all[i : i + 1], [games.engine.get_state(i).seed], start)
         self.envs.note_seeds(range(self.num_envs), self._seeds)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = self._infos(games.report(games.all), games.all)
         self.display.show_if_human(games)
-        return games.observe(games.all)
+        return games.standing(games.all)[0]
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -75,7 +78,7 @@ class SnakeVecEnv(Settings, VecEnv):
 
     def set_level_weights(self, weights: ArrayLike | None) -> None:
         """From the next episode on, draw levels in these proportions; with None, evenly."""
-        self._games.set_level_weights(weights)
+        self.envs[0].set_level_weights(weights)
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         return [self.display.picture(board) for board in self._games.boards()]
@@ -121,6 +124,9 @@ class SnakeVecEnv(Settings, VecEnv):
         is_monitor = issubclass(Monitor, wrapper_class)  # we report `episode` as it does
         return [is_monitor for _ in self._get_indices(indices)]
 
+    def _draw_next_seeds_from(self, generator: np.random.Generator) -> None:
+        self._games.draw_next_seeds_from(generator, range(self.num_envs))
+
     def _infos(self, report: Report, which: np.ndarray) -> list[Info]:
         columns = report.score, report.length, report.ending, report.is_success
         masks = report.action_mask.copy()  # a restart writes over the report
@@ -130,7 +136,9 @@ class SnakeVecEnv(Settings, VecEnv):
             for score, size, end, won, mask in rows
         ]
         if self.rules.levels:
-            for info, level in zip(infos, self._games.levels_of(which).tolist(), strict=True):
+            for info, level in zip(
+                infos, self._games.engine.infos(which, report)["level"].tolist(), strict=True
+            ):
                 info["level"] = level
         return infos
 
@@ -162,7 +170,7 @@ def make_vec_env(
     """Make `n_envs` games for Stable-Baselines3, as its own `make_vec_env("Snake-v0")` does."""
     rules = make_rules(**options)
     display = Display(rules, render_mode, render_size)
-    games = Games(rules, n_envs, max_episode_steps, num_threads)
+    games = Games(Engine(rules, n_envs, max_episode_steps), num_threads)
     limit = None if max_episode_steps == -1 else max_episode_steps
     spec = EnvSpec("Snake-v0", "snake_env.env:SnakeEnv", max_episode_steps=limit)
     spec.kwargs = {"render_mode": render_mode, **options}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from snake_env import files
-from snake_env.extras import needs_extra
+from snake_env.base.extras import needs_extra
 
 
 def plot(curve: list[dict[str, float]], path: Path) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from snake_env import run_record
+from snake_env.baselines import run_record
 from snake_env.baselines.weights import Weights
 from snake_env.evaluation.batched import BatchPolicy, play_batches
 from snake_env.files import Json

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from snake_env import files
+from snake_env.base.extras import needs_extra
 from snake_env.baselines.trained import Network
-from snake_env.extras import needs_extra
+from snake_env.baselines.weights import Weights, arrays_of
 from snake_env.rules import make_rules
 from snake_env.rules.options import VIEW_OPTIONS
 from snake_env.training.run import Run
@@ -64,7 +65,7 @@ def adopt_network(run: Run, source: str) -> None:
     earlier = run.earlier_player(source)
     rules = make_rules(**earlier.options)
     run.options |= {name: getattr(rules, name) for name in VIEW_OPTIONS if not was_typed(name)}
-    if shapes := _shapes(earlier.arrays):
+    if shapes := _shapes(earlier):
         network = {"units": shapes[0][0], "layers": len(shapes) - 1}
         run.settings |= {name: value for name, value in network.items() if not was_typed(name)}
 
@@ -73,26 +74,30 @@ def start_from(run: Run, model: MaskablePPO, source: str) -> None:
     """Begin with an earlier run's policy. Its values are learned anew, as rewards may differ."""
     if (run.folder / "model.zip").exists():
         return
-    ours, theirs = _plain_parameters(model), run.earlier_player(source).arrays
-    if _shapes(ours) != _shapes(theirs):
+    layers = _dense_layers(model)
+    earlier = run.earlier_player(source)
+    shapes = [tuple(layer.weight.shape) for layer in layers]
+    if shapes != _shapes(earlier):
         raise ValueError(
-            f"{source} has layers {_shapes(theirs)} and this run has {_shapes(ours) or 'a CNN'}; "
+            f"{source} has layers {_shapes(earlier)} and this run has {shapes or 'a CNN'}; "
             "give the earlier run's --units, --layers and observation"
         )
     with torch.no_grad():
-        for name, parameter in ours.items():
-            parameter.copy_(torch.from_numpy(theirs[name]))
+        for layer, (weight, bias) in zip(layers, earlier.layers(), strict=True):
+            layer.weight.copy_(torch.from_numpy(weight))
+            layer.bias.copy_(torch.from_numpy(bias))
         model.policy.value_net.weight.zero_()
 
 
-def _shapes(layers: dict[str, Any]) -> list[tuple[int, ...]]:
-    return [tuple(layers[name].shape) for name in sorted(layers) if not name.startswith("bias")]
+def _shapes(weights: Weights) -> list[tuple[int, ...]]:
+    return [array.shape for name, array in weights.arrays.items() if not name.startswith("bias")]
 
 
 class _Checkpoints(BaseCallback):
     def __init__(self, run: Run, checkpoints: int, on_progress: Callable[[float], None]) -> None:
         super().__init__()
-        self.run, self.on_progress = run, on_progress
+        self.run = run
+        self.on_progress = on_progress
         self.interval = max(1, run.total_steps // checkpoints)
         self.saved = 0
 
@@ -120,16 +125,16 @@ def _checkpoint(run: Run, model: BaseAlgorithm) -> None:
 
     with files.replacing(run.folder / "model.zip") as file:
         model.save(file)  # type: ignore[arg-type]
-    if parameters := _plain_parameters(model):
-        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in parameters.items()}
-        run.save_player(model.num_timesteps, "network", arrays, masked=masked)
+    if layers := _dense_layers(model):
+        pairs = [(each.weight.numpy(force=True), each.bias.numpy(force=True)) for each in layers]
+        run.save_player(model.num_timesteps, "network", arrays_of(pairs), masked=masked)
     run.advance(model.num_timesteps)
     saved = run.saved_player()  # where there is one, it plays the same games far sooner
     run.record(model.num_timesteps, run.evaluate(Network(saved).choose if saved else policy))
 
 
-def _plain_parameters(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
-    """The weights that choose actions, if they are only dense layers with ReLU between."""
+def _dense_layers(model: BaseAlgorithm) -> list[nn.Linear]:
+    """The layers that choose actions, if they are only dense layers with ReLU between."""
     policy: Any = model.policy
     if isinstance(model, DQN):
         parts = [policy.q_net]
@@ -137,13 +142,6 @@ def _plain_parameters(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
         parts = [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
     leaves = [module for part in parts for module in part.modules() if not list(module.children())]
     layers = [leaf for leaf in leaves if not isinstance(leaf, nn.Flatten | nn.Sequential)]
-    is_plain = [type(layer) for layer in layers] == [nn.Linear, nn.ReLU] * (len(layers) // 2) + [
-        nn.Linear
-    ]
-    if not is_plain or policy.observation_space.high.max() == 255:  # SB3 rescales images
-        return {}
-    return {
-        f"{name}{index}": getattr(layer, name)
-        for index, layer in enumerate(layers[::2])
-        for name in ("weight", "bias")
-    }
+    plain = [*[nn.Linear, nn.ReLU] * (len(layers) // 2), nn.Linear]
+    is_rescaled = policy.observation_space.high.max() == 255  # as SB3 does to images
+    return layers[::2] if list(map(type, layers)) == plain and not is_rescaled else []

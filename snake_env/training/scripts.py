@@ -10,8 +10,10 @@ from typing import Unpack
 
 import click
 
-from snake_env import checks, files, run_record
-from snake_env.extras import needs_extra
+from snake_env import files
+from snake_env.base import checks
+from snake_env.base.extras import needs_extra
+from snake_env.baselines import run_record
 from snake_env.files import Json
 from snake_env.flags import as_a_command, game_flags, quoted, typed_flags
 from snake_env.rules import Options, make_rules
@@ -47,7 +49,8 @@ def script(
         ) -> None:
             click.get_current_context().with_resource(as_a_command())
             if resume:
-                folder, record = resume, reopen(resume, name)
+                folder = resume
+                record = reopen(resume, name)
             else:
                 options = {**default_options, **options}
                 make_rules(**options)

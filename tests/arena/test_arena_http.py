@@ -17,7 +17,7 @@ import records
 from support import COMMAND, cli, wait_for
 
 from snake_env import arena
-from snake_env.arena import protocol
+from snake_env.arena.battlesnake import protocol
 
 httpx = pytest.importorskip("httpx")
 REQUESTS = records.read("requests")

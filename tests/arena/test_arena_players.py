@@ -1,7 +1,6 @@
 """The arena's players, matches and ratings, and self-play."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,7 +10,7 @@ from support import DATA, DOWN, LEFT, RIGHT, UP, cli
 
 from snake_env import arena
 from snake_env.arena.duel import DuelEnv
-from snake_env.arena.ratings import ratings
+from snake_env.arena.matches.ratings import ratings
 
 
 def board_of(*bodies, food=(), hazards=(), **options):
@@ -137,7 +136,11 @@ def test_a_players_own_file_plays_and_its_faults_are_named():
 def test_self_play_learns_and_its_run_plays():
     done = cli("train", "--arena", "--steps", 500_000, "--size", 7, "--out", "run")
     assert "snake-env match run space" in done.stdout
-    assert arena.match(["run", "random"], 50, width=7, height=7).standings[0].wins >= 35
+    # With the mask alone, a network already beats `random`, so the yardstick is an untrained one.
+    cli("train", "--arena", "--steps", 1, "--size", 7, "--out", "untrained")
+    standings = arena.match(["run", "untrained"], 100, width=7, height=7).standings
+    wins = {standing.name: standing.wins for standing in standings}
+    assert wins["run"] >= 50 and wins["untrained"] <= 20
     assert cli("train", "--resume", "run").exit_code == 0
     assert "it plays in the arena" in cli("eval", "run").stderr
 
@@ -194,4 +197,4 @@ def test_a_failure_keeps_the_games_that_were_finished():
 
 def test_rules_too_large_for_the_kernel_cannot_be_made():
     with pytest.raises(ValueError, match="width"):
-        replace(board_of(FAR).rules, width=250)
+        board_of(FAR).rules.but(width=250)

@@ -12,7 +12,7 @@ from support import DOWN, LEFT, RIGHT, UP
 
 from snake_env import arena
 from snake_env.arena import Cause
-from snake_env.arena.options import OPTIONS
+from snake_env.arena.rules.options import OPTIONS
 
 CAUSES = {
     "wall-collision": Cause.WALL,

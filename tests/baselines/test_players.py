@@ -5,7 +5,7 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from support import DATA, PRESETS, started
 
@@ -261,29 +261,30 @@ def open_games(draw):
     return snake, {"width": width, "height": height, "start_length": 1, **options}
 
 
-@settings(max_examples=600)
+@settings(max_examples=250)
 @given(open_games(), st.integers(0, 99))
 def test_the_champion_wins_or_refuses_before_its_first_move(game, seed):
     env, player = started(seed, game[0], **game[1]), baselines.load("champion")
     try:
         player.act(env.board)
     except baselines.UnsupportedBoardError:
-        return
+        reject()  # Hypothesis fails a test that rejects nearly all of its cases
     while not (board := env.board).ending:
         env.step(action_toward(board.rules, board.heading, player.act(board)))
     assert board.ending == Ending.WON
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"width": 12, "height": 3, "start_length": 7},
-        {"width": 4, "height": 3, "num_food": 5, "solid_tail": True},
-    ],
-)
-def test_the_champion_loses_no_game_that_it_once_did(options):
+def test_the_champion_refuses_the_start_that_it_once_lost_from():
+    with pytest.raises(ValueError, match="sees no sure win from this position"):
+        evaluate("champion", 1, width=12, height=3, start_length=7)
+
+
+def test_the_champion_wins_or_refuses_the_crowded_games_that_it_once_lost():
+    endings = []
     for seed in range(40):
         try:
-            assert evaluate("champion", 1, seed, **options).win_rate.mean == 1
+            result = evaluate("champion", 1, seed, width=4, height=3, num_food=5, solid_tail=True)
+            endings.append(result.games[0].ending)
         except ValueError as error:
             assert "only where it can't lose" in str(error)
+    assert endings == ["WON"] * 26

@@ -285,7 +285,7 @@ def test_a_step_after_the_end_changes_nothing_and_warns_once():
 
 def test_rewinding_the_clock_changes_no_game():
     young, old = (started(level="pillars", num_food=3) for _ in range(2))
-    rng, game = np.random.default_rng(0), old.game.games.batch.games[0]
+    rng, game = np.random.default_rng(0), old.game.engine.batch.games[0]
     for _ in range(20):
         state = old.get_state()
         game["clock"] = stamps.CLOCK_LIMIT - rng.integers(12)

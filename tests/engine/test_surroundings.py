@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, python
 
 from snake_env.engine import kernel
-from snake_env.engine.games import Games
+from snake_env.engine.engine import Engine
 from snake_env.rules import make_rules
 
 # In a process of its own, since the fault that this guards against aborts the process.
@@ -96,9 +96,9 @@ print({players}, snake_env.Replay.load(traces.STORED.with_name("replay-v1.json")
 
 def test_the_hot_loop_counts_no_references():
     fresh = numba.jit(**kernel.step.targetoptions)(kernel.step.py_func)  # a cached one has no IR
-    games = Games(make_rules(), 1)
-    games.reset(games.all)
-    outputs = np.empty(1), games.report(games.all)
-    fresh(games.batch, games.all, np.ones(1, np.int64), games.start, *outputs)
+    games = Engine(make_rules())
+    games.reset(games.all, None, False)
+    moves = np.ones(1, np.int64)
+    fresh(games.batch, games.all, moves, True, games.start, *games.blank_results(1))
     assert games.board(0).snake[0].tolist() == [6, 5]
     assert "NRT_incref" not in fresh.inspect_llvm(fresh.signatures[0])

@@ -159,8 +159,8 @@ def test_the_summary_keeps_its_released_form():
 def test_a_models_likeliest_move_on_the_page_is_the_one_that_it_plays(algorithm):
     import stable_baselines3
 
-    from snake_env.evaluation.chances import network_of
     from snake_env.evaluation.player_setup import PlayerSetup
+    from snake_env.evaluation.probabilities import network_of
 
     env = gym.make("Snake-Features-v0")
     getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=0).save("model.zip")

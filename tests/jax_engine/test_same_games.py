@@ -13,7 +13,7 @@ jax = pytest.importorskip("jax")
 
 import snake_env.jax  # noqa: E402
 from snake_env import Ending  # noqa: E402
-from snake_env.jax import chance  # noqa: E402
+from snake_env.jax import rng  # noqa: E402
 from snake_env.jax.env import KNOWN_OPTIONS, KNOWN_WORDS  # noqa: E402
 from snake_env.rules.options import OPTIONS  # noqa: E402
 
@@ -128,9 +128,9 @@ def test_a_level_is_drawn_as_floats_round(count):
     """Just below each boundary, the native engine's product rounds up."""
     edges = [k * 2**53 // count + gap for k in (1, 2, count // 2, count) for gap in range(-4, 3)]
     shares = [min(share, 2**53 - 1) for share in edges]
-    bits = chance.split(np.array(shares, np.uint64) << np.uint64(11))
+    bits = rng.split(np.array(shares, np.uint64) << np.uint64(11))
     expected = [min(int(share / 2**53 * count), count - 1) for share in shares]
-    assert chance.share_of(bits, count).tolist() == expected
+    assert rng.share_of(bits, count).tolist() == expected
 
 
 def test_every_option_is_known_here():

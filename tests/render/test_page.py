@@ -102,7 +102,7 @@ def test_an_arena_game_with_names_that_stay_text(visit):
     assert cli("replay", "game.json", "--html", "game.html", "--player", "selfplay").exit_code == 0
     page = visit("game.html")
     assert HOSTILE in page.inner_text(".snakes") and not page.query_selector("img")
-    assert "%" in page.inner_text(".chances")
+    assert "%" in page.inner_text(".probabilities")
     for step, board in enumerate(game):
         bodies, food, hazards, _ = page.evaluate(SHOW, step)
         assert bodies == [numbers(board, snake) for snake in board.snakes]
@@ -202,6 +202,6 @@ def test_the_report(visit):
     assert [int(title.split()[-1]) for title in titles[:3]] == scores[:3]
     page.keyboard.press("ArrowRight")
     assert [each.input_value() for each in page.locator(".scrubber").all()[:3]] == ["0", "5", "0"]
-    assert page.locator(".chances:visible").count() == 3
+    assert page.locator(".probabilities:visible").count() == 3
     strength = "heat => heat.getContext('2d').getImageData(3, 0, 1, 1).data[3]"
     assert page.locator(".heat").nth(1).evaluate(strength) == 255  # `up` always dies there

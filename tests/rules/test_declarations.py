@@ -18,7 +18,7 @@ from snake_env.rules.presets import PRESETS
 NEW_OPTION = """    wall_penalty: Annotated[float, Option(0.0, "Taken off for a wall.")]
     wrap: Annotated["""
 USE_OF_IT = """
-import json, gymnasium as gym, snake_env
+import json, gymnasium as gym, pytest, snake_env
 from click.testing import CliRunner
 from snake_env.cli import main
 from snake_env.interactive.scores import BestScore
@@ -31,21 +31,55 @@ env.replay().save("new.json")
 assert snake_env.Replay.load("new.json").options["wall_penalty"] == 2
 assert "--wall-penalty" in CliRunner().invoke(main, ["play", "--help"]).output
 assert [BestScore(make_rules(wall_penalty=n)).points for n in (0, 2)] == [120, 0]
+for name in ("champion", "optimal"):
+    with pytest.raises(ValueError, match="wall_penalty=2"):
+        snake_env.evaluate(name, 1, width=3, height=2, start_length=1, wall_penalty=2)
+with pytest.warns(UserWarning, match="wall_penalty=2"):
+    snake_env.evaluate("cycle", 1, width=2, height=2, wall_penalty=2)
+assert "wall_penalty=2" in env.replay().explanation.detail
 print(json.dumps(make_rules(wall_penalty=0).options))
+"""
+NEW_ARENA_OPTION = """    hunger: Annotated[int, Option(1, "Health that a turn takes.")]
+    solo: Annotated["""
+USE_IN_THE_ARENA = """
+import json, pathlib
+from snake_env import arena
+
+env = arena.parallel_env(num_snakes=1, hunger=60, min_food=0, food_chance=0)
+env.reset(options={"snakes": [{"body": [[5, 5]]}]})
+assert [env.step({"snake_0": 0})[2]["snake_0"] for _ in range(2)] == [False, True]
+env.replay().save("new.json")
+replay = arena.Replay.load("new.json")
+assert replay.options["hunger"] == 60 and "hunger=60" in replay.explanation(0).detail
+print(json.dumps(arena.parallel_env().rules.options))
 """
 
 
-def test_a_new_rule_takes_a_declaration_and_a_line_of_the_kernel(monkeypatch):
-    def edit(name, old, new):
+@pytest.fixture
+def edit(monkeypatch):
+    """It edits a copy of the package, which programs started here then import."""
+
+    def replace(name, old, new):
         path = Path("snake_env", name)
         path.write_text(path.read_text().replace(old, new, 1))
 
     shutil.copytree(ROOT / "snake_env", "snake_env", ignore=lambda *_: ["__pycache__"])
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    return replace
+
+
+def test_a_new_rule_of_the_arena_takes_a_declaration_and_a_line_of_the_kernel(edit):
+    edit("arena/rules/options.py", "    solo: Annotated[", NEW_ARENA_OPTION)
+    edit("arena/engine/turns.py", "snake.health - 1", "snake.health - batch.rules[0].hunger")
+    stored = json.loads((DATA / "arena-replay-v1.json").read_text())["options"]
+    assert json.loads(python(USE_IN_THE_ARENA)).keys() == stored.keys()
+
+
+def test_a_new_rule_takes_a_declaration_and_a_line_of_the_kernel(edit):
     edit("rules/options.py", "    wrap: Annotated[", NEW_OPTION)
     edit("engine/kernel.py", "rules.reward_death", "rules.reward_death - rules.wall_penalty")
     Path("user-data").mkdir()
     shutil.copy(DATA / "scores-v1.json", "user-data/scores.json")
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     assert json.loads(python(USE_OF_IT)) == make_rules().options
 
 

@@ -128,7 +128,7 @@ def test_any_level_text_is_refused_or_playable(text, wrap, start):
     ("position", "message"),
     [
         ({"snake": []}, "empty"),
-        ({"snake": [[5, 0]]}, r"\[5, 0\] is off the board: x is 0 to 4"),
+        ({"snake": [[5, 0]]}, r"\[5, 0\], which is off the board: x is 0 to 4"),
         ({"snake": [[-1, 1]]}, "off the board"),
         ({"snake": [[2**40 + 1, 1]]}, "off the board"),
         ({"snake": [[0, 0]]}, "is an obstacle"),

@@ -18,7 +18,7 @@ from snake_env.rules import make_rules
 from snake_env.training.curriculum import shrunk
 from snake_env.training.learner import network, optimizers, ppo, recipes
 from snake_env.training.learner.decisions import Decisions
-from snake_env.training.learner.session import Session
+from snake_env.training.solo import Solo
 
 
 def curve(folder):
@@ -40,9 +40,9 @@ def test_the_gradient_is_the_slope_of_ppos_loss():
     actions, masks = rng.integers(3, size=count), rng.integers(2, size=(count, 3), dtype=np.int8)
     rows = np.arange(count)
     masks[rows, actions] = 1
-    chances = rng.uniform(0.2, 0.9, count)
+    probabilities = rng.uniform(0.2, 0.9, count)
     batch = ppo.Samples(
-        rng.normal(size=(count, 5)), masks, actions, chances, *rng.normal(size=(2, count))
+        rng.normal(size=(count, 5)), masks, actions, probabilities, *rng.normal(size=(2, count))
     )
 
     def ratios_and_loss():
@@ -50,7 +50,7 @@ def test_the_gradient_is_the_slope_of_ppos_loss():
         for index, (weight, bias) in enumerate(layers):
             outputs = (np.maximum(outputs, 0) if index else outputs) @ weight + bias
         policy = softmax(outputs, masks)
-        ratios = policy[rows, actions] / chances
+        ratios = policy[rows, actions] / probabilities
         advantages = (batch.advantages - batch.advantages.mean()) / batch.advantages.std()
         gain = np.minimum(ratios * advantages, ratios.clip(0.8, 1.2) * advantages)
         entropy = -(policy * np.log(policy + 1e-300)).sum(axis=1)
@@ -72,11 +72,11 @@ def test_actions_are_drawn_with_the_chances_that_are_noted_and_never_masked_ones
     masks = np.array([[1, 1, 1], [0, 1, 1], [1, 0, 1], [1, 1, 0], [0, 0, 1]], np.int8)
     outputs = np.tile(np.float32([0.5, -1, 1, 99]), (1000, 1))
     draws = np.linspace(0.0005, 0.9995, 1000, dtype=np.float32)
-    actions, chances = np.empty(1000, np.int64), np.empty(1000, np.float32)
+    actions, probabilities = np.empty(1000, np.int64), np.empty(1000, np.float32)
     for mask, expected in zip(masks, softmax(outputs[:5], masks), strict=True):
-        ppo.draw_actions(outputs, np.tile(mask, (1000, 1)), draws, actions, chances)
+        ppo.draw_actions(outputs, np.tile(mask, (1000, 1)), draws, actions, probabilities)
         np.testing.assert_allclose(np.bincount(actions, minlength=3) / 1000, expected, atol=1e-3)
-        np.testing.assert_allclose(chances, expected[actions], rtol=1e-5)
+        np.testing.assert_allclose(probabilities, expected[actions], rtol=1e-5)
 
 
 def test_advantages_stop_at_the_end_of_a_game():
@@ -182,14 +182,15 @@ def test_ctrl_c_keeps_the_last_checkpoint_and_resume_finishes_the_run():
 
 def test_a_checkpoint_holds_the_whole_network():
     options = recipes.game_options({}, recipes.QUICK)
-    first = Session(options, recipes.QUICK, 0, None)
+    record = {"options": options, "settings": vars(recipes.QUICK), "seed": 0}
+    first = Solo(record, None)
     next(first.rounds())
     first.weights({"steps": first.steps}).save("saved.npz")
-    resumed = Session(options, recipes.QUICK, 1, Weights.load("saved.npz"))
+    resumed = Solo(record | {"seed": 1}, Weights.load("saved.npz"))
     assert resumed.steps == first.steps
     assert_same(vars(resumed.weights({})), vars(first.weights({})))
     with pytest.raises(ValueError, match="not a checkpoint of this run"):
-        Session(options, recipes.LONG, 0, Weights.load("saved.npz"))
+        Solo(record | {"settings": vars(recipes.LONG)}, Weights.load("saved.npz"))
 
 
 def test_a_released_run_resumes():

@@ -6,10 +6,11 @@ import os
 from pathlib import Path
 from typing import Any, Protocol
 
-from snake_env import checks, files
-from snake_env.arena.board import Board
+from snake_env import files
 from snake_env.arena.players import scripted
 from snake_env.arena.players.native import Minimax, Network, Scripted
+from snake_env.arena.rules.board import Board
+from snake_env.base import checks
 from snake_env.evaluation.loading import imported
 
 NAMES = ("random", "greedy", "space", "minimax", "selfplay")
@@ -41,7 +42,8 @@ class Entrant:
             self._origin, self._first = _find(self.name, timeout_ms)
         else:
             self.name = getattr(source, "__name__", type(source).__name__)
-            self._origin, self._first = source, source() if inspect.isclass(source) else source
+            self._origin = source
+            self._first = source() if inspect.isclass(source) else source
         self._is_taken = False
         try:
             inspect.signature(self._first.act).bind("board", "me")
@@ -52,7 +54,8 @@ class Entrant:
 
     def take(self) -> Any:
         """The player itself the first time, and after that another."""
-        was_taken, self._is_taken = self._is_taken, True
+        was_taken = self._is_taken
+        self._is_taken = True
         return self.another() if was_taken else self._first
 
     def another(self) -> Any:
@@ -61,7 +64,8 @@ class Entrant:
 
 def _find(name: str, timeout_ms: int) -> tuple[Any, Any]:
     """A class or a player to copy, and a player."""
-    word, path = name.lower(), Path(name)
+    word = name.lower()
+    path = Path(name)
     player: object
     if word in _SCRIPTED:
         player = Scripted(_SCRIPTED[word])

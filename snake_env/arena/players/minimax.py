@@ -6,7 +6,7 @@ other snake goes straight on if it can. New food and hazards are left out.
 
 import numpy as np
 
-from snake_env.arena.batch import (
+from snake_env.arena.engine.batch import (
     NOBODY,
     WALL,
     Batch,
@@ -15,18 +15,27 @@ from snake_env.arena.batch import (
     safe_directions,
     wait_of,
 )
+from snake_env.arena.engine.turns import play_moves
 from snake_env.arena.players.scripted import tie_breaker
-from snake_env.arena.turns import play_without_chance
-from snake_env.engine.jit import Record, allocating, helper, inlined, record_type, unsigned
+from snake_env.compiler.jit import Record, allocating, helper, inlined, record_type, unsigned
 
 MAX_DEPTH = 24  # in turns. `stack` needs one more game than this
 FRAME = record_type(
     [(name, np.int64) for name in ("alpha", "beta", "best", "best_move", "move", "untried")]
 )
-_ENDLESS, _WIN, _DRAW, _A_TURN = 10**9, 10**6, -(10**5), 100
-_A_CELL, _A_SEGMENT, _A_STEP_FROM_FOOD, _NO_ROOM, _NO_FOOD_IN_TIME = 10, 200, 12, 2000, 3000
+_ENDLESS = 10**9
+_WIN = 10**6
+_DRAW = -(10**5)
+_A_TURN = 100
+_A_CELL = 10
+_A_SEGMENT = 200
+_A_STEP_FROM_FOOD = 12
+_NO_ROOM = 2000
+_NO_FOOD_IN_TIME = 3000
 _A_RIVAL = 2000
-_ENOUGH_LEAD, _CONTESTED, _UNREACHED = 4, 126, -1
+_ENOUGH_LEAD = 4
+_CONTESTED = 126
+_UNREACHED = -1
 
 
 @allocating
@@ -46,7 +55,8 @@ def choose(
         _copy_game(batch, i, stack, unsigned(0))
         for ply in range(len(frames)):
             frames[ply].best_move = int(4 * tie_breaker(batch, i, me, 0))
-        rival, budget = nearest_rival(batch, i, me), nodes
+        rival = nearest_rival(batch, i, me)
+        budget = nodes
         for depth in range(1, MAX_DEPTH + 1):
             budget = _search(stack, frames, me, rival, depth, budget, scratch)
             if depth > 1 and frames[0].best < -_WIN // 2:
@@ -77,7 +87,8 @@ def _search(
     ply = 0
     _open(frames[0], -_ENDLESS, _ENDLESS, _moves(stack, 0, me))
     while budget > 0 or depth == 1:
-        frame, turns = frames[ply], ply // 2
+        frame = frames[ply]
+        turns = ply // 2
         if not frame.untried or frame.alpha >= frame.beta:
             if ply == 0:
                 break
@@ -104,13 +115,18 @@ def _search(
 @inlined
 def _open(frame: Record, alpha: int, beta: int, moves: int) -> None:
     """`best_move` stays: what was best in a sibling is likely to be best here."""
-    frame.alpha, frame.beta, frame.best, frame.untried = alpha, beta, -_ENDLESS, moves
+    frame.alpha = alpha
+    frame.beta = beta
+    frame.best = -_ENDLESS
+    frame.untried = moves
 
 
 @inlined
 def _note(frame: Record, value: int) -> None:
     if value > frame.best:
-        frame.best, frame.best_move, frame.alpha = value, frame.move, max(frame.alpha, value)
+        frame.best = value
+        frame.best_move = frame.move
+        frame.alpha = max(frame.alpha, value)
 
 
 @inlined
@@ -144,7 +160,7 @@ def _play(stack: Batch, turns: int, me: int, my_move: int, rival: int, reply: in
             snake.heading = reply
         else:
             snake.heading = _first_of(safe_directions(stack, i, number), snake.heading)
-    play_without_chance(stack, i)
+    play_moves(stack, i)
 
 
 @helper
@@ -152,7 +168,8 @@ def _copy_game(source: Batch, i: int, target: Batch, j: int) -> None:
     target.games[j] = source.games[i]
     for number in range(source.snakes.shape[1]):
         target.snakes[j, number] = source.snakes[i, number]
-    from_cells, to_cells = source.cells[i], target.cells[j]
+    from_cells = source.cells[i]
+    to_cells = target.cells[j]
     for cell in range(len(from_cells)):
         to_cells[cell] = from_cells[cell]
     for slot in range(source.games[i].foods):
@@ -162,8 +179,11 @@ def _copy_game(source: Batch, i: int, target: Batch, j: int) -> None:
 @helper
 def _judge(stack: Batch, i: int, me: int, scratch: np.ndarray) -> int:
     """Ground, length and a way to food, against the others'."""
-    rules, game, snakes = stack.rules[0], stack.games[i], stack.snakes[i]
-    mine, turns = snakes[me], game.turn - stack.games[0].turn
+    rules = stack.rules[0]
+    game = stack.games[i]
+    snakes = stack.snakes[i]
+    mine = snakes[me]
+    turns = game.turn - stack.games[0].turn
     if not mine.length:
         return (_DRAW if game.living == 0 and not rules.solo else -_WIN) + _A_TURN * turns
     if _has_won(stack, i):
@@ -188,25 +208,38 @@ def _share_out(stack: Batch, i: int, me: int, scratch: np.ndarray) -> tuple[int,
 
     Return my cells, the others', and my moves to a food that is mine. Hazards count for nobody.
     """
-    rules, game, snakes, cells = stack.rules[0], stack.games[i], stack.snakes[i], stack.cells[i]
-    moves_to, claims, waits, queue = scratch[0], scratch[1], scratch[2], scratch[3]
+    rules = stack.rules[0]
+    game = stack.games[i]
+    snakes = stack.snakes[i]
+    cells = stack.cells[i]
+    moves_to = scratch[0]
+    claims = scratch[1]
+    waits = scratch[2]
+    queue = scratch[3]
     for cell in range(len(cells)):
-        moves_to[cell], waits[cell] = _UNREACHED, 0
+        moves_to[cell] = _UNREACHED
+        waits[cell] = 0
         owner = cells[cell].owner
         if owner != NOBODY:
             stays = owner == WALL or rules.is_constrictor
             waits[cell] = _ENDLESS if stays else wait_of(game, snakes[owner], cells[cell])
-    done, queued = 0, 0
+    done = 0
+    queued = 0
     for number in range(len(snakes)):
         if snakes[number].length:
             head = snakes[number].head
-            moves_to[head], claims[head], queue[queued] = 0, number, head
+            moves_to[head] = 0
+            claims[head] = number
+            queue[queued] = head
             queued += 1
-    my_cells, their_cells, to_food = 0, 0, rules.width + rules.height
+    my_cells = 0
+    their_cells = 0
+    to_food = rules.width + rules.height
     while done < queued:
         cell = unsigned(queue[done])
         done += 1
-        claim, moves = claims[cell], moves_to[cell] + 1
+        claim = claims[cell]
+        moves = moves_to[cell] + 1
         if claim == _CONTESTED:
             continue
         is_good = cells[cell].hazards == 0
@@ -218,7 +251,9 @@ def _share_out(stack: Batch, i: int, me: int, scratch: np.ndarray) -> tuple[int,
             onward = beside(stack, cell, direction)
             if moves_to[onward] == _UNREACHED:
                 if waits[onward] <= moves:
-                    moves_to[onward], claims[onward], queue[queued] = moves, claim, onward
+                    moves_to[onward] = moves
+                    claims[onward] = claim
+                    queue[queued] = onward
                     queued += 1
             elif moves_to[onward] == moves and claims[onward] != claim:
                 claims[onward] = _stronger(snakes, claims[onward], claim)

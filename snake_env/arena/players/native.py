@@ -4,13 +4,15 @@ import copy
 
 import numpy as np
 
-from snake_env import checks, files
-from snake_env.arena import observations, positions
-from snake_env.arena.batch import Batch, blank_like
-from snake_env.arena.board import Board
-from snake_env.arena.games import spare_game
-from snake_env.arena.options import Rules, make_rules
+from snake_env import files
+from snake_env.arena.engine import observations
+from snake_env.arena.engine.batch import Batch, blank_like
+from snake_env.arena.engine.engine import Engine
 from snake_env.arena.players import minimax, scripted
+from snake_env.arena.rules import positions
+from snake_env.arena.rules.board import Board
+from snake_env.arena.rules.options import Rules, make_rules
+from snake_env.base import checks
 from snake_env.baselines.trained import best_actions, by_direction, dense_outputs, softmax
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.rules.geometry import TURNS
@@ -57,7 +59,8 @@ class Minimax(NativePlayer):
         self._nodes = checks.whole_number("nodes", nodes, 1, 10**9)
 
     def act_in(self, batch: Batch, which: np.ndarray, me: int) -> np.ndarray:
-        directions, stack = np.empty_like(which), blank_like(batch, minimax.MAX_DEPTH + 1)
+        directions = np.empty_like(which)
+        stack = blank_like(batch, minimax.MAX_DEPTH + 1)
         minimax.choose(batch, which, me, self._nodes, stack, directions)
         return directions
 
@@ -69,7 +72,8 @@ class Network(NativePlayer):
         super().__init__()
         if weights.kind != ARENA_KIND:
             raise ValueError("it plays alone. For the arena, use `snake-env train --arena`")
-        self.weights, self._radius = weights, make_rules(**weights.options).view_radius
+        self.weights = weights
+        self._radius = make_rules(**weights.options).view_radius
         self._layers = weights.dense_layers(observations.egocentric_size(self._radius), len(TURNS))
 
     def __deepcopy__(self, memo: object) -> "Network":
@@ -82,21 +86,23 @@ class Network(NativePlayer):
             return cls(weights)
 
     def act_in(self, batch: Batch, which: np.ndarray, me: int) -> np.ndarray:
-        seen, masks = look(batch, which, me, self._radius)
+        return from_relative(batch, which, me, self.choose(*look(batch, which, me, self._radius)))
+
+    def choose(self, seen: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """A relative action for each of its own observations."""
 
         def ask_alone(row: int) -> int:
-            return int(np.where(masks[row], self._scores(seen[row : row + 1])[0], -np.inf).argmax())
+            return int(np.where(masks[row], self._logits(seen[row : row + 1])[0], -np.inf).argmax())
 
-        actions = best_actions(self._scores(seen), masks, ask_alone)
-        return from_relative(batch, which, me, actions)
+        return best_actions(self._logits(seen), masks, ask_alone)
 
     def chances(self, board: Board, me: int) -> np.ndarray:
         """Its probability for each direction. It plays the likeliest."""
         seen, masks = look(_batch_of(board, me, 0), _FIRST, int(me), self._radius)
-        chances = by_direction(softmax(self._scores(seen)[0], masks[0]), board.headings[me])
-        return chances * (me in board.alive)
+        probabilities = softmax(self._logits(seen)[0], masks[0])
+        return by_direction(probabilities, board.headings[me]) * (me in board.alive)
 
-    def _scores(self, values: np.ndarray) -> np.ndarray:
+    def _logits(self, values: np.ndarray) -> np.ndarray:
         return dense_outputs(self._layers, values)
 
 
@@ -118,9 +124,8 @@ def _batch_of(board: Board, me: int, steps: int) -> Batch:
         raise ValueError(f"expected a board of the arena, not {checks.show(board)}")
     checks.whole_number("me", me, 0, board.rules.num_snakes - 1)
     position = positions.checked_position(board.rules, board.as_position())
-    spare = spare_game(board.rules)
-    with spare.lock:  # only for a moment, since a search may take long
-        spare.set_position(0, position, steps)
-        batch = Batch(*spare.batch[:3], *(array.copy() for array in spare.batch[3:]))
-    batch.games["random"] = 0
-    return batch
+    spare = Engine.spare(board.rules)
+    spare.set_position(0, position)
+    spare.batch.games["steps"] = steps
+    spare.batch.games["random"] = 0
+    return spare.batch

@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from snake_env import checks
-from snake_env.arena import protocol
-from snake_env.arena.board import Board
-from snake_env.extras import needs_extra
+from snake_env.arena.battlesnake import protocol
+from snake_env.arena.rules.board import Board
+from snake_env.base import checks
+from snake_env.base.extras import needs_extra
 from snake_env.files import Json
 
 with needs_extra("arena"):
@@ -63,6 +63,8 @@ class Remote:
     def act(self, board: Board, me: int) -> int:
         body = protocol.to_json(board, me, self._game_id, self._timeout_ms, board)
         if self._last_seen is None:
+            if unknown := board.rules.beyond(protocol.UNDERSTOOD):
+                warnings.warn(f"Battlesnake's API can't tell a server of {unknown}", stacklevel=2)
             self._ask("", None)
             self._ask("start", body)
         self._last_seen = board
@@ -84,7 +86,8 @@ class Remote:
     def _ask(self, path: str, body: Json | None) -> Answer:
         """The answer, or the fault. A thread, since httpx limits each read and not the whole."""
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
-        client, seconds = _client(), self._timeout_ms / 1000
+        client = _client()
+        seconds = self._timeout_ms / 1000
         answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         threading.Thread(
             target=lambda: answers.put(_request(client, url, body, seconds)), daemon=True
@@ -101,7 +104,8 @@ def _client() -> httpx.Client:
 
 
 def _request(client: httpx.Client, url: httpx.URL, body: Json | None, seconds: float) -> Answer:
-    deadline, content = time.monotonic() + seconds, b""
+    deadline = time.monotonic() + seconds
+    content = b""
     try:
         with client.stream("POST" if body else "GET", url, json=body, timeout=seconds) as response:
             for chunk in response.iter_raw():

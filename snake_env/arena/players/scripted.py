@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snake_env.arena.batch import (
+from snake_env.arena.engine.batch import (
     Batch,
     beside,
     distance,
@@ -10,14 +10,19 @@ from snake_env.arena.batch import (
     nearest_food,
     safe_directions,
 )
-from snake_env.engine.chance import scramble
-from snake_env.engine.jit import allocating, helper, inlined, signed, unsigned
+from snake_env.compiler.jit import allocating, helper, inlined, signed, unsigned
+from snake_env.compiler.rng import scramble
 
 RANDOM, GREEDY, SPACE = range(3)
 # What `space` cares about. Each outweighs all that follow it.
-_KILLED_BY_HAZARD, _TRAPPED, _MAY_LOSE_ITS_HEAD, _MAY_TIE = -1e8, -1e7, -2e5, -1e5
-_CORNERED, _MAY_WIN = -2e4, 1e4
-_A_STEP_FROM_FOOD, _A_POINT_OF_DAMAGE = -10, -5
+_KILLED_BY_HAZARD = -1e8
+_TRAPPED = -1e7
+_MAY_LOSE_ITS_HEAD = -2e5
+_MAY_TIE = -1e5
+_CORNERED = -2e4
+_MAY_WIN = 1e4
+_A_STEP_FROM_FOOD = -10
+_A_POINT_OF_DAMAGE = -5
 
 
 @allocating
@@ -25,14 +30,16 @@ def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray)
     moves_to, queue = np.empty((2, batch.cells.shape[1]), np.int32)
     for k in range(len(which)):
         i = unsigned(which[k])
-        snake, safe = batch.snakes[i, me], safe_directions(batch, i, me)
-        out[k], best = snake.heading, -np.inf
+        snake = batch.snakes[i, me]
+        safe = safe_directions(batch, i, me)
+        out[k] = snake.heading
+        best = -np.inf
         for direction in range(4):
             if not safe >> direction & 1:
                 continue
             cell = signed(beside(batch, snake.head, direction))
             score = tie_breaker(batch, i, me, direction)
-            # `random` alone reads the game's chance, and has no use for what that hides.
+            # `random` alone reads the game's random stream, and has no use for what that hides.
             if kind == RANDOM:
                 score = scramble(batch.games[i].random + np.uint64(score * 2**53)) / 2.0**64
             elif kind == GREEDY and batch.games[i].foods:
@@ -40,13 +47,15 @@ def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray)
             elif kind == SPACE:
                 score += _prospects(batch, i, me, cell, moves_to, queue)
             if score > best:
-                out[k], best = direction, score
+                out[k] = direction
+                best = score
 
 
 @helper
 def tie_breaker(batch: Batch, i: int, me: int, direction: int) -> float:
     """From 0 to 1. It follows from the position, so games repeat and no future food leaks."""
-    game, snakes = batch.games[i], batch.snakes[i]
+    game = batch.games[i]
+    snakes = batch.snakes[i]
     bits = scramble(np.uint64((game.steps << 8) + (me << 2) + direction + 1))
     for slot in range(game.foods):
         bits += scramble(np.uint64(batch.food[i, slot]) + np.uint64(1))
@@ -60,7 +69,9 @@ def tie_breaker(batch: Batch, i: int, me: int, direction: int) -> float:
 def _prospects(
     batch: Batch, i: int, me: int, cell: int, moves_to: np.ndarray, queue: np.ndarray
 ) -> float:
-    rules, snakes, held = batch.rules[0], batch.snakes[i], batch.cells[i, cell]
+    rules = batch.rules[0]
+    snakes = batch.snakes[i]
+    held = batch.cells[i, cell]
     length = snakes[me].length
     wanted = rules.area if rules.is_constrictor else length
     room, to_food = _flood(batch, i, cell, wanted, moves_to, queue)
@@ -107,8 +118,11 @@ def _flood(
     """
     for cell in range(len(moves_to)):
         moves_to[cell] = 0
-    moves_to[start], queue[0] = 1, start
-    done, room, to_food = 0, 1, batch.rules[0].width + batch.rules[0].height
+    moves_to[start] = 1
+    queue[0] = start
+    done = 0
+    room = 1
+    to_food = batch.rules[0].width + batch.rules[0].height
     while done < room:
         cell = queue[done]
         done += 1
@@ -119,6 +133,7 @@ def _flood(
         for direction in range(4):
             onward = beside(batch, cell, direction)
             if not moves_to[onward] and _is_free_in_time(batch, i, onward, moves_to[cell] + 1):
-                moves_to[onward], queue[room] = moves_to[cell] + 1, onward
+                moves_to[onward] = moves_to[cell] + 1
+                queue[room] = onward
                 room += 1
     return room, to_food

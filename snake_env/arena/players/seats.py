@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from snake_env import checks
-from snake_env.arena.board import Board
-from snake_env.arena.games import Games
+from snake_env.arena.engine.engine import Engine
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.native import NativePlayer
+from snake_env.arena.rules.board import Board
+from snake_env.base import checks
 from snake_env.evaluation.outcome import blaming
 
 
@@ -17,11 +17,12 @@ class Seat:
     """One snake in each game. A player that reads boards may remember, so each game has its own."""
 
     def __init__(self, entrant: Entrant, games: int = 1) -> None:
-        self._name, first = entrant.name, entrant.take()
+        first = entrant.take()
         self.is_native = isinstance(first, NativePlayer) and type(first).act is NativePlayer.act
-        self._players = [first] + [
-            entrant.another() for _ in range(0 if self.is_native else games - 1)
-        ]
+        self._name = entrant.name
+        self._players = [first]
+        if not self.is_native:
+            self._players += [entrant.another() for _ in range(games - 1)]
         self._next_steps: dict[int, int] = {}  # of each game in which its player has moved
         self._earlier_faults = self._all_faults()
 
@@ -30,28 +31,28 @@ class Seat:
         """The moves that a server has failed to make in this seat."""
         return self._all_faults() - self._earlier_faults
 
-    def directions(self, games: Games, which: np.ndarray, me: int) -> np.ndarray:
+    def directions(self, engine: Engine, which: np.ndarray, me: int) -> np.ndarray:
         if self.is_native:
-            with games.lock:
-                return self._players[0].act_in(games.batch, which, me)
-        return np.array([self._ask(games, i, me) for i in which.tolist()], np.int64)
+            return self._players[0].act_in(engine.batch, which, me)
+        return np.array([self._ask(engine, i, me) for i in which.tolist()], np.int64)
 
-    def finish(self, games: Games, which: np.ndarray, me: int) -> None:
+    def finish(self, engine: Engine, which: np.ndarray, me: int) -> None:
         """These games are over. A player hears that once."""
         for i in which.tolist() if self._next_steps else ():
             if self._next_steps.pop(i, None) and hasattr(self._players[i], "end"):
                 with blaming(self._name, lambda: "at the end of a game"):
-                    self._players[i].end(games.board(i), me)
+                    self._players[i].end(engine.board(i), me)
 
-    def _ask(self, games: Games, i: int, me: int) -> int:
-        board, seed, steps = games.board(i), games.batch.games["seed"].item(i), games.moves_made(i)
-        if me not in board.alive:
+    def _ask(self, engine: Engine, i: int, me: int) -> int:
+        state = engine.get_state(i)
+        if me not in state.board.alive:
             return 0
-        is_new_game, self._next_steps[i] = self._next_steps.get(i) != steps, steps + 1
-        with blaming(self._name, lambda: f"on turn {board.turn} of seed {seed}"):
+        is_new_game = self._next_steps.get(i) != state.steps
+        self._next_steps[i] = state.steps + 1
+        with blaming(self._name, lambda: f"on turn {state.board.turn} of seed {state.seed}"):
             if is_new_game and hasattr(self._players[i], "reset"):
                 self._players[i].reset()
-            return checked_move(self._players[i], board, me)
+            return checked_move(self._players[i], state.board, me)
 
     def _all_faults(self) -> Counter[str]:
         return Counter(getattr(self._players[0], "default_moves", ()))

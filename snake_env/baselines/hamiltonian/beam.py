@@ -6,7 +6,7 @@ import numpy as np
 
 from snake_env.baselines.hamiltonian.streets import NOBODY, Streets
 from snake_env.baselines.hamiltonian.timing import NEVER, count_back, due, time_body, time_meals
-from snake_env.engine.jit import Record, allocating, helper, inlined, record_type
+from snake_env.compiler.jit import Record, allocating, helper, inlined, record_type
 
 _CONTACT = 0.3  # what it is worth, in moves, to lie against the body or the edge for one cell
 
@@ -45,13 +45,15 @@ def find_routes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return routes of at most `longest` moves as padded rows, and their lengths. Maybe none."""
     cells = len(streets.exits)
-    wait, face_wait = np.empty(cells, np.int32), np.empty(streets.face_count, np.int32)
+    wait = np.empty(cells, np.int32)
+    face_wait = np.empty(streets.face_count, np.int32)
     time_body(streets, snake, wait, face_wait)
     dues = np.empty((cells, 2), np.int32)
     for cell in range(cells):
         for exit_ in range(2):
             dues[cell, exit_] = due(streets, wait, face_wait, cell, exit_)
-    meal, scratch = np.empty(cells, np.int32), np.empty((4, 3 * cells + 4), np.int32)
+    meal = np.empty(cells, np.int32)
+    scratch = np.empty((4, 3 * cells + 4), np.int32)
     time_meals(streets, snake[0], wait, face_wait, solid_tail, scratch, meal)
     soonest = NEVER
     for cell in food:
@@ -71,25 +73,34 @@ def find_routes(
 
 @allocating
 def _sweep(scene: _Scene, head: int, horizon: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
-    streets, rest = scene.streets, scene.rest
+    streets = scene.streets
+    rest = scene.rest
     tips = np.empty((horizon + 1, effort.width), _TIP)
     bits = np.zeros((2, effort.width, (len(rest) + streets.face_count) // 64 + 1), np.int64)
-    children, ranks = np.empty(2 * effort.width, _TIP), np.empty(2 * effort.width, np.float32)
-    order, bins = np.empty(2 * effort.width, np.int32), np.empty(257, np.int32)
+    children = np.empty(2 * effort.width, _TIP)
+    ranks = np.empty(2 * effort.width, np.float32)
+    order = np.empty(2 * effort.width, np.int32)
+    bins = np.empty(257, np.int32)
     crowd = np.zeros(len(rest), np.int32)
     routes = np.empty(((effort.slack // 2 + 1) * effort.arrivals, horizon), np.int32)
     lengths = np.empty(len(routes), np.int64)
 
     root = tips[0, 0]
-    root.cell, root.due, root.rim_time, root.contacts = head, 0, 0, 0
+    root.cell = head
+    root.due = 0
+    root.rim_time = 0
+    root.contacts = 0
     _mark(streets, bits[0, 0], head)
-    step, count, found = 0, 1, 0
+    step = 0
+    count = 1
+    found = 0
     while count and step < horizon:
         before, after = bits[step & 1], bits[~step & 1]
         step += 1
         born = _branch(scene, tips[step - 1, :count], before, step, horizon, children, ranks)
         _sort(ranks[:born], bins, order)
-        count, room = 0, min(found + effort.arrivals, len(routes))
+        count = 0
+        room = min(found + effort.arrivals, len(routes))
         for position in range(born):
             child = children[order[position]]
             if rest[child.cell] == 0 and found < room:
@@ -120,9 +131,11 @@ def _branch(
     ranks: np.ndarray,
 ) -> int:
     """Extend each route by every move that could still end in time. Return how many there are."""
-    streets, born = scene.streets, 0
+    streets = scene.streets
+    born = 0
     for index in range(len(tips)):
-        tip, used = tips[index], bits[index]
+        tip = tips[index]
+        used = bits[index]
         for exit_ in range(1 if streets.partner[tip.cell] == NOBODY else 2):
             cell = streets.exits[tip.cell, exit_]
             rest = scene.rest[cell]
@@ -133,7 +146,9 @@ def _branch(
             if due_time > (horizon if rest else step):
                 continue
             child = children[born]
-            child.cell, child.parent, child.due = cell, index, due_time
+            child.cell = cell
+            child.parent = index
+            child.due = due_time
             child.rim_time = step if streets.faces[cell, 1] == streets.rim else tip.rim_time
             child.contacts = tip.contacts + _contacts(scene, used, cell)
             ranks[born] = max(step + rest, due_time, scene.soonest) - _CONTACT * child.contacts

@@ -1,5 +1,6 @@
 """Players that keep their body on a Hamiltonian cycle, and so can't lose."""
 
+import warnings
 from collections import deque
 
 import numpy as np
@@ -9,7 +10,10 @@ from snake_env.baselines.hamiltonian.streets import Streets, cycle_through, lay_
 from snake_env.baselines.routes import RoutePlayer, barred_cell
 from snake_env.baselines.search import search_route
 from snake_env.rules import Board, Rules, positions
+from snake_env.rules.options import LAYOUT_OPTIONS
 
+# The proof that these players can't lose, in docs/players.md, takes account of these.
+UNDERSTOOD = (*LAYOUT_OPTIONS, "num_food", "wrap", "solid_tail", "reverse", "starve_after")
 _SHORT_SNAKE = 5  # up to this length, a snake off the streets looks for a way onto them
 _FULL_BEAM_CELLS = 512  # larger mazes get a narrower beam, to bound the time
 
@@ -37,6 +41,8 @@ class CyclePlayer(RoutePlayer):
         return ride_cycle(streets, cycle, snake, food)
 
     def plan(self, board: Board) -> list[int]:
+        if not board.score and (unknown := board.rules.beyond(UNDERSTOOD)):
+            warnings.warn(f"this player does not understand {unknown}, and may lose", stacklevel=2)
         return self.sure_route(board) or search_route(board)
 
     def sure_route(self, board: Board) -> list[int]:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.engine.chance import draw_below
-from snake_env.engine.jit import Record, allocating, helper, inlined, record_type
+from snake_env.compiler.jit import Record, allocating, helper, inlined, record_type
+from snake_env.compiler.rng import draw_below
 from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 
 LOCK = 4  # the shift from a link's bit to its lock's
-CHANCE = record_type([("random", np.uint64)])
+RNG = record_type([("random", np.uint64)])
 _LINKS_IN = np.array([(bits & 15).bit_count() for bits in range(256)], np.int8)
 _LOWEST = np.array([max(0, (bits & -bits).bit_length() - 1) for bits in range(16)], np.int8)
 
@@ -66,13 +66,18 @@ def _shift_links(ground: Ground, links: np.ndarray, start: int) -> bool:
 
     The path ends at a cell of the other colour with the same fault, and switching it mends both.
     """
-    sides, came_by, queue = ground.sides, ground.marks, ground.queue
+    sides = ground.sides
+    came_by = ground.marks
+    queue = ground.queue
     has_too_many = _LINKS_IN[links[start]] > 2
     came_by[:] = -1
     came_by[start] = came_by[-1] = 0
-    queue[0], done, queued = 2 * start, 0, 1  # the low bit: an odd number of steps from the start
+    queue[0] = 2 * start  # the low bit: an odd number of steps from the start
+    done = 0
+    queued = 1
     while done < queued:
-        cell, is_odd = queue[done] >> 1, queue[done] & 1
+        cell = queue[done] >> 1
+        is_odd = queue[done] & 1
         done += 1
         for direction in range(4):
             beside = sides[cell, direction]
@@ -105,18 +110,21 @@ def lock_link(ground: Ground, links: np.ndarray, cell: int, direction: int) -> b
 @helper
 def join_loops(ground: Ground, links: np.ndarray) -> int:
     """Join loops wherever two run side by side unlocked. Return how many are left."""
-    loop_of, joined = ground.marks, ground.queue
+    loop_of = ground.marks
+    joined = ground.queue
     loops = before = _number_loops(ground, links)
     for loop in range(loops):
         joined[loop] = loop
     while loops > 1:
         for k in range(len(ground.squares)):
-            top_left, bottom_right = ground.squares[k, 0], ground.squares[k, 2]
+            top_left = ground.squares[k, 0]
+            bottom_right = ground.squares[k, 2]
             across = _is_loose(links, top_left, RIGHT) & _is_loose(links, bottom_right, LEFT)
             upright = _is_loose(links, top_left, DOWN) & _is_loose(links, bottom_right, UP)
             if not (across | upright):
                 continue
-            ours, theirs = root(joined, loop_of[top_left]), root(joined, loop_of[bottom_right])
+            ours = root(joined, loop_of[top_left])
+            theirs = root(joined, loop_of[bottom_right])
             if ours != theirs:
                 for side in range(4):
                     toggle(ground, links, ground.squares[k, side], (RIGHT + side) & 3, 0)
@@ -130,11 +138,13 @@ def join_loops(ground: Ground, links: np.ndarray) -> int:
 
 @helper
 def _number_loops(ground: Ground, links: np.ndarray) -> int:
-    loop_of, loops = ground.marks, 0
+    loop_of = ground.marks
+    loops = 0
     loop_of[:] = -1
     for first in ground.cells:
         if loop_of[first] < 0:
-            cell, direction = first, lowest(links[first])
+            cell = first
+            direction = lowest(links[first])
             while loop_of[cell] < 0:
                 loop_of[cell] = loops
                 cell = ground.sides[cell, direction]
@@ -178,15 +188,16 @@ def make_cycle(ground: Ground, links: np.ndarray, snake: np.ndarray, tries: int)
         if direction == 4 or not lock_link(ground, links, snake[index], direction):
             return False
     loops = join_loops(ground, links)
-    chance, trial = np.zeros(1, CHANCE), links.copy()
+    rng = np.zeros(1, RNG)
+    trial = links.copy()
     for _ in range(tries):
         if loops == 1:
             break
         trial[:] = links
-        if not _disturb(ground, trial, chance[0]):
+        if not _disturb(ground, trial, rng[0]):
             continue
         left = join_loops(ground, trial)
-        may_step_back = draw_below(chance[0], 8) == 0  # which gets it out of dead ends
+        may_step_back = draw_below(rng[0], 8) == 0  # which gets it out of dead ends
         if left <= loops + may_step_back:
             links[:] = trial
             loops = left
@@ -194,15 +205,16 @@ def make_cycle(ground: Ground, links: np.ndarray, snake: np.ndarray, tries: int)
 
 
 @helper
-def _disturb(ground: Ground, links: np.ndarray, chance: Record) -> bool:
+def _disturb(ground: Ground, links: np.ndarray, rng: Record) -> bool:
     """Force a link at random, most often between two loops."""
     _number_loops(ground, links)
     for _ in range(8 * len(ground.cells)):
-        cell, direction = ground.cells[draw_below(chance, len(ground.cells))], draw_below(chance, 4)
+        cell = ground.cells[draw_below(rng, len(ground.cells))]
+        direction = draw_below(rng, 4)
         beside = ground.sides[cell, direction]
         if beside == len(links) - 1 or is_linked(links, cell, direction):
             continue
-        if ground.marks[cell] != ground.marks[beside] or draw_below(chance, 32) == 0:
+        if ground.marks[cell] != ground.marks[beside] or draw_below(rng, 32) == 0:
             is_mended = lock_link(ground, links, cell, direction)
             toggle(ground, links, cell, direction, LOCK)
             return is_mended

@@ -1,9 +1,9 @@
 """Keeping a snake on a Hamiltonian cycle where there are obstacles."""
 
-from collections import OrderedDict
 from functools import lru_cache
 
 import numpy as np
+from cachetools import LRUCache
 
 from snake_env.baselines.hamiltonian.links import Ground, make_cycle, make_loops
 from snake_env.baselines.hamiltonian.mending import NO_WAY, find_route
@@ -12,8 +12,10 @@ from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 
 MAX_CELLS = 2**16
 # Finding a cycle is hard in general, so the search is bounded: in tries, times the cells.
-_WORK_FOR_A_MAP, _WORK_FOR_A_SNAKE = 2**24, 2**13
-_SHORT_SNAKE, _ROUTES_A_CELL = 16, 4  # bounds on the search for a way onto a cycle
+_WORK_FOR_A_MAP = 2**24
+_WORK_FOR_A_SNAKE = 2**13
+_SHORT_SNAKE = 16
+_ROUTES_A_CELL = 4  # bounds on the search for a way onto a cycle
 _REMEMBERED_BYTES = 2**24
 
 
@@ -21,7 +23,7 @@ class MazeCycles:
     """Remembers the cycle that each of its routes ends on, which a search might not find again."""
 
     def __init__(self) -> None:
-        self._known: OrderedDict[tuple[Terrain, int], np.ndarray] = OrderedDict()
+        self._known: LRUCache[tuple[Terrain, int], np.ndarray] = LRUCache(_REMEMBERED_BYTES, len)
 
     def clear(self) -> None:
         self._known.clear()
@@ -49,8 +51,6 @@ class MazeCycles:
         route = find_route(_ground(terrain), links, snake, back, food, width)
         after = np.concatenate([route[::-1], snake])[: len(snake) + 1]
         self._known[terrain, hash(after.tobytes())] = links
-        if len(self._known) * len(links) > _REMEMBERED_BYTES:
-            self._known.popitem(last=False)
         return route.tolist()
 
     def way_onto_cycle(self, terrain: Terrain, snake: np.ndarray, food: np.ndarray) -> list[int]:
@@ -82,7 +82,8 @@ def cycle_of(terrain: Terrain) -> np.ndarray | None:
     """The links of some Hamiltonian cycle, if a bounded search finds one."""
     if terrain.area > MAX_CELLS:
         return None
-    ground, links = _ground(terrain), np.zeros(terrain.area + 1, np.uint8)
+    ground = _ground(terrain)
+    links = np.zeros(terrain.area + 1, np.uint8)
     tries = _WORK_FOR_A_MAP // terrain.open_cells
     is_found = make_loops(ground, links) and make_cycle(ground, links, ground.cells[:0], tries)
     return links if is_found else None
@@ -100,6 +101,7 @@ def _map_of(terrain: Terrain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if side % 2 == 0 and side > 2:  # any other wrapped side would spoil the chessboard
             sides[:, directions] = terrain.neighbours[:, directions]
     cells = np.flatnonzero(~terrain.obstacles).astype(np.int32)
-    right, down = sides[cells, RIGHT], sides[cells, DOWN]
+    right = sides[cells, RIGHT]
+    down = sides[cells, DOWN]
     squares = np.stack([cells, right, sides[right, DOWN], down], axis=1)
     return sides, cells, squares[(squares < terrain.area).all(axis=1)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from snake_env.baselines.hamiltonian.streets import Streets
 from snake_env.baselines.hamiltonian.timing import time_body, time_meals
-from snake_env.engine.jit import allocating, helper
+from snake_env.compiler.jit import allocating, helper
 
 # Saved champions have a weight for each, in this order, so add only at the end.
 # "Lasting" measures count each body cell by the share of the snake's length for which it will stay.
@@ -38,8 +38,10 @@ def measure(
     cells = len(streets.exits)
     out = np.zeros((len(routes), MEASURES))
     after = np.empty(len(snake) + 1, np.int32)
-    wait, face_wait = np.empty(cells, np.int32), np.empty(streets.face_count, np.int32)
-    meal, scratch = np.empty(cells, np.int32), np.empty((4, 3 * cells + 4), np.int32)
+    wait = np.empty(cells, np.int32)
+    face_wait = np.empty(streets.face_count, np.int32)
+    meal = np.empty(cells, np.int32)
+    scratch = np.empty((4, 3 * cells + 4), np.int32)
     for k in range(len(routes) if len(after) < cells else 0):
         steps = lengths[k]
         for index in range(len(after)):
@@ -67,7 +69,8 @@ def _measure_free_cells(
             continue
         times += meal[cell]
         squares += meal[cell] * meal[cell]
-        block, crossing = streets.faces[cell, 0], streets.faces[cell, 1]
+        block = streets.faces[cell, 0]
+        crossing = streets.faces[cell, 1]
         blocks += face_wait[block] > 0
         block_waits += face_wait[block]
         if crossing == streets.rim:

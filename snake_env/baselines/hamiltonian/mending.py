@@ -14,7 +14,7 @@ from snake_env.baselines.hamiltonian.links import (
     lowest,
     toggle,
 )
-from snake_env.engine.jit import Record, allocating, helper, record_type
+from snake_env.compiler.jit import Record, allocating, helper, record_type
 
 NO_WAY = 4  # as a direction
 _PER_CELL = 3  # at most this many partial routes end on one cell, which keeps the beam varied
@@ -36,14 +36,19 @@ def find_route(
     for cell in food:
         is_food[cell] = True
     room = max(1, width)
-    tips, children = np.zeros((len(ground.cells) + 1, room), _TIP), np.zeros(4 * room, _TIP)
+    tips = np.zeros((len(ground.cells) + 1, room), _TIP)
+    children = np.zeros(4 * room, _TIP)
     cycles = np.empty((room, len(links)), np.uint8)
     mended = np.empty((4 * room, len(links)), np.uint8)
-    laps, ranks = np.zeros(4 * room), np.zeros(4 * room)
+    laps = np.zeros(4 * room)
+    ranks = np.zeros(4 * room)
     start = tips[0, 0]
-    start.head, start.tail, start.back = snake[0], snake[-1], back
+    start.head = snake[0]
+    start.tail = snake[-1]
+    start.back = back
     _copy(links, cycles[0])
-    step, count = 0, 1
+    step = 0
+    count = 1
     while True:
         born = 0
         for index in range(count):
@@ -51,7 +56,8 @@ def find_route(
             for direction in range(4):
                 if not width and direction != _onward(cycles[index], tip.head, tip.back):
                     continue
-                child, cycle = children[born], mended[born]
+                child = children[born]
+                cycle = mended[born]
                 if not _move(ground, is_food, tip, cycles[index], direction, child, cycle):
                     continue
                 child.parent = index
@@ -117,8 +123,11 @@ def _move(
     if direction == tip.back or target == len(links) - 1 or links[target] >> LOCK:
         return False
     _copy(links, mended)
-    child.head, child.tail, child.back = target, tip.tail, direction ^ 2
-    is_lone_head, tail_moves = tip.head == tip.tail, not is_food[target]
+    child.head = target
+    child.tail = tip.tail
+    child.back = direction ^ 2
+    is_lone_head = tip.head == tip.tail
+    tail_moves = not is_food[target]
     if tail_moves and not is_lone_head:
         _release_tail(ground, mended, child)
     if not lock_link(ground, mended, tip.head, direction):
@@ -139,10 +148,13 @@ def _release_tail(ground: Ground, links: np.ndarray, tip: Record) -> None:
 
 @helper
 def _lap(ground: Ground, is_food: np.ndarray, tip: Record, links: np.ndarray) -> int:
-    cell, back, moves = tip.head, tip.back, 0
+    cell = tip.head
+    back = tip.back
+    moves = 0
     while not is_food[cell]:
         direction = _onward(links, cell, back)
-        cell, back = ground.sides[cell, direction], direction ^ 2
+        cell = ground.sides[cell, direction]
+        back = direction ^ 2
         moves += 1
     return moves
 
@@ -150,10 +162,13 @@ def _lap(ground: Ground, is_food: np.ndarray, tip: Record, links: np.ndarray) ->
 @helper
 def _distance(ground: Ground, is_food: np.ndarray, head: int, links: np.ndarray) -> int:
     """The moves to food through the cells that are free now. The cycle is one such way."""
-    distance, queue = ground.marks, ground.queue
+    distance = ground.marks
+    queue = ground.queue
     distance[:] = -1
     distance[head] = distance[-1] = 0
-    queue[0], done, queued = head, 0, 1
+    queue[0] = head
+    done = 0
+    queued = 1
     while not is_food[queue[done]]:
         for beside in ground.sides[queue[done]]:
             if distance[beside] < 0 and not links[beside] >> LOCK:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snake_env.baselines.hamiltonian.links import root
-from snake_env.engine.jit import allocating, helper
+from snake_env.compiler.jit import allocating, helper
 
 NOBODY = -1
 _LOOPS = {  # clockwise round a block of each width and height
@@ -52,9 +52,11 @@ def lay_streets(width: int, height: int, clockwise: bool) -> Streets:
             corner = top * width + left
             for is_inner, across, along in ((left > 0, 1, width), (top > 0, width, 1)):
                 if is_inner:
-                    ours, theirs = corner, corner + along - across
+                    ours = corner
+                    theirs = corner + along - across
                     if exits[ours, 0] != corner + along:
-                        ours, theirs = corner + along, corner - across
+                        ours = corner + along
+                        theirs = corner - across
                     partner[ours], partner[theirs] = theirs, ours
                     exits[ours, 1], exits[theirs, 1] = exits[theirs, 0], exits[ours, 0]
     (blocks, block_count), (others, other_count) = (_loops(exits[:, k].copy()) for k in (0, 1))
@@ -67,12 +69,14 @@ def lay_streets(width: int, height: int, clockwise: bool) -> Streets:
 @allocating
 def _loops(following: np.ndarray) -> tuple[np.ndarray, int]:
     """Number the loops of a permutation. Return each cell's loop, and how many there are."""
-    loops, count = np.full(len(following), NOBODY, np.int32), 0
+    loops = np.full(len(following), NOBODY, np.int32)
+    count = 0
     for first in range(len(following)):
         if loops[first] == NOBODY:
             cell = first
             while loops[cell] == NOBODY:
-                loops[cell], cell = count, following[cell]
+                loops[cell] = count
+                cell = following[cell]
             count += 1
     return loops, count
 
@@ -83,7 +87,8 @@ def cycle_through(streets: Streets, snake: np.ndarray) -> np.ndarray:
     following = streets.exits[:, 0].copy()
     fixed = np.zeros(len(following), np.bool_)
     for index in range(1, len(snake)):
-        cell, ahead = snake[index], snake[index - 1]
+        cell = snake[index]
+        ahead = snake[index - 1]
         if fixed[cell] and following[cell] != ahead:
             return following[:0]
         if following[cell] != ahead:
@@ -98,10 +103,12 @@ def cycle_through(streets: Streets, snake: np.ndarray) -> np.ndarray:
     joined = np.arange(count)
     for cell in range(len(following)):
         if streets.partner[cell] > cell and not fixed[cell]:
-            ours, theirs = root(joined, loops[cell]), root(joined, loops[streets.partner[cell]])
+            ours = root(joined, loops[cell])
+            theirs = root(joined, loops[streets.partner[cell]])
             if ours != theirs:
                 _swap(streets, following, cell)
-                joined[ours], count = theirs, count - 1
+                joined[ours] = theirs
+                count = count - 1
     return following if count == 1 else following[:0]
 
 
@@ -131,9 +138,12 @@ def ride_cycle(
         food_place = min(food_place, place[cell])
 
     route = np.empty(count, np.int32)
-    head, passed, steps = snake[0], 0, 0
+    head = snake[0]
+    passed = 0
+    steps = 0
     while passed < food_place:
-        partner, last_free = streets.partner[head], count - len(snake) + steps
+        partner = streets.partner[head]
+        last_free = count - len(snake) + steps
         if partner != NOBODY and passed < place[partner] < min(food_place, last_free):
             cell = following[head]
             while cell != partner:
@@ -142,10 +152,12 @@ def ride_cycle(
                     skipped = following[head]
                     _swap(streets, following, head)
                     while place[skipped] < food_place:
-                        place[skipped], skipped = food_place, following[skipped]
+                        place[skipped] = food_place
+                        skipped = following[skipped]
                     _swap(streets, following, cell)
                     break
                 cell = following[cell]
         head = route[steps] = following[head]
-        passed, steps = place[head], steps + 1
+        passed = place[head]
+        steps = steps + 1
     return route[:steps]

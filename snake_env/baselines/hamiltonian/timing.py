@@ -8,7 +8,7 @@ snake does not grow, so such a move only sets a *due* time before which it must 
 import numpy as np
 
 from snake_env.baselines.hamiltonian.streets import NOBODY, Streets
-from snake_env.engine.jit import helper
+from snake_env.compiler.jit import helper
 
 NEVER = 2**30
 
@@ -19,7 +19,8 @@ def time_body(streets: Streets, snake: np.ndarray, wait: np.ndarray, face_wait: 
     wait[:] = 0
     face_wait[:] = 0
     for index in range(len(snake) - 1, -1, -1):
-        cell, moves = snake[index], len(snake) - index
+        cell = snake[index]
+        moves = len(snake) - index
         wait[cell] = face_wait[streets.faces[cell, 0]] = face_wait[streets.faces[cell, 1]] = moves
 
 
@@ -48,12 +49,18 @@ def time_meals(
     This is Dijkstra's search with a list for each time, supposing that the snake can dawdle.
     `scratch` is int32 (4, 3 * cells + 4).
     """
-    arrival, first, link, entry = scratch[0], scratch[1], scratch[2], scratch[3]
+    arrival = scratch[0]
+    first = scratch[1]
+    link = scratch[2]
+    entry = scratch[3]
     meal[:] = NEVER
     first[: 2 * len(meal) + 2] = NOBODY
     meal[head] = arrival[head] = first[0] = 0
-    entry[0], link[0] = head, NOBODY
-    entries, pending, now = 1, 1, 0
+    entry[0] = head
+    link[0] = NOBODY
+    entries = 1
+    pending = 1
+    now = 0
     while pending:
         index = first[now]
         if index == NOBODY:
@@ -64,13 +71,15 @@ def time_meals(
         pending -= 1
         if meal[cell] != now or arrival[cell] < 0:
             continue
-        left, arrival[cell] = arrival[cell], NOBODY
+        left = arrival[cell]
+        arrival[cell] = NOBODY
         for exit_ in range(2):
             ahead = streets.exits[cell, exit_]
             reached = max(left + 1, wait[ahead] + solid_tail)
             eaten = max(reached, now, due(streets, wait, face_wait, cell, exit_))
             if eaten < meal[ahead]:
-                meal[ahead], arrival[ahead] = eaten, reached
+                meal[ahead] = eaten
+                arrival[ahead] = reached
                 entry[entries] = ahead
                 link[entries] = first[eaten]
                 first[eaten] = entries

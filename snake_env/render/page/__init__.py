@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snake_env import checks, files
+from snake_env import files
+from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.render import palette
 from snake_env.render.palette import Skin
+from snake_env.render.screen import Ground
 
-MOVES_WITH_CHANCES = 20_000  # the last so many, since each takes time and room
+MOVES_WITH_PROBABILITIES = 20_000  # the last so many, since each takes time and room
 Stay = tuple[int, int, int]  # a cell, the first board that has it, and the first that does not
 
 
@@ -33,19 +35,19 @@ class Track(NamedTuple):
     lengths: ArrayLike
     headings: ArrayLike
     health: ArrayLike  # may be empty
-    chances: ArrayLike  # in percent, four for each of the last boards; may be empty
-    ending: Any  # an Explanation, or None
+    probabilities: ArrayLike  # in percent, four for each of the last boards; may be empty
+    ending: "NamedTuple | None"  # its Explanation
 
 
 def game_data(
-    rules: Any,
+    rules: Ground,
     tracks: Sequence[Track],
     food: Iterable[Stay],
     hazards: Iterable[Stay],
     about: Json,
 ) -> Json:
     """`about` has the `title`, the `verdict`, the `unit` of time and the usual `speed`."""
-    series = ("trail", "tips", "spans", "lengths", "headings", "health", "chances")
+    series = ("trail", "tips", "spans", "lengths", "headings", "health", "probabilities")
     snakes = [
         {"name": track.name, "letter": track.letter, "skin": track.skin._asdict()}
         | {"ending": track.ending and track.ending._asdict()}
@@ -57,13 +59,13 @@ def game_data(
         "food": list(food),
         "hazards": list(hazards),
     }
-    board = {"width": rules.width, "height": rules.height, "wrap": rules.wrap}
+    board: Json = {"width": rules.width, "height": rules.height, "wrap": rules.wrap}
     board["series"] = {name: _packed(np.transpose(values)) for name, values in cells.items()}
     return about | board | {"snakes": snakes, "foodColour": palette.FOOD}
 
 
 def percents(player: Any, boards: Any, *seat: int) -> np.ndarray:
-    """A network's chance of each direction on the last boards, before the very last."""
+    """A network's probability for each direction on the last boards, before the very last."""
     if player is None:
         return np.empty(0)
     try:
@@ -73,7 +75,7 @@ def percents(player: Any, boards: Any, *seat: int) -> np.ndarray:
         raise ValueError(
             f"player must be a network from {source}, not {checks.show(player)}"
         ) from None
-    steps = range(len(boards) - 1)[-MOVES_WITH_CHANCES:]
+    steps = range(len(boards) - 1)[-MOVES_WITH_PROBABILITIES:]
     return np.rint(100 * np.array([player.chances(boards[step], *seat) for step in steps]))
 
 

@@ -68,7 +68,7 @@ export function reachable(game, board, head) {
 }
 
 // The four percentages for the move from this board, or null. They cover the last boards.
-export function chancesAt(game, snake, step) {
-  const at = snake.chances.length - 4 * (game.last - step);
-  return at >= 0 && step < game.last ? snake.chances.subarray(at, at + 4) : null;
+export function probabilitiesAt(game, snake, step) {
+  const at = snake.probabilities.length - 4 * (game.last - step);
+  return at >= 0 && step < game.last ? snake.probabilities.subarray(at, at + 4) : null;
 }

@@ -1,5 +1,5 @@
 import { BoardPainter, paintPlot } from "./drawing.js";
-import { boardAt, chancesAt, reachable } from "./game.js";
+import { boardAt, probabilitiesAt, reachable } from "./game.js";
 
 const DIRECTIONS = ["up", "right", "down", "left"];
 const SPEEDS = [1, 2, 5, 10, 25, 100, 500, 2500];
@@ -170,7 +170,7 @@ export class Viewer {
     for (const number of game.snakes.keys()) {
       this.rows[number].text.textContent = this.describe(number);
     }
-    this.showChances(game.snakes[this.chosen]);
+    this.showProbabilities(game.snakes[this.chosen]);
   }
 
   describe(number) {
@@ -182,16 +182,16 @@ export class Viewer {
     return `${letter} ${name}: ${state}`.trim();
   }
 
-  showChances(snake) {
-    const chances = chancesAt(this.game, snake, this.step);
-    const box = this.part("chances");
-    box.hidden = !snake.chances.length;
-    const covered = counted(snake.chances.length / 4);
+  showProbabilities(snake) {
+    const probabilities = probabilitiesAt(this.game, snake, this.step);
+    const box = this.part("probabilities");
+    box.hidden = !snake.probabilities.length;
+    const covered = counted(snake.probabilities.length / 4);
     const why = this.step === this.game.last ? "there is none" : `kept for the last ${covered}`;
-    const note = `The network's probability for the next move${chances ? "" : `: ${why}`}`;
+    const note = `The network's probability for the next move${probabilities ? "" : `: ${why}`}`;
     box.querySelector(".note").textContent = note;
     const bars = DIRECTIONS.map((name, at) =>
-      bar(name, chances ? chances[at] / 100 : 0, chances ? `${chances[at]}%` : "–"),
+      bar(name, probabilities ? probabilities[at] / 100 : 0, probabilities ? `${probabilities[at]}%` : "–"),
     );
     this.part("bars").replaceChildren(...bars);
   }

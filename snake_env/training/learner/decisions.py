@@ -6,10 +6,11 @@ steps apart, which matters more to learning than anything else.
 
 import numpy as np
 
+from snake_env.api.games import Games
+from snake_env.compiler.jit import compiled, inlined, unsigned
 from snake_env.engine import kernel
 from snake_env.engine.batch import Batch, rules_of
-from snake_env.engine.games import Games
-from snake_env.engine.jit import compiled, inlined, unsigned
+from snake_env.engine.engine import Engine
 from snake_env.engine.round_the_head import fill_egocentric
 from snake_env.rules import Ending, Rules
 from snake_env.rules.positions import Position
@@ -24,8 +25,9 @@ class Decisions:
         if (rules.obs_type, rules.action_type) != ("egocentric", "relative"):
             raise ValueError("the built-in learner needs the egocentric view and relative actions")
         self.rules = rules
-        self._games, self._gamma = Games(rules, count), gamma
-        self._games.reset(self._games.all, range(seed, seed + count))
+        self._games = Engine(rules, count)
+        self._gamma = gamma
+        Games(self._games).reset(self._games.all, range(seed, seed + count))
         self._tally = np.zeros(2, np.int64)
 
     def observe(self, observations: np.ndarray, masks: np.ndarray) -> None:
@@ -67,9 +69,11 @@ def _play(
 ) -> None:
     for index in range(len(batch.games)):
         i = unsigned(index)
-        rules, game = rules_of(batch, i), batch.games[i]
+        rules = rules_of(batch, i)
+        game = batch.games[i]
         direction = kernel.direction_of(rules, game, actions[i])
-        reward, discount = 0.0, 1.0
+        reward = 0.0
+        discount = 1.0
         while direction >= 0 and not kernel.is_over(rules, game):
             reward += discount * kernel.move(batch, i, direction)
             if game.ending == Ending.STARVED.value:  # or circling for ever would look safe
@@ -81,7 +85,8 @@ def _play(
             tally[_GAMES] += 1
             tally[_WINS] += game.ending == Ending.WON.value
             kernel.begin_next(batch, i, start)
-        rewards[i], discounts[i] = reward, discount
+        rewards[i] = reward
+        discounts[i] = discount
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.engine.jit import compiled
+from snake_env.compiler.jit import compiled
 
 
 class Layer(NamedTuple):
@@ -13,11 +13,11 @@ class Layer(NamedTuple):
     bias: np.ndarray  # (outputs,)
 
 
-def new_layers(sizes: list[int], chance: np.random.Generator) -> list[Layer]:
+def new_layers(sizes: list[int], rng: np.random.Generator) -> list[Layer]:
     """He's initialisation. The last layer starts near 0, so the first policy is uniform."""
     layers = []
     for inputs, outputs in pairwise(sizes):
-        weight = chance.normal(0, np.sqrt(2 / inputs), (inputs, outputs))
+        weight = rng.normal(0, np.sqrt(2 / inputs), (inputs, outputs))
         layers.append(Layer(weight.astype(np.float32), np.zeros(outputs, np.float32)))
     layers[-1].weight[:] *= 0.01
     return layers
@@ -33,15 +33,15 @@ def forward(layers: list[Layer], inputs: np.ndarray) -> list[np.ndarray]:
     return [*values, values[-1] @ weight + bias]
 
 
-def backward(layers: list[Layer], values: list[np.ndarray], slopes: np.ndarray) -> list[Layer]:
-    """The gradient of a loss, given `forward`'s values and the loss's slope at each output."""
-    ones = np.ones(len(slopes), slopes.dtype)  # a product sums rows faster than `sum` does
+def backward(layers: list[Layer], values: list[np.ndarray], gradient: np.ndarray) -> list[Layer]:
+    """The gradient of a loss, given `forward`'s values and the loss's gradient at each output."""
+    ones = np.ones(len(gradient), gradient.dtype)  # a product sums rows faster than `sum` does
     gradients = []
     for index in reversed(range(len(layers))):
-        gradients.append(Layer(values[index].T @ slopes, ones @ slopes))
+        gradients.append(Layer(values[index].T @ gradient, ones @ gradient))
         if index:
-            slopes = slopes @ layers[index].weight.T
-            _clear_where_inactive(slopes, values[index])
+            gradient = gradient @ layers[index].weight.T
+            _clear_where_inactive(gradient, values[index])
     return gradients[::-1]
 
 
@@ -53,7 +53,7 @@ def _add_bias_and_rectify(values: np.ndarray, bias: np.ndarray) -> None:
 
 
 @compiled
-def _clear_where_inactive(slopes: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(slopes)):
-        for unit in range(slopes.shape[1]):
-            slopes[row, unit] *= np.float32(values[row, unit] > 0)
+def _clear_where_inactive(gradient: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(gradient)):
+        for unit in range(gradient.shape[1]):
+            gradient[row, unit] *= np.float32(values[row, unit] > 0)

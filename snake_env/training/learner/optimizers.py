@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snake_env.engine.jit import compiled, inlined
+from snake_env.compiler.jit import compiled, inlined
 
 _MOMENTUM = np.float32(0.9)
 _SMALLEST = np.float32(1e-20)
@@ -12,7 +12,8 @@ class Adam:
     """Kingma and Ba (2015): each number moves by its gradient's mean over its gradient's size."""
 
     def __init__(self, parameters: np.ndarray, rate: float) -> None:
-        self._parameters, self._rate = parameters.reshape(-1), rate
+        self._parameters = parameters.reshape(-1)
+        self._rate = rate
         self._mean, self._square = np.zeros((2, parameters.size), np.float32)
         self._steps = 0
 
@@ -29,7 +30,9 @@ class Muon:
     """Jordan and others (2024): a matrix moves equally far in each direction of its momentum."""
 
     def __init__(self, matrix: np.ndarray, rate: float, decay: float) -> None:
-        self._matrix, self._rate, self._decay = matrix, rate, decay
+        self._matrix = matrix
+        self._rate = rate
+        self._decay = decay
         self._momentum = np.zeros_like(matrix)
 
     def step(self, gradient: np.ndarray, share: float) -> None:

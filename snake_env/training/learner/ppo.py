@@ -1,21 +1,21 @@
 """Proximal policy optimisation (Schulman and others, 2017).
 
 Play a little, work out which choices went better than expected, and make those a little more
-likely. One network gives a score for each action and, in its last column, the position's value.
+likely. One network gives a logit for each action and, in its last column, the position's value.
 """
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from snake_env.engine.jit import compiled, inlined
+from snake_env.compiler.jit import compiled, inlined
 from snake_env.training.learner.decisions import ACTIONS
 from snake_env.training.learner.network import Layer, backward, forward
 from snake_env.training.learner.optimizers import Adam, Muon
 from snake_env.training.learner.recipes import Recipe
 
 CLIP = 0.2  # a choice gains nothing from becoming more than this much likelier, or less likely
-_LOWEST_SCORE = np.float32(-25)  # below the best. Its chance is as good as 0, but has a logarithm
+_LOWEST_LOGIT = np.float32(-25)  # below the best: as good as never, but with a logarithm
 
 
 class Choices(Protocol):
@@ -31,14 +31,16 @@ class Samples(NamedTuple):
     observations: np.ndarray
     masks: np.ndarray
     actions: np.ndarray
-    chances: np.ndarray  # of the action, when it was taken
+    probabilities: np.ndarray  # of the action, when it was taken
     advantages: np.ndarray  # how much better it went than expected
     returns: np.ndarray  # what the value should have been
 
 
 class Learner:
-    def __init__(self, layers: list[Layer], recipe: Recipe, chance: np.random.Generator) -> None:
-        self.layers, self._recipe, self._chance = layers, recipe, chance
+    def __init__(self, layers: list[Layer], recipe: Recipe, rng: np.random.Generator) -> None:
+        self.layers = layers
+        self._recipe = recipe
+        self._rng = rng
         self._optimizers: list[tuple[Adam | Muon, Adam]] = [
             (Muon(weight, recipe.muon_rate, recipe.weight_decay), Adam(bias, recipe.adam_rate))
             for weight, bias in layers[:-1]
@@ -53,24 +55,24 @@ class Learner:
         masks = np.empty((rollout + 1, count, ACTIONS), np.int8)
         values = np.empty((rollout + 1, count), np.float32)
         actions = np.empty(shape, np.int64)
-        chances, rewards, discounts, advantages = np.empty((4, *shape), np.float32)
-        draws = self._chance.random(shape, np.float32)
+        probabilities, rewards, discounts, advantages = np.empty((4, *shape), np.float32)
+        draws = self._rng.random(shape, np.float32)
         for t in range(rollout + 1):
             games.observe(observations[t], masks[t])
             outputs = forward(self.layers, observations[t])[-1]
             values[t] = outputs[:, ACTIONS]
             if t < rollout:  # of the last position, only the value is needed
-                draw_actions(outputs, masks[t], draws[t], actions[t], chances[t])
+                draw_actions(outputs, masks[t], draws[t], actions[t], probabilities[t])
                 games.play(actions[t], rewards[t], discounts[t])
         estimate_advantages(rewards, discounts, values, self._recipe.gae_lambda, advantages)
         returns = advantages + values[:-1]
-        columns = observations[:-1], masks[:-1], actions, chances, advantages, returns
+        columns = observations[:-1], masks[:-1], actions, probabilities, advantages, returns
         return Samples(*[column.reshape(rollout * count, *column.shape[2:]) for column in columns])
 
     def improve(self, samples: Samples, remaining: float) -> None:
         """Learn from each sample once. Rates and exploration fall with the share `remaining`."""
         recipe = self._recipe
-        order = self._chance.permutation(len(samples.actions))
+        order = self._rng.permutation(len(samples.actions))
         for rows in order.reshape(-1, recipe.batch):
             batch = Samples(*[column.take(rows, axis=0) for column in samples])
             found = gradients(self.layers, batch, remaining * recipe.entropy, recipe.value_weight)
@@ -88,37 +90,38 @@ def gradients(
         - entropy_bonus * entropy
         + value_weight * (value - return) ** 2 / 2
 
-    where `ratio` is the action's chance now over its chance then, and advantages are standardised.
+    where `ratio` is the action's probability now over what it was, and advantages are standardised.
     """
     values = forward(layers, batch.observations)
     outputs = values[-1]
     centred = batch.advantages - batch.advantages.mean()
     advantages = centred / (np.sqrt(centred @ centred / len(centred)) + 1e-8)
-    slopes = np.empty_like(outputs)
-    _fill_policy_slopes(outputs, batch._replace(advantages=advantages), entropy_bonus, slopes)
-    slopes[:, ACTIONS] = value_weight * (outputs[:, ACTIONS] - batch.returns)
-    slopes /= len(slopes)
-    return backward(layers, values, slopes)
+    gradient = np.empty_like(outputs)
+    _fill_policy_gradient(outputs, batch._replace(advantages=advantages), entropy_bonus, gradient)
+    gradient[:, ACTIONS] = value_weight * (outputs[:, ACTIONS] - batch.returns)
+    gradient /= len(gradient)
+    return backward(layers, values, gradient)
 
 
 @compiled
-def _fill_policy_slopes(
-    outputs: np.ndarray, batch: Samples, entropy_bonus: float, slopes: np.ndarray
+def _fill_policy_gradient(
+    outputs: np.ndarray, batch: Samples, entropy_bonus: float, gradient: np.ndarray
 ) -> None:
     for row in range(len(outputs)):
-        scores, weights, total = _policy(outputs[row], batch.masks[row])
-        taken, advantage = batch.actions[row], batch.advantages[row]
-        ratio = weights[taken] / total / batch.chances[row]
+        logits, weights, total = _policy(outputs[row], batch.masks[row])
+        taken = batch.actions[row]
+        advantage = batch.advantages[row]
+        ratio = weights[taken] / total / batch.probabilities[row]
         is_clipped = ratio > 1 + CLIP if advantage > 0 else ratio < 1 - CLIP
-        push = 0.0 if is_clipped else ratio * advantage
-        mean_score = np.float32(0)
+        surrogate = 0.0 if is_clipped else ratio * advantage
+        mean_logit = np.float32(0)
         for action in range(ACTIONS):
-            mean_score += weights[action] * scores[action] / total
+            mean_logit += weights[action] * logits[action] / total
         for action in range(ACTIONS):
-            chance = weights[action] / total
-            gain = push * ((action == taken) - chance)
-            gain += entropy_bonus * chance * (mean_score - scores[action])
-            slopes[row, action] = -gain
+            probability = weights[action] / total
+            gain = surrogate * ((action == taken) - probability)
+            gain += entropy_bonus * probability * (mean_logit - logits[action])
+            gradient[row, action] = -gain
 
 
 @compiled
@@ -127,14 +130,15 @@ def draw_actions(
     masks: np.ndarray,
     draws: np.ndarray,
     actions: np.ndarray,
-    chances: np.ndarray,
+    probabilities: np.ndarray,
 ) -> None:
-    """Pick an action in each row by a draw from 0 to 1, and note the chance that it had."""
+    """Pick an action in each row by a draw from 0 to 1, and note the probability that it had."""
     for row in range(len(outputs)):
         _, weights, total = _policy(outputs[row], masks[row])
         draw = draws[row] * total
         action = int(draw >= weights[0]) + int(draw >= weights[0] + weights[1])
-        actions[row], chances[row] = action, weights[action] / total
+        actions[row] = action
+        probabilities[row] = weights[action] / total
 
 
 Three = tuple[np.float32, np.float32, np.float32]
@@ -142,15 +146,15 @@ Three = tuple[np.float32, np.float32, np.float32]
 
 @inlined
 def _policy(outputs: np.ndarray, mask: np.ndarray) -> tuple[Three, Three, np.float32]:
-    """Softmax over the safe actions: scores less the best, their exponentials, and the sum."""
+    """Softmax over the safe actions: logits less the best, their exponentials, and the sum."""
     masked = np.float32(-1e30)
     straight = outputs[0] if mask[0] else masked
     left = outputs[1] if mask[1] else masked
     right = outputs[2] if mask[2] else masked
     best = max(straight, left, right)
-    straight = max(straight - best, _LOWEST_SCORE)
-    left = max(left - best, _LOWEST_SCORE)
-    right = max(right - best, _LOWEST_SCORE)
+    straight = max(straight - best, _LOWEST_LOGIT)
+    left = max(left - best, _LOWEST_LOGIT)
+    right = max(right - best, _LOWEST_LOGIT)
     weights = np.exp(straight), np.exp(left), np.exp(right)
     return (straight, left, right), weights, weights[0] + weights[1] + weights[2]
 
@@ -168,6 +172,6 @@ def estimate_advantages(
         advantage = 0.0
         for t in range(len(rewards) - 1, -1, -1):
             discount = discounts[t, game]
-            surprise = rewards[t, game] + discount * values[t + 1, game] - values[t, game]
-            advantage = surprise + discount * gae_lambda * advantage
+            td_error = rewards[t, game] + discount * values[t + 1, game] - values[t, game]
+            advantage = td_error + discount * gae_lambda * advantage
             advantages[t, game] = advantage

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, fields, replace
 
-from snake_env import checks
+from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.rules import Rules, make_rules
-from snake_env.rules.options import OPTIONS
+from snake_env.rules.options import LAYOUT_OPTIONS, OPTIONS
 from snake_env.rules.ruleset import usual_starvation
 
 MAX_STEPS = 10**11
 MAX_RADIUS = 16
 VIEW: Json = {"obs_type": "egocentric", "action_type": "relative"}
 _REWARDS = [name for name, option in OPTIONS.items() if option.changes == "rewards"]
+UNDERSTOOD = (*LAYOUT_OPTIONS, "num_food", "wrap", "solid_tail", "reverse", "starve_after")
 _USUAL_SIDE = 10
 
 
@@ -135,7 +136,7 @@ def game_options(options: Json, recipe: Recipe) -> Json:
     return VIEW | tuned | options
 
 
-def doubts(options: Json) -> list[str]:
+def untuned_for(options: Json) -> list[str]:
     """The ways in which this game differs from those that the recipes win."""
     rules = make_rules(**options)
     boards = rules.listed or [rules]
@@ -148,9 +149,10 @@ def doubts(options: Json) -> list[str]:
         "scatter levels": rules.levels == "scatter",
         "a wrapped board": rules.wrap,
         "a short starve_after": is_hungry,
+        rules.beyond(UNDERSTOOD): bool(rules.beyond(UNDERSTOOD)),
         "your own rewards": any(name in options for name in _REWARDS),
     }
-    return [doubt for doubt, applies in found.items() if applies]
+    return [difference for difference, applies in found.items() if applies]
 
 
 def _has_obstacles(rules: Rules) -> bool:

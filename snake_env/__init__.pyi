@@ -1,0 +1,19 @@
+# What `import snake_env` offers. Each name is loaded on first use, since most bring in numba.
+from . import arena as arena
+from . import baselines as baselines
+from . import jax as jax
+from . import sb3 as sb3
+from .engine.generators import generate_level as generate_level
+from .env import SnakeEnv as SnakeEnv
+from .evaluation import evaluate as evaluate
+from .interactive.person import play as play
+from .recording import RecordReplays as RecordReplays
+from .replay import Replay as Replay
+from .rules import Board as Board
+from .rules import Ending as Ending
+from .rules import Options as Options
+from .rules import State as State
+from .rules import Terrain as Terrain
+from .training.running import train as train
+from .vector import States as States
+from .version import __version__ as __version__

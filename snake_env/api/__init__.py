@@ -1,0 +1,1 @@
+"""The one shell under the envs and batches of both games."""

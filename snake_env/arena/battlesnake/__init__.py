@@ -1,0 +1,1 @@
+"""Battlesnake's HTTP API: its JSON, and a server that answers it."""

@@ -1,0 +1,199 @@
+"""Battlesnake's JSON, to and from boards. Its y points up, and ours down."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from snake_env.arena.engine.engine import Engine
+from snake_env.arena.rules import positions
+from snake_env.arena.rules.board import Board, letter_of
+from snake_env.arena.rules.options import (
+    MAX_SIDE,
+    MAX_SNAKES_SERVED,
+    MIN_SIDE,
+    OPTIONS,
+    Rules,
+    make_rules,
+)
+from snake_env.base import checks
+from snake_env.files import Json
+from snake_env.rules import geometry
+
+MOVES = geometry.NAMES
+_LONGEST_ID = 200
+_SETTINGS = {
+    "food_chance": "foodSpawnChance",
+    "min_food": "minimumFood",
+    "hazard_damage": "hazardDamagePerTurn",
+}
+UNDERSTOOD = ("num_snakes", "ruleset", "width", "height", "shrink_every", "solo", *_SETTINGS)
+_SQUAD = ("allowBodyCollisions", "sharedElimination", "sharedHealth", "sharedLength")
+Cells = list[tuple[int, int]]
+
+
+class Request(NamedTuple):
+    board: Board
+    me: int
+    ids: list[str]  # of the snakes, by their numbers
+
+
+def to_json(board: Board, me: int, game_id: str, timeout_ms: int, last_seen: Board) -> Json:
+    """The body of a request to snake `me`. If it is out, it has its body from `last_seen`."""
+    rules = board.rules
+
+    def points(cells: Any) -> list[Json]:
+        return [{"x": x, "y": rules.height - 1 - y} for x, y in cells.tolist()]
+
+    def snake(shown: Board, number: int) -> Json:
+        body = points(shown.snakes[number])
+        about = {"id": f"snake_{number}", "name": letter_of(number), "latency": "0"}
+        state = {"health": board.health[number], "body": body, "head": body[0], "length": len(body)}
+        looks = {"color": "#888888", "head": "default", "tail": "default"}
+        return about | state | {"shout": "", "squad": "", "customizations": looks}
+
+    settings = {theirs: getattr(rules, ours) for ours, theirs in _SETTINGS.items()}
+    settings |= {"hazardMap": "", "hazardMapAuthor": "", "squad": dict.fromkeys(_SQUAD, False)}
+    settings["royale"] = {"shrinkEveryNTurns": rules.shrink_every}
+    name = "solo" if rules.solo and rules.ruleset == "standard" else rules.ruleset
+    ruleset = {"name": name, "version": "gymnasium-snake", "settings": settings}
+    game = {"id": game_id, "ruleset": ruleset, "map": "standard", "timeout": timeout_ms}
+    return {
+        "game": game | {"source": ""},
+        "turn": board.turn,
+        "board": {
+            "height": rules.height,
+            "width": rules.width,
+            "snakes": [snake(board, number) for number in board.alive],
+            "food": points(board.food),
+            "hazards": points(board.hazards),
+        },
+        "you": snake(board if me in board.alive else last_seen, me),
+    }
+
+
+def identity(body: object) -> tuple[str, str]:
+    """The ids of the game and of the snake that is asked."""
+    game, you = (_id_of(_field(body, name, dict)) for name in ("game", "you"))
+    return game, you
+
+
+def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) -> Request:
+    """Snakes keep the numbers that `known_ids` gives them. Raise ValueError for a bad board."""
+    given = _field(body, "board", dict)
+    listed = _field(given, "snakes", list)
+    snakes = {_id_of(snake): snake for snake in listed}
+    ids = list(known_ids) if snakes.keys() <= set(known_ids) else list(snakes)
+    you = identity(body)[1]
+    if (
+        you not in (ids if may_be_out else snakes)
+        or len(snakes) < len(listed)
+        or len(ids) > MAX_SNAKES_SERVED
+    ):
+        raise ValueError(
+            f"'you' must be among at most {MAX_SNAKES_SERVED} snakes, each with its own id"
+        )
+    width, height = (
+        checks.whole_number(side, given.get(side), MIN_SIDE, MAX_SIDE)
+        for side in ("width", "height")
+    )
+    you_first = sorted(snakes, key=lambda each: each != you)
+    bodies = {each: _cells(_field(snakes[each], "body", list), height) for each in you_first}
+    rules, is_known = _rules(body["game"], list(bodies.values()))
+    rules = rules.but(width=width, height=height, num_snakes=len(ids))
+    rules = rules.but(solo=rules.solo or len(ids) == 1)
+    if not is_known:
+        bodies = _without_overlaps(bodies)
+    # Some maps put food under snakes, or keep notes in hazards off the board.
+    taken = {cell for cells in bodies.values() for cell in cells}
+    stacks = Counter(_cells(given.get("hazards") or [], height))
+    hazards = [
+        cell
+        for cell, count in stacks.items()
+        for _ in range(min(count, positions.MAX_HAZARDS_A_CELL))
+    ]
+    position = {
+        "snakes": [
+            {"body": bodies[each], "health": _field(snakes[each], "health", int)}
+            if each in bodies
+            else None
+            for each in ids
+        ],
+        "food": list(set(_cells(given.get("food") or [], height)) - taken),
+        "hazards": [(x, y) for x, y in hazards if 0 <= x < width and 0 <= y < height],
+        "turn": body.get("turn"),
+    }
+
+    def as_sent(cell: re.Match[str]) -> str:
+        return f"[{cell[1]}, {height - 1 - int(cell[2])}]"
+
+    try:
+        checked = positions.checked_position(rules, position)
+    except ValueError as error:
+        raise ValueError(re.sub(r"\[(-?\d+), (-?\d+)\]", as_sent, str(error))) from None
+    spare = Engine.spare(rules)
+    spare.set_position(0, checked)
+    return Request(spare.board(0), ids.index(you), ids)
+
+
+def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
+    """The nearest of our rules, and whether they are the ones that were named."""
+    ruleset = _part(game, "ruleset")
+    name = str(ruleset.get("name", "standard"))
+    settings = _part(ruleset, "settings")
+    is_known = name in (*OPTIONS["ruleset"].words, "solo")
+    joints = (pair for cells in bodies for pair in pairwise(cells))
+    has_gap = any(abs(a[0] - b[0]) + abs(a[1] - b[1]) > 1 for a, b in joints)
+    wraps = "wrapped" in name or (has_gap and not is_known)
+    options: Json = {"ruleset": "royale" if name == "royale" else "standard"}
+    if "constrictor" in name:
+        options["ruleset"] = "wrapped_constrictor" if wraps else "constrictor"
+    elif wraps:
+        options["ruleset"] = "wrapped"
+    numbers = {ours: settings.get(theirs) for ours, theirs in _SETTINGS.items()}
+    numbers["shrink_every"] = _part(settings, "royale").get("shrinkEveryNTurns") or None
+    for ours, value in numbers.items():
+        if type(value) is int:
+            options[ours] = min(max(value, OPTIONS[ours].least), OPTIONS[ours].most or value)
+    return make_rules(solo=name == "solo", **options), is_known
+
+
+def _without_overlaps(bodies: dict[str, Cells]) -> dict[str, Cells]:
+    """In squad games, bodies cross. Cut each off where it meets an earlier one, or itself."""
+    kept = {}
+    taken = set[tuple[int, int]]()
+    for snake_id, cells in bodies.items():
+        free: Cells = []
+        for cell in cells:
+            if cell in taken and free[-1:] != [cell]:
+                break
+            free.append(cell)
+            taken.add(cell)
+        if free or not cells:
+            kept[snake_id] = free
+    return kept
+
+
+def _cells(points: object, height: int) -> Cells:
+    if not isinstance(points, list):
+        raise ValueError(f"expected a list of points, not {checks.show(points)}")
+    return [(_field(point, "x", int), height - 1 - _field(point, "y", int)) for point in points]
+
+
+def _id_of(thing: object) -> str:
+    if len(found := _field(thing, "id", str)) > _LONGEST_ID:
+        raise ValueError(f"an id may have at most {_LONGEST_ID} characters")
+    return found
+
+
+def _part(parent: Json, name: str) -> Json:
+    """An object that may be left out."""
+    return parent[name] if isinstance(parent.get(name), dict) else {}
+
+
+def _field(parent: object, name: str, kind: type) -> Any:
+    if not isinstance(parent, dict) or type(parent.get(name)) is not kind:
+        word = {dict: "an object", list: "a list", str: "a text", int: "a whole number"}[kind]
+        raise ValueError(f"expected {name!r}, as {word}, in {checks.show(parent)}")
+    return parent[name]

@@ -1,0 +1,1 @@
+"""The arena's boards as pictures, text and pages."""

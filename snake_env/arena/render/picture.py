@@ -1,0 +1,74 @@
+"""An arena board as a picture. Each snake wears its letter, so colour is not all that differs."""
+
+import numpy as np
+from PIL import Image
+
+from snake_env.arena.render.glyphs import SKINS, skin_of
+from snake_env.arena.rules.board import Board, letter_of
+from snake_env.arena.rules.options import Rules
+from snake_env.render import palette, picture
+from snake_env.render import pen as parts
+from snake_env.render.palette import HAZARD, Colour
+
+_HAZARD_FLOOR = palette.blend(palette.FLOOR, HAZARD, 0.4)
+
+
+def draw(
+    board: Board,
+    size: int | None = None,
+    before: Board | None = None,
+    progress: float = 1.0,
+    frame: Rules | None = None,
+) -> Image.Image:
+    """As `picture.draw`. Every board of an env has the same size, so `frame` changes nothing."""
+    rules = board.rules
+    cell = parts.cell_pixels(rules, size)
+    pen = parts.Pen(rules, max(cell, parts.DETAILED_FROM))
+    if before is None or progress >= 1 or not follows(board, before):
+        before = board
+        progress = 1.0
+    for x, y in np.unique(board.hazards, axis=0).tolist():
+        pen.bar(x - 0.5, y, 1, 0, 0.5, _HAZARD_FLOOR)
+        pen.cross(x, y, 0.16, HAZARD)
+    parts.draw_food(pen, (before if progress < 0.7 else board).food)
+    for number in board.alive:
+        snake = _unstacked(board.snakes[number])
+        skin = skin_of(number)
+        parts.draw_snake(pen, snake, _unstacked(before.snakes[number]), progress, skin)
+        for x, y in snake[1:-1].tolist():
+            pen.letter(x, y, letter_of(number), palette.BACKGROUND)
+        parts.draw_head(pen, snake[0], board.headings[number], progress, skin)
+        if len(snake) < 3:  # no body to write on yet, so beside the head
+            x, y = snake[0]
+            pen.letter(x + (0.7 if x == 0 else -0.7), y - 0.25, letter_of(number), skin.head)
+    field = pen.finished().resize((cell * rules.width, cell * rules.height))
+    return parts.framed(field, cell, rules)
+
+
+def follows(board: Board, before: Board) -> bool:
+    is_next = board.rules is before.rules and board.turn == before.turn + 1
+    return is_next and all(
+        np.array_equal(board.snakes[number][1:2], before.snakes[number][:1])
+        for number in board.alive
+    )
+
+
+def landmarks(board: Board) -> list[int]:
+    return [board.snakes[number][0, 1] for number in board.alive] or [0]
+
+
+def colours() -> list[Colour]:
+    found = [*picture.colours(), HAZARD, _HAZARD_FLOOR]
+    for skin in SKINS[1:]:
+        found += [palette.blend(skin.tail, skin.neck, step / 7) for step in range(8)]
+        found += [palette.blend(skin.neck, palette.FLOOR, step / 5) for step in range(1, 5)]
+        found.append(skin.head)
+    return found
+
+
+def png(board: Board) -> bytes:
+    return parts.as_png(draw(board, 320))
+
+
+def _unstacked(snake: np.ndarray) -> np.ndarray:
+    return snake[np.append(True, (snake[1:] != snake[:-1]).any(axis=1))]

@@ -1,0 +1,102 @@
+"""How this package calls numba."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import config
+
+from snake_env.compiler.cache import DiskCache
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Record = np.record  # one element of a structured array
+# An unsigned index spares numba its check for a negative one, but its sum with a signed is a float.
+unsigned = cast(Callable[[int | np.integer], int], np.uint64)
+signed = cast(Callable[[int | np.integer], int], np.int64)
+_WIDTHS = {bool: np.bool_, int: np.int64, float: np.float64}
+
+# With numba's runtime off, passing an array to a helper counts no references, which would
+# cost more than the move itself. The price: compiled code can't allocate, so callers do.
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    return _called_from_python(function, nogil=True)
+
+
+def holding_gil(function: Function) -> Function:
+    """Like `compiled`, for a function that is over too soon to be worth releasing the GIL."""
+    return _called_from_python(function)
+
+
+def allocating(function: Function) -> Function:
+    """Like `compiled`, for a function that makes arrays and runs long enough to afford it."""
+    return _called_from_python(function, nogil=True, _nrt=True)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """A helper on a hot path, pasted into its callers."""
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+class Direct:
+    """Skips numba's look at the argument types, which would cost more than a move.
+
+    Every `call` must have the types that the first one had.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function: Any = function
+        self.call = function if config.DISABLE_JIT else self._first_call
+
+    def _first_call(self, *arguments: object) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
+def record_type(fields: Sequence[tuple[str, type]]) -> np.dtype:
+    """A dtype whose elements have their fields as attributes, compiled or not."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+
+
+def records_of(rows: Sequence[Mapping[str, object]]) -> np.ndarray:
+    """An array with a record for each dict of bools, ints and floats."""
+    names = sorted(rows[0], key=lambda name: isinstance(rows[0][name], bool))  # to leave no gaps
+    dtype = record_type([(name, _WIDTHS[type(rows[0][name])]) for name in names])
+    return np.array([tuple(row[name] for name in names) for row in rows], dtype)
+
+
+def _compile(function: Function, **flags: bool) -> Any:
+    return cast(Any, numba.njit)(**_FLAGS | flags)(function)
+
+
+def _called_from_python(function: Function, **flags: bool) -> Function:
+    if config.DISABLE_JIT:
+        return cast(Function, _interpreted(function))
+    dispatcher = _compile(function, **flags)
+    dispatcher._cache = DiskCache(function)
+    return dispatcher
+
+
+def _interpreted(function: Callable[..., object]) -> Callable[..., object]:
+    """For NUMBA_DISABLE_JIT=1. As in compiled code, integers wrap and results are Python's own."""
+
+    def plain(value: object) -> object:
+        if type(value) is tuple:
+            return tuple(map(plain, value))
+        return value.item() if isinstance(value, np.generic) else value
+
+    @functools.wraps(function)
+    def run(*arguments: object) -> object:
+        with np.errstate(over="ignore"):
+            return plain(function(*arguments))
+
+    return run

@@ -1,0 +1,67 @@
+"""SplitMix64 (Steele, Lea and Flood, 2014), so that no NumPy release changes a game."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from snake_env.base import checks
+from snake_env.compiler.jit import Record, helper, holding_gil
+
+Seeds = int | Sequence[int | None] | np.ndarray | None
+INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def seed_bits(seed: object) -> int:
+    """A user's seed, of any size, as 64 bits."""
+    number = checks.whole_number("seed", seed, 0)
+    if number < 2**64:
+        return number
+    digest = hashlib.sha256(hex(number).encode()).digest()
+    return int.from_bytes(digest[:8], "little")
+
+
+def seeds_for_each(seeds: Seeds, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The bits of `seeds + i`, or of entry `i` of a list; and which entries are not None."""
+    if not isinstance(seeds, list | tuple | range | np.ndarray):
+        first = checks.whole_number("seed", seeds, 0)
+        if first + count < 2**64:
+            return np.uint64(first) + np.arange(count, dtype=np.uint64), np.ones(count, np.bool_)
+        seeds = range(first, first + count)
+    array = seeds if isinstance(seeds, np.ndarray) else np.array(seeds, object)
+    if array.shape != (count,):
+        raise ValueError(f"expected {count} seeds, one a game, not {checks.show(seeds)}")
+    if array.dtype.kind in "iu" and array.min(initial=0) >= 0:
+        return array.astype(np.uint64), np.ones(count, np.bool_)
+    bits = [0 if seed is None else seed_bits(seed) for seed in array]
+    return np.array(bits, np.uint64), np.array([seed is not None for seed in array], np.bool_)
+
+
+@helper
+def scramble(bits: np.uint64) -> np.uint64:
+    bits = (bits ^ (bits >> np.uint64(30))) * MULTIPLIERS[0]
+    bits = (bits ^ (bits >> np.uint64(27))) * MULTIPLIERS[1]
+    return bits ^ (bits >> np.uint64(31))
+
+
+@helper
+def draw(game: Record) -> np.uint64:
+    """The next 64 bits of the stream in a record's field `random`."""
+    game.random += INCREMENT
+    return scramble(game.random)
+
+
+@helper
+def draw_below(game: Record, limit: int) -> int:
+    """For limits up to 2**22; 42 random bits keep each probability true to a part in a million."""
+    bits = draw(game) >> np.uint64(22)
+    return int(np.int64((bits * np.uint64(limit)) >> np.uint64(42)))
+
+
+@holding_gil
+def reseed(games: np.ndarray, seeds: np.ndarray, is_given: np.ndarray) -> None:
+    """Give running games another future."""
+    for k in range(len(games)):
+        if is_given[k]:
+            games[k].random = scramble(seeds[k])

@@ -1,0 +1,80 @@
+"""One game, by the shortest path to the kernel: each Python call would cost a tenth of a step."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from snake_env.api.games import BaseGame, Games
+from snake_env.base import checks
+from snake_env.compiler.jit import Direct
+from snake_env.engine import one_game
+from snake_env.engine.base_engine import Info
+from snake_env.engine.engine import Engine
+from snake_env.rules import Ending, Rules
+
+_PLAIN_INTEGERS = (int, np.int64)
+_WON = int(Ending.WON)
+
+
+class Game(BaseGame[Engine]):
+    def __init__(self, games: Games[Engine], index: int = 0) -> None:
+        super().__init__(games, index)
+        observer = self.engine.observer
+        self.rules = self.engine.rules
+        self._num_actions = self.rules.num_actions
+        self._has_levels = bool(self.rules.levels)
+        self._blank = partial(np.empty, observer.shape, np.dtype(observer.dtype))
+        self._blank_mask = partial(np.empty, self._num_actions, np.dtype(np.int8))
+        self._step, self._observe = map(Direct, one_game.with_fill(observer.fill))
+
+    @classmethod
+    def alone(cls, rules: Rules) -> "Game":
+        return cls(Games(Engine(rules)))
+
+    def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
+        """Return what `Env.step` does."""
+        games = self.games
+        if not games.started:
+            games.require_start()
+        if not (type(action) in _PLAIN_INTEGERS and 0 <= action < self._num_actions):  # type: ignore[operator]
+            action = checks.actions(action, 1, self._num_actions)[0]
+        observation = self._blank()
+        mask = self._blank_mask()
+        games.lock.acquire()  # quicker than `with`
+        try:
+            outcome = self._step.call(self.engine.batch, self.which, action, mask, observation)
+            reward, terminated, truncated, score, length, ending = outcome
+            info = {
+                "score": score,
+                "length": length,
+                "ending": ending,
+                "is_success": ending == _WON,
+                "action_mask": mask,
+            }
+            if self._has_levels:
+                info["level"] = self.engine.level_of(self.index)
+        finally:
+            games.lock.release()
+        return observation, reward, terminated, truncated, info
+
+    def observe(self) -> tuple[np.ndarray, Info]:
+        """Return what `Env.reset` does."""
+        observation = self._blank()
+        mask = self._blank_mask()
+        with self.games as engine:
+            score, length, ending = self._observe.call(engine.batch, self.which, mask, observation)
+            info: Info = {"score": score, "length": length, "ending": ending}
+            info |= {"is_success": ending == _WON, "action_mask": mask}
+            if self._has_levels:
+                info["level"] = engine.level_of(self.index)
+        return observation, info
+
+    def action_mask(self) -> np.ndarray:
+        return self.games.report(self.which).action_mask[0]
+
+    def heading(self) -> int:
+        return self.engine.batch.games["heading"].item(self.index)
+
+    def is_over(self) -> bool:
+        return self.engine.batch.games["ending"].item(self.index) != Ending.NONE
