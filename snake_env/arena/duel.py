@@ -33,6 +33,7 @@ class DuelEngine(Engine):
         super().__init__(rules, count, max_steps, is_duel=True)
         self.make_again = partial(DuelEngine, rules, count, max_steps, opponents)
         self._opponents = dict(enumerate(opponents, 1))
+        self._has_listeners = not all(seat.is_native for seat in opponents)
         self._is_live = True
 
     def blank(self, count: int) -> Self:
@@ -45,8 +46,13 @@ class DuelEngine(Engine):
         super().reset(which, position, is_seeded)
 
     def checked_moves(self, which: np.ndarray, actions: ArrayLike) -> np.ndarray:
+        return self.everyones_moves(which, actions, np.flatnonzero(~self.report(which).ended))
+
+    def everyones_moves(
+        self, which: np.ndarray, actions: ArrayLike, rows: np.ndarray | slice
+    ) -> np.ndarray:
+        """The opponents are asked only in these rows, whose games are still on."""
         directions = super().checked_moves(which, actions).repeat(self.rules.num_snakes, axis=1)
-        rows = np.flatnonzero(~self.report(which).ended)
         for me, seat in self._opponents.items():
             if not (self._is_live or seat.is_native):
                 raise ValueError("simulate needs a shipped opponent: states hold no memory of one")
@@ -55,7 +61,7 @@ class DuelEngine(Engine):
 
     def step(self, which: np.ndarray, *arguments: Any) -> None:
         super().step(which, *arguments)
-        if not all(seat.is_native for seat in self._opponents.values()):
+        if self._has_listeners:
             self._finish(which[self.report(which).ended])
 
     def _finish(self, which: np.ndarray) -> None:
@@ -66,7 +72,9 @@ class DuelEngine(Engine):
 class _Duel(Game):
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
         with self.games as engine:
-            self.play(engine.checked_moves(self.which, action))
+            assert isinstance(engine, DuelEngine)
+            rows = slice(0 if self.is_over() else 1)
+            self.play(engine.everyones_moves(self.which, action, rows))
             return engine.observe(self.which)[0], *self.outcome(0)
 
     def observe(self) -> tuple[np.ndarray, Info]:

@@ -62,7 +62,7 @@ class Game(BaseGame[Engine]):
             engine.report_in(self.which, self.report)
 
     def is_over(self) -> bool:
-        return bool(self.report.ended[0])
+        return self.report.ended.item(0)
 
     def outcome(self, me: int) -> tuple[float, bool, bool, Info]:
         """A seat's reward, terminated, truncated and info."""

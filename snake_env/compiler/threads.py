@@ -17,13 +17,13 @@ class Threads:
     def __reduce__(self) -> tuple[object, ...]:
         return Threads, (self.count,)
 
+    def would_split(self, rows: int) -> bool:
+        return self.count > 1 or rows > _SHARE
+
     def share_out(self, work: Callable[..., None], *columns: np.ndarray) -> None:
         """Call `work` on slices of the columns. A thread takes a new slice as it comes free."""
         rows = len(columns[0])
-        if self.count == 1 and rows <= _SHARE:
-            work(*columns)
-            return
-        size = min(_SHARE, -(-rows // self.count))
+        size = min(_SHARE, -(-rows // self.count)) or 1
         starts = iter(range(0, rows, size))
 
         def take_shares() -> None:

@@ -91,11 +91,13 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
         observations: np.ndarray | None = None,
     ) -> None:
         """Play `checked_moves`, and fill the rest in. A game that is over `restarts`, or stays."""
-        if observations is None:
-            self._move(which, moves, restarts, rewards, report)
+        if observations is not None and self.threads.would_split(len(which)):
+            work = partial(self._step_some, restarts, type(report))
+            self.threads.share_out(work, which, moves, rewards, observations, *report)
             return
-        work = partial(self._step_some, restarts, type(report))
-        self.threads.share_out(work, which, moves, rewards, observations, *report)
+        self._move(which, moves, restarts, rewards, report)
+        if observations is not None:
+            self._fill_in(which, observations)
 
     def observe(self, which: np.ndarray) -> np.ndarray:
         observations = self.blank_observations(len(which))
@@ -114,7 +116,8 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
         return infos
 
     def blank_observations(self, count: int) -> np.ndarray:
-        return np.empty((count, *self.observation_space.shape), self.observation_space.dtype)
+        space = self.observation_space
+        return np.empty((count, *space.shape), space.dtype)
 
     def changing_arrays(self) -> list[np.ndarray]:
         """Views of all that a copy of the whole batch must keep."""

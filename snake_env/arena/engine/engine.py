@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -30,6 +30,7 @@ class Engine(BaseEngine[Board, State, Report]):
 
     rules: Rules
     batch: Batch
+    _latest_view: tuple[Any, Any] = None, None
 
     def __init__(
         self, rules: Rules, count: int = 1, max_steps: int | None = None, is_duel: bool = False
@@ -134,16 +135,19 @@ class Engine(BaseEngine[Board, State, Report]):
         moves = np.ascontiguousarray(moves, np.int64)
         if self.is_duel:
             rewards = rewards[:, None]
-            out = _with_seat(out)
+            out = self._with_seat(out)
         self._step.call(self.batch, which, moves, restarts, rewards, out)
 
     def _fill_in(self, which: np.ndarray, observations: np.ndarray) -> None:
         self._fill.call(self.batch, which, observations[:, None] if self.is_duel else observations)
 
     def report_in(self, which: np.ndarray, report: Report) -> None:
-        self._report.call(self.batch, which, _with_seat(report) if self.is_duel else report)
+        self._report.call(self.batch, which, self._with_seat(report) if self.is_duel else report)
 
-
-def _with_seat(report: Report) -> Report:
-    """A view of a duel's report with the axis that the kernel expects."""
-    return Report(*[column[:, None] for column in report])
+    def _with_seat(self, report: Report) -> Report:
+        """A view of a duel's report with the axis that the kernel expects."""
+        seen, view = self._latest_view
+        if report is not seen:  # a single game uses the same report again and again
+            view = Report(*[column[:, None] for column in report])
+            self._latest_view = report, view
+        return view
