@@ -191,7 +191,11 @@ export class Viewer {
     const note = `The network's probability for the next move${probabilities ? "" : `: ${why}`}`;
     box.querySelector(".note").textContent = note;
     const bars = DIRECTIONS.map((name, at) =>
-      bar(name, probabilities ? probabilities[at] / 100 : 0, probabilities ? `${probabilities[at]}%` : "–"),
+      bar(
+        name,
+        probabilities ? probabilities[at] / 100 : 0,
+        probabilities ? `${probabilities[at]}%` : "–",
+      ),
     );
     this.part("bars").replaceChildren(...bars);
   }
