@@ -16,7 +16,9 @@ def main(records: tuple[str, ...], out: Path) -> None:
     axes = figure.subplots()
     for record, marker in zip(records, "os^Dv" * len(records), strict=False):
         run = json.loads(Path(record).read_text(encoding="utf-8"))
-        steps, scores = zip(*((at["steps"] / 1e6, at["score"]) for at in run["curve"]), strict=True)
+        scored = [point for point in run["curve"] if "score" in point]
+        steps = [point["steps"] / 1e6 for point in scored]
+        scores = [point["score"] for point in scored]
         axes.plot(steps, scores, marker=marker, ms=4, label=f"{run['script']}, seed {run['seed']}")
     axes.set(xlabel="training steps (millions)", ylabel="mean score", xlim=0, ylim=0)
     axes.legend(loc="lower right")

@@ -64,8 +64,9 @@ def single(env_id: str, **options: Any) -> Work:
     return work
 
 
-def batch(env_id: str, count: int = BATCH, **options: Any) -> Work:
+def batch(env_id: str, count: int = BATCH, wrapper: Any = None, **options: Any) -> Work:
     envs: Any = gym.make_vec(env_id, count, **options)
+    envs = wrapper(envs) if wrapper else envs
     envs.reset(seed=0)
     shape = max(8, 2**18 // count), count  # too many for the CPU to learn the branches by heart
     actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=shape)

@@ -136,8 +136,9 @@ def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
     position = {key: cells for key, cells in start.items() if key != "seed"} or None
     first, info = env.reset(seed=seed, options=position)
     number = int(storage.total_episodes)
-    steps = _steps(env, moves, info["length"], seed)
+    steps = _steps(env, start, moves, info["length"])
     about: Json = {"seed": seed, "options": position}  # goes with the first piece
+    total = 0
     while piece := list(
         itertools.islice(steps, 1 + _PIECE_BYTES // (first.nbytes + _OTHER_BYTES_A_STEP))
     ):
@@ -159,23 +160,36 @@ def _write_episode(storage: Any, env: gym.Env, start: Json, moves: str) -> None:
         )
         storage.update_episodes([buffer])
         about = {}
-    storage.update_episode_metadata([{"total_steps": len(moves)}], [number])  # not the last piece's
+        total += len(piece)
+    storage.update_episode_metadata([{"total_steps": total}], [number])  # not the last piece's
 
 
-def _steps(env: gym.Env, moves: str, length: int, seed: int) -> Iterator[tuple[Any, ...]]:
+def _steps(env: gym.Env, start: Json, moves: str, length: int) -> Iterator[tuple[Any, ...]]:
     """Each action, and what `step` gives for it."""
     game = unwrap(env).game
-    for count, letter in enumerate(moves, 1):
+    seed = start["seed"]
+    count = 0
+    while count < len(moves):
         rules = game.rules
         heading = game.heading()
-        direction = LETTERS.index(letter)
+        direction = LETTERS.index(moves[count])
         turns_back = direction == heading ^ 2 and rules.action_type == "relative"
         if turns_back and (length == 1 or rules.reverse == "fatal"):
             raise ValueError(f"the game with seed {seed} turns back, which relative actions can't")
         action = action_toward(rules, heading, direction)
         observation, reward, terminated, truncated, info = env.step(action)
         length = info["length"]
-        is_last = count == len(moves)
+        count += info.get("moves", 1)
+        is_last = count >= len(moves)
+        if (
+            is_last
+            and rules.skip_forced
+            and game.board() != Replay(rules.options, start, moves)[-1]
+        ):
+            raise ValueError(
+                f"with skip_forced, the game with seed {seed} goes another way: "
+                "it stopped or died where there was just one safe move"
+            )
         if (terminated or truncated) and not is_last:
             raise ValueError(f"under these options, the game with seed {seed} ends too early")
         truncated |= is_last and not terminated  # also a game that a person quit

@@ -54,10 +54,10 @@ class SnakeEnv(BaseEnv[Board, State]):
 
 
 @contextmanager
-def never_starving(env: SnakeEnv) -> Iterator[None]:
-    """For a person's games. Afterwards the env has its own game back."""
+def for_a_person(env: SnakeEnv) -> Iterator[None]:
+    """Nobody starves, and no move is skipped. Afterwards the env has its own game back."""
     game = env.game
-    env.game = Game.alone(game.rules.but(starve_after=None))
+    env.game = Game.alone(game.rules.but(starve_after=None, skip_forced=False))
     try:
         yield
     finally:

@@ -24,6 +24,7 @@ class Game(BaseGame[Engine]):
         self.rules = self.engine.rules
         self._num_actions = self.rules.num_actions
         self._has_levels = bool(self.rules.levels)
+        self._skips_forced = self.rules.skip_forced
         self._blank = partial(np.empty, observer.shape, np.dtype(observer.dtype))
         self._blank_mask = partial(np.empty, self._num_actions, np.dtype(np.int8))
         self._step, self._observe = map(Direct, one_game.with_fill(observer.fill))
@@ -44,7 +45,7 @@ class Game(BaseGame[Engine]):
         games.lock.acquire()  # quicker than `with`
         try:
             outcome = self._step.call(self.engine.batch, self.which, action, mask, observation)
-            reward, terminated, truncated, score, length, ending = outcome
+            reward, moves, terminated, truncated, score, length, ending = outcome
             info = {
                 "score": score,
                 "length": length,
@@ -52,6 +53,8 @@ class Game(BaseGame[Engine]):
                 "is_success": ending == _WON,
                 "action_mask": mask,
             }
+            if self._skips_forced:
+                info["moves"] = moves
             if self._has_levels:
                 info["level"] = self.engine.level_of(self.index)
         finally:
@@ -66,6 +69,8 @@ class Game(BaseGame[Engine]):
             score, length, ending = self._observe.call(engine.batch, self.which, mask, observation)
             info: Info = {"score": score, "length": length, "ending": ending}
             info |= {"is_success": ending == _WON, "action_mask": mask}
+            if self._skips_forced:
+                info["moves"] = 0
             if self._has_levels:
                 info["level"] = engine.level_of(self.index)
         return observation, info

@@ -1,7 +1,7 @@
 """Recording an env's games as replays."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,27 @@ import gymnasium as gym
 import numpy as np
 
 from snake_env import files
+from snake_env.engine import kernel
+from snake_env.engine.kernel import FORCED
 from snake_env.env import unwrap
 from snake_env.files import Json
+from snake_env.game import Game
 from snake_env.replay import Replay
+from snake_env.rules import Rules
 from snake_env.rules.geometry import LETTERS
 from snake_env.rules.ruleset import direction_of
 
 Recording = tuple[Json, str]  # a replay's start and moves
+
+
+def spelled_out(rules: Rules, start: Json, directions: Sequence[int]) -> str:
+    """The letters of a game's moves, with those that were FORCED worked out again."""
+    known = np.array(directions, np.uint8)
+    if FORCED in known:
+        game = Game.alone(rules)
+        game.restart(start["seed"], game.engine.requested_position(start))
+        kernel.spell_out(game.engine.batch, known)
+    return np.frombuffer(LETTERS.encode(), np.uint8)[known].tobytes().decode()
 
 
 class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -42,11 +56,11 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._trigger = episode_trigger
         self._episode = -1
         self._start: Json = {}
-        self.moves: list[str] = []
+        self.moves: list[int] = []  # directions, or FORCED
         self.is_over = False
 
     def recording(self) -> Recording:
-        return self._start, "".join(self.moves)
+        return self._start, spelled_out(self._snake_env.game.rules, self._start, self.moves)
 
     def replay(self) -> Replay:
         """The current episode, up to its latest move."""
@@ -78,7 +92,9 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if not self.is_over:
             number = action if type(action) is int else int(np.ravel(action)[0])
             direction = direction_of(self._snake_env.rules, heading, number)
-            self.moves.append(LETTERS[direction])
+            self.moves.append(direction)
+            if "moves" in outcome[4]:
+                self.moves.extend([FORCED] * (outcome[4]["moves"] - 1))
             if outcome[2] or outcome[3]:
                 self.is_over = True
                 self._save()

@@ -5,13 +5,15 @@ from typing import Unpack
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
+from snake_env.api import states as bulk
 from snake_env.api.games import Games
 from snake_env.api.states import BaseStates
 from snake_env.api.vector import BATCH_METADATA, BaseVectorEnv
-from snake_env.engine import levels
+from snake_env.compiler.rng import Seeds
+from snake_env.engine import levels, placing
 from snake_env.engine.engine import Engine
 from snake_env.render.modes import METADATA, Display
-from snake_env.rules import Board, Options, State, make_rules
+from snake_env.rules import Board, Options, Rules, State, make_rules
 
 
 class States(BaseStates[State]):
@@ -50,7 +52,33 @@ class SnakeVectorEnv(BaseVectorEnv[Board, States]):
         super().__init__(games, display, autoreset_mode)
         levels.warn_of_flaws(rules)
 
+    def make_states(
+        self,
+        snakes: ArrayLike,
+        food: ArrayLike | None = None,
+        *,
+        level: ArrayLike | None = None,
+        seeds: Seeds = 0,
+    ) -> States:
+        """States at positions of your own. Each is checked, and no live game changes.
+
+        `snakes` is (N, L, 2), head first, and `food` is (N, F, 2). Both hold (x, y), and are padded
+        with -1. With `levels`, give each position's `level`. Missing and future food follows from
+        `seeds`: state `k` gets `seeds + k`, or entry `k` of a list.
+        """
+        with self.games.lock:
+            games = placing.games_at(self.games.engine, snakes, food, level, seeds)
+        return bulk.save(States, games)
+
     def set_level_weights(self, weights: ArrayLike | None) -> None:
         """From the next episode on, draw levels in these proportions; with None, evenly."""
-        with self._games.lock:
-            self._games.engine.set_level_weights(weights)
+        with self.games.lock:
+            self.games.engine.set_level_weights(weights)
+
+
+def batch_of(rules: Rules, count: int, max_steps: int | None) -> SnakeVectorEnv:
+    """For rules that are made already, and whose flaws the user has been warned of."""
+    envs = SnakeVectorEnv.__new__(SnakeVectorEnv)
+    games = Games(Engine(rules, count, max_steps))
+    BaseVectorEnv.__init__(envs, games, Display(rules, is_batch=True), AutoresetMode.NEXT_STEP)
+    return envs

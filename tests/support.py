@@ -100,4 +100,6 @@ def any_options(draw):
         "obs_type": draw(st.sampled_from(["grid", "cells", "egocentric"])),
         **{"reward_food": 3, "reward_death": -7, "reward_win": 20, "reward_step": -0.25},
         "reward_closer": draw(st.sampled_from([0, 0.5])),
+        "reward_starve": -2,
+        "skip_forced": draw(st.booleans()),
     }

@@ -25,7 +25,7 @@ def assert_replays_exactly(dataset):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--obs-type pixels", "--action-type relative --max-episode-steps 20"]
+    "flags", ["--obs-type pixels", "--action-type relative --max-episode-steps 20", "--skip-forced"]
 )
 def test_a_players_games(flags):
     result = cli(

@@ -22,7 +22,8 @@ def test_names_arguments_and_flags_are_still_there_and_new_ones_are_pinned():
     released = json.loads(surface.STORED.read_text())
     today = surface.surface(released)
     for name, entries in released.items():
-        assert set(entries) <= set(today[name]), name
+        without_defaults = {entry.partition("=")[0] for entry in today[name]}  # one may gain it
+        assert set(entries) <= set(today[name]) | without_defaults, name
     assert today.keys() == released.keys(), "run tests/surface.py"
 
 

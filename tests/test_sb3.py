@@ -20,6 +20,7 @@ from stable_baselines3.common.monitor import Monitor
 import snake_env
 from snake_env.env import SnakeEnv
 from snake_env.sb3 import GridCNN, HeadCentred, make_vec_env
+from snake_env.wrappers import FrameStack, RandomSymmetry, ShapeReward
 
 SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "max_episode_steps": 14}
 BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
@@ -166,3 +167,25 @@ def test_the_duel_passes_the_checker_and_stock_ppo_learns_to_last_in_it():
         model.learn(steps, reset_num_timesteps=False)
         lengths.append(np.mean([episode["l"] for episode in model.ep_info_buffer]))
     assert lengths[1] > 2 * lengths[0]
+
+
+def test_vector_wrappers_give_what_sb3_gives_with_their_twins():
+    def stacked(env):
+        return gym.wrappers.FrameStackObservation(gym.wrappers.TransformReward(env, np.exp), 2)
+
+    wrappers = [
+        lambda envs: ShapeReward(envs, lambda before, after, rewards: np.exp(rewards), []),
+        lambda envs: FrameStack(envs, 2),
+    ]
+    options = SMALL | {"skip_forced": True}
+    ours = make_vec_env(4, seed=5, vector_wrappers=wrappers, **options)
+    theirs = env_util.make_vec_env("Snake-v0", 4, 5, wrapper_class=stacked, env_kwargs=options)
+    assert ours.observation_space == theirs.observation_space
+    assert_same(ours.reset(), theirs.reset())
+    for actions in np.random.default_rng(0).integers(4, size=(100, 4)):
+        (*step, infos), (*their_step, their_infos) = ours.step(actions), theirs.step(actions)
+        assert_same(step, their_step)
+        assert_same(ours.env_method("action_masks"), theirs.env_method("action_masks"))
+        for key in ("terminal_observation", "moves", "TimeLimit.truncated"):
+            assert_same([info.get(key) for info in infos], [info.get(key) for info in their_infos])
+    MaskablePPO("MlpPolicy", make_vec_env(2, vector_wrappers=[RandomSymmetry]), **BRIEF).learn(32)

@@ -104,8 +104,8 @@ class Games(Generic[EngineT]):
         with self as engine:
             return tuple(map(engine.board, range(self.count)))
 
-    def moves_made(self, i: int) -> int:
-        return self.engine.moves_made(i)
+    def steps_made(self, i: int) -> int:
+        return self.engine.steps_made(i)
 
     def draw_next_seeds_from(self, generator: np.random.Generator, which: Iterable[int]) -> None:
         if not isinstance(generator, np.random.Generator):

@@ -8,7 +8,7 @@ import numpy as np
 from snake_env.api.games import EngineT
 from snake_env.base import checks
 from snake_env.compiler import rng
-from snake_env.engine.base_engine import BaseEngine, StateT
+from snake_env.engine.base_engine import Arrays, BaseEngine, StateT
 from snake_env.rules.base_rules import BaseRules
 
 StatesT = TypeVar("StatesT", bound="BaseStates")
@@ -32,6 +32,12 @@ class BaseStates(Sequence[StateT]):
             self._rules.refuse_other_game(piece._rules)
         columns = zip(*[piece._arrays for piece in pieces], strict=True)
         self._arrays = tuple(_immutable(np.concatenate(column)) for column in columns)
+
+    def get_arrays(self, *names: str) -> Arrays:
+        """As a batch's `get_arrays`, with a row for each state."""
+        if self._rules is None:
+            raise ValueError("these States were made of an empty list, so they have no board")
+        return load(type(self), self, self._engine_type.spare(self._rules)).arrays(names)
 
     def __len__(self) -> int:
         return len(self._arrays[0]) if self._arrays else 0

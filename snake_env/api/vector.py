@@ -16,7 +16,7 @@ from snake_env.api.members import Members
 from snake_env.api.states import StatesT
 from snake_env.base import checks
 from snake_env.compiler.rng import Seeds
-from snake_env.engine.base_engine import BoardT, Info, Report
+from snake_env.engine.base_engine import Arrays, BaseEngine, BoardT, Info, Report
 from snake_env.files import Json
 from snake_env.render.modes import LIST_MODES, MODES, Display
 
@@ -44,16 +44,18 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._members = Members(self._member_entry_point, games, display)
         self._everyone = np.ones(self.num_envs, np.bool_)
-        self._games = games
+        self.games = games  # not public, like the next two. They are for our own wrappers
+        self.keeps_ended = False
+        self.just_ended: BaseEngine | None = None  # as they stood before SAME_STEP restarted them
 
     @property
     def boards(self) -> tuple[BoardT, ...]:
         """A read-only snapshot of each game."""
-        return self._games.boards()
+        return self.games.boards()
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """Game `i` gets `seed + i`, or entry `i` of a list. `options["reset_mask"]` picks games."""
-        games = self._games
+        games = self.games
         position = games.engine.requested_position(options)
         is_chosen = reset_mask(options, self.num_envs)
         which = np.flatnonzero(is_chosen)
@@ -68,7 +70,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
         return observations, _only_for(is_chosen, infos)
 
     def step(self, actions: ArrayLike) -> Step:
-        games = self._games
+        games = self.games
         if self.autoreset_mode is AutoresetMode.DISABLED:
             self._refuse_if_any_is_over()
         observations, rewards, report = games.step(actions)
@@ -87,11 +89,16 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
 
     def action_masks(self) -> np.ndarray:
         """Int8: 1 for each action that meets no wall or body."""
-        return self._games.report(self._games.all).action_mask
+        return self.games.report(self.games.all).action_mask
+
+    def get_arrays(self, *names: str) -> Arrays:
+        """Fresh arrays with a row for each game, such as "head" and "food". No names gives all."""
+        with self.games as engine:
+            return engine.arrays(names)
 
     def get_states(self, which: ArrayLike | slice | None = None) -> StatesT:
         """Save all the games, or those that `which` numbers or marks."""
-        with self._games as engine:
+        with self.games as engine:
             return bulk.save(self._states_type, engine, checks.games(which, self.num_envs))
 
     def set_states(
@@ -101,7 +108,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
 
         `seeds` draw the future anew: state `k` gets `seeds + k`, or entry `k` of a list.
         """
-        games = self._games
+        games = self.games
         chosen = checks.games(which, self.num_envs)
         loaded = bulk.load(self._states_type, states, games.engine, seeds)
         if len(loaded.all) != len(chosen):
@@ -124,7 +131,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
 
         No live game changes. A state that is over stays so, and pays 0.
         """
-        engine = bulk.load(self._states_type, states, self._games.engine, seeds)
+        engine = bulk.load(self._states_type, states, self.games.engine, seeds)
         rewards, report = engine.blank_results(len(engine.all))
         engine.step(engine.all, engine.checked_moves(engine.all, actions), False, rewards, report)
         infos = _with_masks(engine.infos(engine.all, report), np.ones(len(rewards), np.bool_))
@@ -133,14 +140,14 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
 
     def observe(self, states: StatesT) -> np.ndarray:
         """An observation of each state, in this batch's view."""
-        engine = bulk.load(self._states_type, states, self._games.engine)
+        engine = bulk.load(self._states_type, states, self.games.engine)
         return engine.observe(engine.all)
 
     def render(self) -> Any:
         """One frame a game, or in a list mode one list. A window shows the first game only."""
         if self.render_mode in (None, "human"):
-            return self.display.render(self._games, 0)
-        return tuple(self.display.render(self._games, i) for i in range(self.num_envs))
+            return self.display.render(self.games, 0)
+        return tuple(self.display.render(self.games, i) for i in range(self.num_envs))
 
     def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """Call a method of the single env on each game, or read an attribute of each."""
@@ -161,19 +168,19 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
             setattr(env, name, value)
 
     def close_extras(self, **kwargs: object) -> None:
-        if hasattr(self, "_games"):  # Gymnasium also closes an env whose options were refused
+        if hasattr(self, "games"):  # Gymnasium also closes an env whose options were refused
             self.display.close()
-            self._games.close()
+            self.games.close()
 
     def _draw_next_seeds_from(self, generator: np.random.Generator) -> None:
-        self._games.draw_next_seeds_from(generator, range(self.num_envs))
+        self.games.draw_next_seeds_from(generator, range(self.num_envs))
 
     def _show(self, which: np.ndarray) -> None:
-        self.display.show_if_human(self._games)
-        self.display.collect(self._games, which)
+        self.display.show_if_human(self.games)
+        self.display.collect(self.games, which)
 
     def _refuse_if_any_is_over(self) -> None:
-        over = np.flatnonzero(self._games.report(self._games.all).ended)
+        over = np.flatnonzero(self.games.report(self.games.all).ended)
         if len(over):
             raise ResetNeeded(
                 f"games {checks.show(over.tolist())} are over and autoreset is disabled: "
@@ -182,9 +189,12 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
 
     def _restart_ended(self, observations: np.ndarray, report: Report) -> Info:
         """Put new games in the rows of those that ended, and return what was there."""
-        games = self._games
+        games = self.games
         ended = report.ended
         rows = np.flatnonzero(ended)
+        if self.keeps_ended:
+            with games as engine:
+                self.just_ended = engine.take(rows)
         if not len(rows):
             return {}
         last = np.full(self.num_envs, None, object)

@@ -51,9 +51,9 @@ class Game(BaseGame[Engine]):
     def play(self, directions: np.ndarray) -> None:
         """`directions` is (1, snakes). A game that is over stays as it is."""
         with self.games as engine:
-            turns = engine.moves_made(self.index)
+            turns = engine.steps_made(self.index)
             engine.step(self.which, directions, False, self.rewards, self.report)
-            if engine.moves_made(self.index) > turns:
+            if engine.steps_made(self.index) > turns:
                 self._directions.extend(directions.tolist()[0])
 
     def look(self) -> None:

@@ -5,7 +5,8 @@ import numbers
 import re
 import reprlib
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,20 @@ def flag(name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     raise ValueError(f"{name} must be True or False, not {show(value)}")
+
+
+def callables(name: str, value: object) -> tuple[Callable[..., Any], ...]:
+    """A list of them, or None for an empty one."""
+    given = () if value is None else value
+    if not isinstance(given, list | tuple) or not all(map(callable, given)):
+        raise ValueError(f"{name} must be a list of callables, not {show(value)}")
+    return tuple(given)
+
+
+def names(name: str, value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise ValueError(f"{name} must be a list of names, not {show(value)}")
+    return value
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:

@@ -38,11 +38,13 @@ class RoutePlayer:
             done = 0
         if not route:
             return board.heading
-        if done + 1 < len(route):
-            y, x = divmod(route[done], rules.width)
+        # With skip_forced, the next question may come anywhere along the route.
+        stop = len(route) if rules.skip_forced and not done else min(done + 2, len(route))
+        for made in range(done + 1, stop):
+            y, x = divmod(route[made - 1], rules.width)
             head = np.array([x, y], board.snake.dtype).tobytes()
-            after = hash((rules.terrain, head + snake[: -len(head)], food))
-            self._ahead[after] = rules, route, done + 1
+            snake = head + snake[: -len(head)]
+            self._ahead[hash((rules.terrain, snake, food))] = rules, route, made
         beside = _beside_head(board)
         if rules.action_type == "relative" and beside[board.heading] == route[done]:
             return board.heading  # across a wrapped side of 2, turning back leads there too

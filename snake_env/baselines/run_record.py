@@ -43,6 +43,8 @@ def read_record(folder: Path) -> Json:
         checks.whole_number("its seed", record["seed"], 0, MAX_SEED)
         checks.real_number("its cpu_seconds", record["cpu_seconds"])
         checks.whole_number("its steps", record["settings"].get("steps"), 1)
+        checks.names("its wrappers", record.get("wrappers", []))
+        checks.names("its env", [record.get("env", "")])
         for point in record["curve"]:
             if not isinstance(point, dict) or "steps" not in point:
                 raise ValueError(f"its curve has the point {checks.show(point)}")

@@ -1,14 +1,14 @@
 """Players that act from saved weights, with NumPy alone."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
 from snake_env import files
-from snake_env.baselines.player import Player, UnsupportedBoardError
+from snake_env.baselines.player import UnsupportedBoardError
+from snake_env.baselines.policy import DensePolicy, Policy
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.engine.observations import observer_for
 from snake_env.game import Game
@@ -18,10 +18,9 @@ from snake_env.rules.options import VIEW_OPTIONS, VIEWS_OF_FIXED_SIZE
 from snake_env.rules.ruleset import direction_of, padded, usual_starvation
 
 _KEPT_CELLS = 2**20  # as many as the largest board has
-_CLOSE_CALL = 1e-4  # of the largest logit: far more than rounding can move a float32 sum
 
 
-def load(path: files.PathLike) -> Player:
+def load(path: files.PathLike) -> Any:
     weights = Weights.load(path)
     with files.naming(path):
         if weights.kind == ARENA_KIND:
@@ -31,36 +30,15 @@ def load(path: files.PathLike) -> Player:
                 from snake_env.baselines.champion import Champion
 
                 return Champion(weights)
-            return Network(weights) if weights.kind == "network" else Table(weights)
+            return network_of(weights) if weights.kind == "network" else Table(weights)
         except KeyError as missing:
             raise ValueError(f"it has no {missing}") from None
 
 
-def best_actions(
-    logits: np.ndarray, masks: np.ndarray | None, ask_alone: Callable[[int], int]
-) -> np.ndarray:
-    """The allowed action with the highest logit, in each row.
-
-    A product of matrices rounds differently for one row than for many. So each close call is
-    put to `ask_alone(row)`, and a game goes the same way in any batch.
-    """
-    margin = _CLOSE_CALL * (1 + np.abs(logits).max(initial=0))
-    by_action = np.where(True if masks is None else masks.T, logits.T, -np.inf).copy()
-    contenders = (by_action > by_action.max(axis=0) - margin).sum(axis=0)
-    actions = by_action.argmax(axis=0)
-    for row in np.flatnonzero(contenders > 1).tolist():
-        actions[row] = ask_alone(row)
-    return actions
-
-
-def dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
-    """With ReLU between the layers. A row is a sample."""
-    for weight, bias in layers[:-1]:
-        values = values @ weight.T
-        values += bias
-        np.maximum(values, 0, out=values)
-    weight, bias = layers[-1]
-    return values @ weight.T + bias
+def network_of(weights: Weights) -> DensePolicy:
+    """Only one that saw our own views, through no wrapper, can be shown a board."""
+    is_plain = not (weights.settings.get("wrappers") or weights.settings.get("env"))
+    return Network(weights) if is_plain else DensePolicy(weights)
 
 
 def softmax(logits: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -77,14 +55,13 @@ def by_direction(by_action: np.ndarray, heading: int) -> np.ndarray:
     return values
 
 
-class TrainedPlayer:
+class TrainedPlayer(Policy):
     """Sees a board the way that it saw the env in training."""
 
     def __init__(self, weights: Weights) -> None:
-        self.weights = weights
+        super().__init__(weights)
         self._trained_on = make_rules(**weights.options)
         self.has_view_of_fixed_size = self._trained_on.obs_type in VIEWS_OF_FIXED_SIZE
-        self._masked = bool(weights.settings["masked"])
         self._rules: Rules | None = None
         self._game: Game
         # A game to look at each level's boards through.
@@ -93,14 +70,9 @@ class TrainedPlayer:
     def reset(self) -> None:
         pass
 
-    def logits_of(self, observations: np.ndarray) -> np.ndarray:
-        """A row for each observation: its logits, or its action values."""
-        raise NotImplementedError
-
     def act(self, board: Board) -> int:
-        return direction_of(
-            self._trained_on, board.heading, self._choose_alone(*self._look_at(board))
-        )
+        action = self._choose_alone(*self._look_at(board))
+        return direction_of(self._trained_on, board.heading, action)
 
     def _look_at(self, board: Board) -> tuple[np.ndarray, np.ndarray]:
         """The observation and the mask."""
@@ -115,15 +87,6 @@ class TrainedPlayer:
         if board.rules.action_type == "relative" and self._trained_on.action_type == "absolute":
             mask[board.heading ^ 2] = 0
         return observation, mask
-
-    def choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """An action for each game of a batch that has the rules from `view_of`."""
-        if not self._masked:
-            return self._choose_among(observations, masks)
-        actions = masks.argmax(axis=1)
-        has_choice = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int8) > 1)
-        actions[has_choice] = self._choose_among(observations[has_choice], masks[has_choice])
-        return actions
 
     def view_of(self, rules: Rules) -> Rules:
         """These rules with the observation and actions that this player knows."""
@@ -157,35 +120,20 @@ class TrainedPlayer:
             f"and does not support {_describe(rules)}"
         )
 
-    def _choose_among(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return best_actions(
-            self.logits_of(observations),
-            masks if self._masked else None,
-            lambda row: self._choose_alone(observations[row], masks[row]),
-        )
 
-    def _choose_alone(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        logits = self.logits_of(observation[None])[0]
-        return int(np.where(mask, logits, -np.inf).argmax() if self._masked else logits.argmax())
-
-
-class Network(TrainedPlayer):
+class Network(TrainedPlayer, DensePolicy):
     """Dense layers with ReLU between them."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
-        self._inputs = math.prod(observer_for(self._trained_on).shape)
-        self._layers = weights.dense_layers(self._inputs, self._trained_on.num_actions)
+        inputs = self.encoding.size_of(observer_for(self._trained_on).shape)
+        weights.dense_layers(inputs, self._trained_on.num_actions)
 
     def chances(self, board: Board) -> np.ndarray:
         """Its probability for each direction: the softmax of its logits. It plays the likeliest."""
         observation, mask = self._look_at(board)
         logits = self.logits_of(observation[None])[0]
         return by_direction(softmax(logits, mask if self._masked else None), board.heading)
-
-    def logits_of(self, observations: np.ndarray) -> np.ndarray:
-        values = observations.reshape(-1, self._inputs).astype(np.float32, copy=False)
-        return dense_outputs(self._layers, values)
 
 
 class Table(TrainedPlayer):

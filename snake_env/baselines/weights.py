@@ -63,6 +63,7 @@ class Weights:
                     raise ValueError(f"its {name!r} is missing or damaged")
             checks.whole_number("its steps", about["origin"].get("steps", 0), 0)
             checks.flag("its setting 'masked'", about["settings"].get("masked", False))
+            checks.names("its setting 'wrappers'", about["settings"].get("wrappers", []))
             for name, array in arrays.items():
                 if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
                     raise ValueError(f"its array {checks.show(name)} is not all finite numbers")

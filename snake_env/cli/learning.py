@@ -1,5 +1,7 @@
 """The commands that make a player."""
 
+import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -9,9 +11,9 @@ import click
 from snake_env import files
 from snake_env.base import checks
 from snake_env.baselines import run_record
-from snake_env.cli.shared import COUNT, SEED, arena_flags, options_for
+from snake_env.cli.shared import COUNT, SEED, arena_flags, env_id, options_for
 from snake_env.files import Json
-from snake_env.flags import game_flags, plain_errors, quoted
+from snake_env.flags import game_flags, plain_errors, quoted, typed_flags
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
 
@@ -20,7 +22,15 @@ _STARTER = Path(__file__).with_name("starter_agent.py")
 @click.option("--steps", type=COUNT, help="Decisions to learn from [enough for the board].")
 @click.option("--seed", type=SEED, default=0, help="The same seed gives the same run [0].")
 @click.option("--out", type=Path, metavar="DIR", help="A new folder for the run [runs/ppo-muon-N].")
-@click.option("--resume", type=Path, metavar="DIR", help="Carry on with the run in this folder.")
+@click.option("--resume", type=Path, metavar="DIR", help="Carry on with a run, or extend it.")
+@env_id
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Change a setting, such as gamma=0.99, hidden=[128,128] or curriculum=false.",
+)
 @click.option("--arena", is_flag=True, help="Learn to duel, against its earlier selves.")
 @arena_flags(num_snakes="Arena: Snakes in a game [2].")
 @game_flags
@@ -29,6 +39,8 @@ def train(
     seed: int,
     out: Path | None,
     resume: Path | None,
+    env: str | None,
+    changes: tuple[str, ...],
     arena: bool,
     options: Json,
     arena_options: Json,
@@ -36,25 +48,44 @@ def train(
     """Train a player that wins, in seconds.
 
     It sees the egocentric view, turns left or right, and is kept from moves that kill at once.
-    Unless you give them, it picks its own view radius and rewards.
+    Unless you give them, it picks its own view radius and rewards. A run's run.json lists the
+    settings that --set can change.
     """
     from snake_env.training import running, scripts
     from snake_env.training.run import new_folder
-    from snake_env.training.selfplay import SelfPlay
-    from snake_env.training.solo import Solo
 
-    arena = run_record.read_record(resume)["script"] == SelfPlay.NAME if resume else arena
-    kind = SelfPlay if arena else Solo
     if resume:
+        if not set(typed_flags()) <= {"resume", "steps"}:
+            raise ValueError("--resume takes the run's settings, so give no other flag but --steps")
         folder = resume
-        record = scripts.reopen(resume, kind.NAME)
+        record = run_record.read_record(resume)
+        with files.naming(resume):
+            running.extended(record, steps)
     else:
+        if arena and env:
+            raise ValueError("--env does not go with --arena")
         options = options_for(arena, "--arena", options, arena_options)
-        record = running.plan(kind, shlex.join(["snake-env", *sys.argv[1:]]), steps, seed, options)
+        command = shlex.join(["snake-env", *sys.argv[1:]])
+        env = None if arena else env or "Snake-v0"
+        record = running.plan(command, env, steps, seed, options, dict(map(_setting, changes)))
         folder = new_folder(out, record)
     with scripts.resumable("snake-env train", folder, record, is_new=not resume) as run:
-        running.train_in(kind, run, record)
-    scripts.say_done(folder, kind.NEXT_COMMANDS)
+        running.train_in(run, record)
+    if record["script"] == "selfplay":
+        scripts.say_done(folder, ("match {} space", "play --against {}"))
+    elif "env" not in record:
+        scripts.say_done(folder)
+
+
+def _setting(text: str) -> tuple[str, object]:
+    """Its value is JSON, in any letter case, or else a word."""
+    name, is_split, value = (part.strip() for part in text.lower().partition("="))
+    if not is_split:
+        raise ValueError(f"--set needs NAME=VALUE, as in gamma=0.99, not {checks.show(text)}")
+    try:
+        return name.replace("-", "_"), json.loads(re.sub(r"(?<!\d)\.(?=\d)", "0.", value))
+    except (ValueError, RecursionError):
+        return name.replace("-", "_"), value
 
 
 @click.command()

@@ -17,6 +17,7 @@ from snake_env.cli.shared import (
     PLAYERS,
     SEED,
     check_page_path,
+    env_id,
     step_limit,
     terminal_columns,
     vec_normalize,
@@ -34,6 +35,8 @@ _FAILED = 1
 @click.argument("players", metavar="PLAYER...", nargs=-1, required=True)
 @click.option("--episodes", type=COUNT, default=100, help="Games for each player [100].")
 @click.option("--seed", type=SEED, default=0, help="Game i has this seed plus i [0].")
+@env_id
+@click.option("--sample", is_flag=True, help="Draw a network's moves from its probabilities.")
 @click.option("--workers", type=COUNT, default=1, help="Processes [1].")
 @click.option("--ray", is_flag=False, flag_value="local", metavar="[ADDRESS]", help="Use Ray.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
@@ -70,7 +73,7 @@ def score(
         across_runs.check_runs(len(players))
     how["ray"] = True if ray == "local" else ray or False
     with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
-        options = shared_options(players, options)
+        options = options if how["env"] else shared_options(players, options)
         found, status = _score_each(players, **how, **options)
     summary = across_runs.Summary(found) if iqm and not status else None
     try:
@@ -79,7 +82,7 @@ def score(
         if plot and found:
             plots.plot(found, plot)
         if report and found:
-            _write_report(found, options, how["vec_normalize"], report)
+            _write_report(found, options, how["env"], how["vec_normalize"], report)
     sys.exit(status)
 
 
@@ -95,7 +98,11 @@ def _print(found: list["Evaluation"], summary: Any, as_json: bool) -> None:
 
 
 def _write_report(
-    found: list["Evaluation"], options: Json, vec_normalize: Path | None, path: Path
+    found: list["Evaluation"],
+    options: Json,
+    env: str | None,
+    vec_normalize: Path | None,
+    path: Path,
 ) -> None:
     from snake_env.evaluation.player_setup import PlayerSetup
     from snake_env.evaluation.probabilities import network_of
@@ -103,7 +110,9 @@ def _write_report(
 
     with redirect_stdout(sys.stderr):
         networks = [
-            network_of(PlayerSetup(name, options, vec_normalize=_statistics(name, vec_normalize)))
+            network_of(
+                PlayerSetup(name, options, env=env, vec_normalize=_statistics(name, vec_normalize))
+            )
             for name in (result.player for result in found)
         ]
         write_report(found, networks, path)

@@ -23,6 +23,7 @@ a training run's folder, a .npz, or a Stable-Baselines3 .zip (which can run code
 SEED = click.IntRange(min=0)
 COUNT = click.IntRange(min=1)
 step_limit = click.option("--max-episode-steps", type=COUNT, help="Cut games off at this length.")
+env_id = click.option("--env", metavar="ID", help="A registered id. Flags beside it win.")
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
 )

@@ -14,6 +14,7 @@ from snake_env.cli.shared import (
     SPEED,
     arena_flags,
     check_page_path,
+    env_id,
     options_for,
     step_limit,
     terminal,
@@ -81,6 +82,7 @@ def play(
 @click.option("--speed", type=SPEED, default=25, help="Moves a second [25].")
 @step_limit
 @vec_normalize
+@env_id
 @game_flags
 def watch(
     player: str,
@@ -90,13 +92,14 @@ def watch(
     speed: float,
     max_episode_steps: int | None,
     vec_normalize: Path | None,
+    env: str | None,
     options: Json,
 ) -> None:
     """Watch a player: the planner, unless you name another."""
     from snake_env.evaluation.player_setup import PlayerSetup
     from snake_env.interactive import spectator
 
-    setup = PlayerSetup(player, options, max_episode_steps, vec_normalize=vec_normalize)
+    setup = PlayerSetup(player, options, max_episode_steps, env=env, vec_normalize=vec_normalize)
     spectator.watch(setup, seed=_some_seed(seed), speed=speed, terminal=terminal, record=record)
 
 

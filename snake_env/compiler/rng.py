@@ -1,6 +1,7 @@
 """SplitMix64 (Steele, Lea and Flood, 2014), so that no NumPy release changes a game."""
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,3 +66,26 @@ def reseed(games: np.ndarray, seeds: np.ndarray, is_given: np.ndarray) -> None:
     for k in range(len(games)):
         if is_given[k]:
             games[k].random = scramble(seeds[k])
+
+
+def side_draws(games: np.ndarray, purpose: str, each_step: bool, count: int = 1) -> np.ndarray:
+    """So many numbers from 0 to 1 for each game, which are new for each episode or each step.
+
+    They follow from a game's record and leave its stream alone, so that a seed or a saved state
+    gives them again in any batch. Another `purpose` gives other numbers.
+    """
+    draws = np.empty((len(games), count))
+    _fill_side_draws(games, zlib.crc32(purpose.encode()), each_step, draws)
+    return draws
+
+
+@holding_gil
+def _fill_side_draws(games: np.ndarray, salt: int, each_step: bool, out: np.ndarray) -> None:
+    for k in range(len(games)):
+        game = games[k]
+        bits = scramble(scramble(game.seed) ^ scramble(np.uint64(salt)))
+        if each_step:
+            bits ^= scramble(scramble(game.random) + np.uint64(game.steps))
+        for column in range(out.shape[1]):
+            bits += INCREMENT
+            out[k, column] = (scramble(bits) >> np.uint64(11)) / 2.0**53

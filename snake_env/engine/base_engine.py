@@ -2,14 +2,15 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike
 
+from snake_env.base import checks
 from snake_env.compiler.jit import Direct
 from snake_env.compiler.threads import Threads
 from snake_env.rules.base_rules import BaseRules
@@ -18,6 +19,7 @@ from snake_env.rules.base_rules import BaseRules
 BoardT = TypeVar("BoardT")
 StateT = TypeVar("StateT")
 Info = dict[str, Any]  # as Gymnasium has it
+Arrays = dict[str, np.ndarray]
 DIRECTION_SETS = [tuple(way for way in range(4) if bits >> way & 1) for bits in range(16)]
 
 
@@ -44,6 +46,7 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
     and states that it is given. `api.games.Games` guards one against all other misuse.
     """
 
+    ARRAYS: ClassVar[tuple[str, ...]]  # the names that `array` takes
     rules: BaseRules
     batch: Any  # the kernel's arrays. A record of its `games` has `seed`, `random` and `steps`
     observation_space: spaces.Box  # of one game
@@ -115,6 +118,12 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
         del infos["terminated"], infos["truncated"]
         return infos
 
+    def arrays(self, names: Sequence[str]) -> Arrays:
+        """As `get_arrays` gives them. No names stands for all."""
+        for name in names:
+            checks.choice("array", name, self.ARRAYS)
+        return {name: self.array(name) for name in names or self.ARRAYS}
+
     def blank_observations(self, count: int) -> np.ndarray:
         space = self.observation_space
         return np.empty((count, *space.shape), space.dtype)
@@ -123,7 +132,7 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
         """Views of all that a copy of the whole batch must keep."""
         return self.per_game()
 
-    def moves_made(self, i: int) -> int:
+    def steps_made(self, i: int) -> int:
         return self.batch.games["steps"].item(i)
 
     def _step_some(self, restarts: bool, kind: type, *columns: np.ndarray) -> None:
@@ -159,6 +168,10 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
 
     @abstractmethod
     def board(self, i: int) -> BoardT: ...
+
+    @abstractmethod
+    def array(self, name: str) -> np.ndarray:
+        """A fresh array with a row for each game."""
 
     @abstractmethod
     def get_state(self, i: int) -> StateT: ...

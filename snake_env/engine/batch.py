@@ -71,6 +71,7 @@ class Report(NamedTuple):
     ending: np.ndarray
     is_success: np.ndarray
     action_mask: np.ndarray
+    moves: np.ndarray  # that the step made
 
     @property
     def ended(self) -> np.ndarray:
@@ -86,4 +87,5 @@ def blank_report(count: int, actions: int) -> Report:
         ending=np.empty(count, np.int64),
         is_success=np.empty(count, np.bool_),
         action_mask=np.empty((count, actions), np.int8),
+        moves=np.empty(count, np.int64),
     )

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from snake_env.base import checks
 from snake_env.compiler.jit import Direct
-from snake_env.engine import kernel, layout, levels
+from snake_env.engine import arrays, kernel, layout, levels
 from snake_env.engine.base_engine import DIRECTION_SETS, BaseEngine, Info
 from snake_env.engine.batch import Batch, Report, blank_report
 from snake_env.engine.observations import observer_for
@@ -19,6 +19,7 @@ _ENDINGS = tuple(Ending)
 
 
 class Engine(BaseEngine[Board, State, Report]):
+    ARRAYS = arrays.NAMES
     rules: Rules
     batch: Batch
 
@@ -38,6 +39,7 @@ class Engine(BaseEngine[Board, State, Report]):
         self._reset = Direct(kernel.reset)
         self._step = Direct(kernel.step)
         self._trace = Direct(kernel.trace)
+        self._reader = arrays.Reader(rules)
         # For each game, its latest level and that level's rules, which take long to make.
         self._own_rules: dict[int, tuple[int | None, Rules]] = {}
 
@@ -62,6 +64,8 @@ class Engine(BaseEngine[Board, State, Report]):
 
     def infos(self, which: np.ndarray, report: Report) -> Info:
         infos = super().infos(which, report)
+        if not self.rules.skip_forced:
+            del infos["moves"]
         if self.batch.pool is not None:
             infos["level"] = self.batch.rules["number"][self.batch.pool.slots[which]]
         return infos
@@ -102,6 +106,9 @@ class Engine(BaseEngine[Board, State, Report]):
             game[name] = getattr(state, name)
         for name in ("score", "hunger", "ending"):
             game[name] = getattr(state.board, name)
+
+    def array(self, name: str) -> np.ndarray:
+        return self._reader.read(self.batch, name)
 
     def level_of(self, i: int) -> int | None:
         pool = self.batch.pool

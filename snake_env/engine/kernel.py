@@ -11,8 +11,12 @@ from snake_env.engine.stamps import CLOCK_LIMIT, EMPTY, FOOD, WALL
 from snake_env.rules import Ending
 from snake_env.rules.geometry import TURNS
 from snake_env.rules.positions import Position
+from snake_env.rules.ruleset import FORCED_LAPS
 
 _TURNS = np.array([*TURNS, 0])  # four entries, so that any two bits are an index
+
+CHOICE = -1  # in place of a forced direction
+FORCED = 4  # among recorded directions: a move that `skip_forced` made
 
 # Reading a position
 
@@ -59,6 +63,18 @@ def mark_safe_actions(batch: Batch, i: int, mask: np.ndarray) -> None:
     else:
         for action in range(4):
             mask[action] = safe >> action & 1
+
+
+@inlined
+def forced_direction(batch: Batch, i: int) -> int:
+    """The only direction that the mask allows, straight on if it allows none, or else CHOICE."""
+    game = batch.games[i]
+    safe = safe_directions(batch, i)
+    if rules_of(batch, i).action_type_is_relative:  # no action turns back, even at length 1
+        safe &= ~(1 << (game.heading ^ 2))
+    if safe & (safe - 1):
+        return CHOICE
+    return (safe >> 1) - (safe >> 3) if safe else game.heading  # 1, 2, 4, 8 to 0, 1, 2, 3
 
 
 @inlined
@@ -151,7 +167,6 @@ def move(batch: Batch, i: int, direction: int) -> float:
     rules = rules_of(batch, i)
     game = batch.games[i]
     cells = batch.cells[i]
-    game.steps += 1
     beside = batch.neighbours[unsigned(rules.first_neighbour + game.head)]
     reverses = _is_reversal(game, beside, direction)
     # Arithmetic in place of an `if`, which the processor would often guess wrongly.
@@ -182,6 +197,7 @@ def move(batch: Batch, i: int, direction: int) -> float:
         game.hunger += 1
         if game.hunger >= rules.starve_after:
             game.ending = Ending.STARVED.value
+            reward += rules.reward_starve
         return reward
 
     _take_food(game, cells, batch.food[i], target)
@@ -194,6 +210,26 @@ def move(batch: Batch, i: int, direction: int) -> float:
         game.ending = Ending.WON.value
         return reward + rules.reward_food + rules.reward_win
     return reward + rules.reward_food
+
+
+@inlined
+def play(batch: Batch, i: int, action: int) -> tuple[float, int]:
+    """Play one step in a running game. Return its reward, and how many moves it made."""
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    game.steps += 1
+    direction = direction_of(rules, game, action)
+    reward = 0.0
+    moves = 0
+    while direction != CHOICE:
+        reward += move(batch, i, direction)
+        moves += 1
+        if not rules.skip_forced or game.ending != Ending.NONE.value:
+            break
+        if min(moves, game.hunger) >= FORCED_LAPS * rules.area:
+            break
+        direction = forced_direction(batch, i)
+    return reward, moves
 
 
 @helper
@@ -262,8 +298,9 @@ def begin_next(batch: Batch, i: int, position: Position) -> None:
 
 
 @inlined
-def _report(batch: Batch, i: int, out: Report, k: int) -> None:
+def _report(batch: Batch, i: int, moves: int, out: Report, k: int) -> None:
     game = batch.games[i]
+    out.moves[k] = moves
     out.terminated[k] = is_terminated(game)
     out.truncated[k] = is_truncated(rules_of(batch, i), game)
     out.score[k] = game.score
@@ -301,18 +338,20 @@ def step(
         i = unsigned(which[k])
         rules = rules_of(batch, i)
         game = batch.games[i]
-        rewards[k] = 0.0
+        reward = 0.0
+        moves = 0
         if not is_over(rules, game):
-            rewards[k] = move(batch, i, direction_of(rules, game, actions[k]))
+            reward, moves = play(batch, i, actions[k])
         elif restarts:
             begin_next(batch, i, start)
-        _report(batch, i, out, k)
+        rewards[k] = reward
+        _report(batch, i, moves, out, k)
 
 
 @compiled
 def report(batch: Batch, which: np.ndarray, out: Report) -> None:
     for k in range(len(which)):
-        _report(batch, unsigned(which[k]), out, k)
+        _report(batch, unsigned(which[k]), 0, out, k)
 
 
 # What Python calls for one game
@@ -327,6 +366,16 @@ def follow(batch: Batch, directions: np.ndarray) -> int:
             return done
         move(batch, i, int(directions[done]) & 3)
     return len(directions)
+
+
+@compiled
+def spell_out(batch: Batch, directions: np.ndarray) -> None:
+    """Play game 0 as `follow` does, and write the direction of each FORCED move in its place."""
+    i = unsigned(0)
+    for done in range(len(directions)):
+        if directions[done] == FORCED:
+            directions[done] = forced_direction(batch, i) & 3
+        follow(batch, directions[done : done + 1])
 
 
 @holding_gil

@@ -11,7 +11,7 @@ from snake_env.engine.batch import Batch, rules_of
 
 # Each array would cost time too, so results are plain numbers.
 _Standing = tuple[int, int, int]  # score, length, ending
-_Outcome = tuple[float, bool, bool, int, int, int]  # reward, terminated, truncated, and those
+_Outcome = tuple[float, int, bool, bool, int, int, int]  # reward, moves, the two flags, and those
 
 
 @cache
@@ -25,12 +25,13 @@ def with_fill(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callabl
         rules = rules_of(batch, i)
         game = batch.games[i]
         reward = 0.0
+        moves = 0
         if not kernel.is_over(rules, game):
-            reward = kernel.move(batch, i, kernel.direction_of(rules, game, action))
+            reward, moves = kernel.play(batch, i, action)
         kernel.mark_safe_actions(batch, i, mask)
         fill(batch, which, out)
         terminated, truncated = kernel.is_terminated(game), kernel.is_truncated(rules, game)
-        return reward, terminated, truncated, game.score, game.length, game.ending
+        return reward, moves, terminated, truncated, game.score, game.length, game.ending
 
     def observe(batch: Batch, which: np.ndarray, mask: np.ndarray, out: np.ndarray) -> _Standing:
         i = unsigned(which[0])

@@ -2,104 +2,99 @@
 
 import time
 from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorEnv
+from numpy.typing import ArrayLike
 
-from snake_env.api.games import Games
-from snake_env.engine.engine import Engine
+from snake_env.api.wrapping import VectorWrappers, wrapped
+from snake_env.base import checks
+from snake_env.compiler import rng
 from snake_env.engine.layout import bytes_per_game
 from snake_env.engine.observations import observer_for
-from snake_env.evaluation.outcome import Outcome, ending_name
-from snake_env.rules import Ending, Rules
-from snake_env.rules.geometry import LETTERS, TURNS
+from snake_env.evaluation.outcome import Outcome
+from snake_env.evaluation.scorekeeper import Scorekeeper
+from snake_env.rules import Rules
+from snake_env.vector import batch_of
 
-BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # observations, masks -> actions
+# From observations and masks to an action for each game, or to a row of logits for each.
+BatchPolicy = Callable[[np.ndarray, np.ndarray], ArrayLike]
 MOST_GAMES = 1024
 _MOST_BYTES = 2**26
 
 
-def play_batches(
-    policy: BatchPolicy, rules: Rules, seeds: range, max_steps: int | None, record: bool = False
-) -> Generator[Outcome, None, None]:
-    """Play the game of each seed to its end, and give the outcomes in the seeds' order."""
-    bytes_each = bytes_per_game(rules) + observer_for(rules).bytes_each
-    size = max(1, min(MOST_GAMES, _MOST_BYTES // bytes_each))
-    for first in range(0, len(seeds), size):
-        yield from _Batch(rules, seeds[first : first + size], max_steps, record).play(policy)
+@dataclass(frozen=True)
+class BatchPlan:
+    """A policy, and the games that it is to play."""
 
+    policy: BatchPolicy
+    rules: Rules
+    max_steps: int | None
+    wrappers: VectorWrappers = ()
+    sample: bool = False  # whether actions are drawn from the policy's logits
+    is_stateless: bool = False  # if so, the policy is not shown the games that have ended
+    most_games: int = MOST_GAMES  # at once
 
-class _Batch:
-    def __init__(self, rules: Rules, seeds: range, max_steps: int | None, record: bool) -> None:
-        self._games = Games(Engine(rules, len(seeds), max_steps))
-        self._seeds = seeds
-        self._meals: list[list[int]] = [[] for _ in seeds]
-        self._moves = [bytearray() for _ in seeds] if record else None
-        self._outcomes: dict[int, Outcome] = {}
+    def batch(self, seeds: range, record: bool = False) -> tuple[Scorekeeper, VectorEnv]:
+        """The scorekeeper is innermost, so it has the true moves whatever the wrappers do."""
+        envs = batch_of(self.rules, len(seeds), self.max_steps)
+        keeper = Scorekeeper(envs, seeds, record)
+        return keeper, wrapped(keeper, self.wrappers)
 
-    def play(self, policy: BatchPolicy) -> list[Outcome]:
-        games = self._games
-        games.reset(games.all, self._seeds)
-        playing = games.all
-        observations = games.engine.observe(playing)
-        masks = games.report(playing).action_mask
-        scores = np.zeros(games.count, np.int64)
-        step = 0
-        thinking = 0.0
-        cpu = 0.0  # the seconds are those of one game that is still on
-        while len(playing):
-            began = time.perf_counter()
-            cpu_began = time.process_time()
-            actions = policy(observations, masks)
-            thinking += (time.perf_counter() - began) / len(playing)
-            self._note_moves(playing, actions)
-            observations, _, report = games.step(actions, playing)
-            step += 1
-            for i in playing[report.score > scores].tolist():
-                self._meals[i].append(step)
-            masks = report.action_mask
-            scores = report.score
-            ended = report.ended
-            cpu += (time.process_time() - cpu_began) / len(playing)
-            if ended.any():
-                for row in np.flatnonzero(ended).tolist():
-                    i = playing.item(row)
-                    ending = report.ending.item(row)
-                    self._finish(i, step, ending, not masks[row].any(), thinking, cpu)
-                playing = playing[~ended]
-                scores = scores[~ended]
-                observations = observations[~ended]
-                masks = masks[~ended]
-        return [self._outcomes[i] for i in range(games.count)]
+    def play(self, seeds: range, record: bool = False) -> Generator[Outcome, None, None]:
+        """Play the game of each seed to its end, and give the outcomes in the seeds' order."""
+        bytes_each = bytes_per_game(self.rules) + observer_for(self.rules).bytes_each
+        size = max(1, min(self.most_games, _MOST_BYTES // bytes_each))
+        for first in range(0, len(seeds), size):
+            keeper, envs = self.batch(seeds[first : first + size], record)
+            observations, infos = envs.reset(seed=seeds[first])
+            if self.is_stateless and not self.wrappers:
+                self._play_the_living(keeper, observations, infos["action_mask"])
+            else:
+                self._play_all_rows(keeper, envs, observations, infos["action_mask"])
+            yield from keeper.outcomes()
 
-    def _note_moves(self, playing: np.ndarray, actions: np.ndarray) -> None:
-        if self._moves is None:
-            return
-        directions = actions
-        if self._games.engine.rules.action_type == "relative":
-            directions = (
-                self._games.engine.batch.games["heading"][playing] + np.take(TURNS, actions)
-            ) % 4
-        for i, direction in zip(playing.tolist(), directions.tolist(), strict=True):
-            self._moves[i].append(ord(LETTERS[direction]))
-
-    def _finish(
-        self, i: int, steps: int, ending: int, is_stuck: bool, thinking: float, cpu: float
+    def _play_the_living(
+        self, keeper: Scorekeeper, observations: np.ndarray, masks: np.ndarray
     ) -> None:
-        seed = self._seeds[i]
-        meals = np.array(self._meals[i], np.int64)
-        level = self._games.engine.level_of(i)
-        start = {"seed": seed} if level is None else {"seed": seed, "level": level}
-        recording = None if self._moves is None else (start, self._moves[i].decode())
-        self._outcomes[i] = Outcome(
-            seed=seed,
-            score=len(meals),
-            steps=steps,
-            ending=ending_name(ending),
-            thinking_seconds=thinking,
-            cpu_seconds=cpu,
-            meals=meals,
-            recording=recording,
-            level=level,
-            head=tuple(self._games.board(i).snake[0].tolist()),
-            was_trapped=is_stuck and Ending(ending).is_death,
-        )
+        while len(keeper.playing):
+            actions = self._ask(keeper, keeper.playing, observations, masks)
+            observations, masks = keeper.step_the_living(actions)
+
+    def _play_all_rows(
+        self, keeper: Scorekeeper, envs: VectorEnv, observations: np.ndarray, masks: np.ndarray
+    ) -> None:
+        """Each game keeps its row. One that has ended plays on, and counts no more."""
+        forget = getattr(self.policy, "reset", lambda done: None)
+        forget(np.ones(envs.num_envs, np.bool_))
+        while len(keeper.playing):
+            actions = self._ask(keeper, keeper.games.all, observations, masks)
+            observations, _, terminated, truncated, infos = envs.step(actions)
+            masks = infos["action_mask"]
+            done = terminated | truncated
+            if done.any():
+                keeper.finish(done)  # a wrapper may have ended some
+                forget(done)
+
+    def _ask(
+        self, keeper: Scorekeeper, which: np.ndarray, observations: np.ndarray, masks: np.ndarray
+    ) -> np.ndarray:
+        began = time.perf_counter()
+        answer: Any = self.policy(observations, masks)
+        keeper.add_thinking(time.perf_counter() - began)
+        answer = checks.as_array(answer)
+        are_logits = answer.shape == masks.shape and answer.dtype.kind == "f"
+        if are_logits and not (answer < np.inf).all():
+            raise ValueError("some of its logits are NaN or infinite")
+        if are_logits and self.sample:
+            games = keeper.games.engine.batch.games[which]
+            draws = rng.side_draws(games, "sample", each_step=True, count=masks.shape[1])
+            gumbel = -np.log(-np.log(np.maximum(draws, 1e-300)))
+            return (answer + gumbel).argmax(axis=1)  # which draws from the logits' softmax
+        if self.sample:
+            raise ValueError(
+                f"with sample=True, a batched policy must return logits of shape {masks.shape}"
+            )
+        return answer.argmax(axis=1) if are_logits else answer

@@ -29,13 +29,14 @@ class Job:
     def __init__(self, source: object, setup: PlayerSetup, record: bool) -> None:
         self._name = setup.name
         self._record = record
-        self._arguments = source, setup.options, setup.max_steps, setup.wrappers, setup.normalizer
+        self._source = source
+        self._set_up = setup.for_another_process()
         self._setup: PlayerSetup | None = None
         with blaming(setup.name, lambda: "before its first game"):
-            self._is_batched = setup.batch_policy() is not None
+            self._is_batched = setup.batch_plan() is not None
 
     def play(self, seeds: range) -> list[Outcome]:
-        self._setup = self._setup or PlayerSetup(*self._arguments)
+        self._setup = self._setup or self._set_up(self._source)
         self._setup.name = self._name
         return list(play_games(self._setup, seeds, self._record))
 

@@ -13,19 +13,21 @@ import cloudpickle
 
 from snake_env import baselines, files
 from snake_env.base import checks
+from snake_env.baselines.policy import Policy
 from snake_env.baselines.run_record import FILE_NAME, read_record
 from snake_env.baselines.weights import Weights
 from snake_env.evaluation import sb3_models
 from snake_env.evaluation.outcome import describe
 from snake_env.files import Json
 from snake_env.rules import make_rules
+from snake_env.rules.options import VIEW_OPTIONS
 
 
 def load_player(source: object) -> tuple[str, Any, Json]:
     """Return a name, the player or policy, and for a saved run the options it trained with."""
     if not isinstance(source, str | os.PathLike):
         player: object = source() if inspect.isclass(source) else source
-        return getattr(source, "__name__", type(source).__name__), player, {}
+        return getattr(source, "__name__", type(source).__name__), player, _needs_of(player)
     name = str(source)
     path = Path(source)
     trained_with: Json = {}
@@ -57,6 +59,14 @@ def load_player(source: object) -> tuple[str, Any, Json]:
             others = "file.py:Name, module:Name, a run's folder, or a .npz or SB3 .zip file"
             raise ValueError(f"{error}; or give {others}") from None
     return name, player, trained_with
+
+
+def _needs_of(player: object) -> Json:
+    """The options without which a network can't play. One that reads boards makes its own view."""
+    if not isinstance(player, Policy):
+        return {}
+    needed = ["skip_forced"] if hasattr(player, "act") else ["skip_forced", *VIEW_OPTIONS]
+    return {name: value for name, value in player.weights.options.items() if name in needed}
 
 
 def imported(source: str) -> tuple[object, object]:

@@ -19,11 +19,11 @@ STEP_LIMIT = "STEP_LIMIT"
 class Outcome:
     seed: int
     score: int
-    steps: int
+    steps: int  # moves, with those that `skip_forced` made
     ending: str  # an Ending's name, or STEP_LIMIT
     thinking_seconds: float = field(repr=False, compare=False)
     cpu_seconds: float = field(repr=False, compare=False)  # the player's and the env's
-    meals: np.ndarray = field(repr=False, compare=False)  # the step of each food eaten
+    meals: np.ndarray = field(repr=False, compare=False)  # when each food was eaten
     recording: Recording | None = field(repr=False, compare=False)  # only where it is wanted
     level: int | None = field(default=None, repr=False)  # only with `levels`
     head: tuple[int, int] = field(default=(0, 0), repr=False, compare=False)  # at the end

@@ -11,6 +11,7 @@ from typing import Unpack
 from tqdm import tqdm
 
 from snake_env import baselines, files
+from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
 from snake_env.evaluation.episodes import play_games
 from snake_env.evaluation.jobs import Job, play_in_processes
@@ -28,6 +29,9 @@ def evaluate(
     episodes: int = 100,
     seed: int = 0,
     *,
+    env: str | None = None,
+    batched: bool = False,
+    sample: bool = False,
     workers: int = 1,
     ray: str | bool = False,
     max_episode_steps: int | None = None,
@@ -35,6 +39,7 @@ def evaluate(
     keep_worst: int = 0,
     progress: bool = True,
     wrappers: Sequence[Wrapper] | None = None,
+    vector_wrappers: VectorWrappers | None = None,
     vec_normalize: object = None,
     **options: Unpack[Options],
 ) -> Evaluation:
@@ -42,17 +47,34 @@ def evaluate(
 
     `player` is a baseline's name, "file.py:Name", "module:Name", a training run's folder, an
     object with `act(board)` or `predict(observation)`, or a function of the observation.
+    `env` is a registered id, and options beside it win.
+
+    If `batched`, the player is `policy(observations, masks)`, and returns an action for each game,
+    or a row of logits. Each game keeps its row. If it has `reset(done)`, that is called with a
+    flag for each row whose game is over, and with all of them set before the first move.
+    With `sample`, a network's actions are drawn from its probabilities, by the game's seed.
+
     `ray` is a cluster's address, or True to start Ray here. `save_lost` is a folder for replays.
     The result has replays of the `keep_worst` games with the lowest scores, as `worst`.
-    Each of `wrappers` is called with the env, as in `gym.make_vec`. `vec_normalize` is the
-    VecNormalize that a model was trained under, or its file.
+    Each of `wrappers` is called with the env of one game, and each of `vector_wrappers` with a
+    batch. `vec_normalize` is the VecNormalize that a model was trained under, or its file.
     After Ctrl-C, the result holds the games that had finished and says that it is `interrupted`.
     """
     episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole_number("seed", seed, 0)
     workers = checks.whole_number("workers", workers, 1, 256)
     keep_worst = checks.whole_number("keep_worst", keep_worst, 0, 1000)
-    setup = PlayerSetup(player, dict(options), max_episode_steps, wrappers or (), vec_normalize)
+    setup = PlayerSetup(
+        player,
+        dict(options),
+        max_episode_steps,
+        env=env,
+        wrappers=wrappers,
+        vector_wrappers=vector_wrappers,
+        vec_normalize=vec_normalize,
+        batched=batched,
+        sample=sample,
+    )
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 

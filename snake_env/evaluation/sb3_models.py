@@ -20,7 +20,7 @@ from snake_env import files
 from snake_env.base import checks
 from snake_env.base.checks import printable
 from snake_env.base.extras import needs_extra
-from snake_env.baselines.trained import best_actions
+from snake_env.baselines.policy import best_actions
 from snake_env.evaluation.batched import BatchPolicy
 from snake_env.evaluation.outcome import describe
 
@@ -74,7 +74,9 @@ def load(path: Path) -> "BaseAlgorithm":
     raise ValueError(f"{path} has a policy from {module}; load it yourself and call evaluate()")
 
 
-def batch_policy(model: "BaseAlgorithm", normalizer: Normalizer | None) -> BatchPolicy | None:
+def batch_policy(
+    model: "BaseAlgorithm", normalizer: Normalizer | None, as_logits: bool
+) -> BatchPolicy | None:
     """For a model with SB3's own `predict` and no memory; otherwise None."""
     if not is_model(model):
         return None
@@ -100,6 +102,8 @@ def batch_policy(model: "BaseAlgorithm", normalizer: Normalizer | None) -> Batch
 
     def choose(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         seen = normalizer(observations) if normalizer else observations
+        if as_logits:
+            return np.where(masks if is_masked else True, logits_of(seen), -np.inf)
 
         def ask_alone(row: int) -> int:
             mask = {"action_masks": masks[row]} if is_masked else {}

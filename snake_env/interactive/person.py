@@ -10,7 +10,7 @@ from snake_env import files
 from snake_env.base import checks
 from snake_env.base.checks import printable
 from snake_env.base.interrupts import stopping_gently
-from snake_env.env import never_starving, unwrap
+from snake_env.env import for_a_person, unwrap
 from snake_env.interactive.pace import Pace
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
@@ -63,7 +63,7 @@ def play(
     if speed is not None and tick_ms is None:
         raise ValueError("the game `turns` makes one move a key, so it has no speed")
     pace = Pace(tick_ms or 0, checked_speed(speed))
-    with stopping_gently(), never_starving(snake_env):
+    with stopping_gently(), for_a_person(snake_env):
         session = _Session(RecordReplays(env), seed, Recordings(record), pace)
         try:
             if tick_ms is None:

@@ -1,6 +1,6 @@
 """`reset` and `step` as pure functions, and the checks that can be made before they run."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import gymnasium as gym
 import jax
@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from snake_env import ids
 from snake_env.base import checks
 from snake_env.compiler.rng import seed_bits
 from snake_env.engine import levels
@@ -31,6 +32,7 @@ KNOWN_OPTIONS = (
     *("preset", "width", "height", "level", "levels", "num_levels", "start_level", "start"),
     *("start_length", "num_food", "starve_after", "wrap", "solid_tail", "view_radius"),
     *("reward_food", "reward_death", "reward_win", "reward_step", "reward_closer"),
+    *("reward_starve", "skip_forced"),
 )
 KNOWN_WORDS = {
     "reverse": ("ignore", "fatal"),
@@ -44,18 +46,17 @@ def make(
     id: str = "Snake-v0", *, max_episode_steps: int | None = None, **options: Unpack[Options]
 ) -> "Env":
     """The game that `gym.make(id, **options)` plays."""
-    specs = {name: spec for name, spec in gym.registry.items() if _is_ours(spec)}
-    spec = specs[checks.choice("id", str(id).removeprefix("snake_env:"), specs)]
+    of_id, usual_limit = ids.options_of(id, "id")
     for name in set(options) & set(_ONLY_NATIVE):
         raise ValueError(
             f"the JAX engine has no {name}: use jax.vmap, and env.board(state) to draw"
         )
-    given: Json = {**spec.kwargs, **options}
+    given: Json = {**of_id, **options}
     rules = make_rules(**given)
     _refuse_what_is_lacking(rules)
     refuse_if_too_large(rules, 0, 0)
     levels.warn_of_flaws(rules)
-    limit = checks.step_limit(max_episode_steps)
+    limit = checks.step_limit(usual_limit if max_episode_steps is None else max_episode_steps)
     return Env(rules, limit if limit <= MAX_COUNT else None)
 
 
@@ -120,7 +121,7 @@ class Env:
     def _reset(self, seed: Bits) -> tuple[State, Array, Info]:
         state = kernel.begin(self._tables, seed, jnp.bool_(True))
         state = kernel.top_up_food(self._tables, state)
-        return state, self._observe(state), self._info(state)
+        return state, self._observe(state), self._info(state, jnp.int32(0))
 
     def _step(self, state: State, action: Array) -> Step:
         tables = self._tables
@@ -129,14 +130,12 @@ class Env:
         moved, reward = kernel.move(tables, state, self._direction(state, action))
         restarted = kernel.begin(tables, rng.next_draw(state.random), was_over)
         state = kernel.top_up_food(tables, select(was_over, restarted, moved))
+        reward = jnp.where(was_over, 0, reward)
+        moves = jnp.where(was_over, 0, jnp.int32(1))
+        if self.rules.skip_forced:
+            state, reward, moves = kernel.play_forced(tables, state, reward, moves)
         flags = kernel.is_terminated(state), kernel.is_truncated(state, limit)
-        return (
-            state,
-            self._observe(state),
-            jnp.where(was_over, 0, reward),
-            *flags,
-            self._info(state),
-        )
+        return state, self._observe(state), reward, *flags, self._info(state, moves)
 
     def _direction(self, state: State, action: Array) -> Array:
         if action.size != 1 or action.dtype.kind not in "iub":
@@ -159,7 +158,7 @@ class Env:
         score = state.length - self._tables.level(state.level).start_length
         return directions, kernel.is_safe(self._tables, state, directions), score
 
-    def _info(self, state: State) -> Info:
+    def _info(self, state: State, moves: Array) -> Info:
         _, is_safe, score = self._outlook(state)
         info = {
             "score": score,
@@ -168,6 +167,8 @@ class Env:
             "is_success": state.ending == Ending.WON.value,
             "action_mask": is_safe.astype(jnp.int8),
         }
+        if self.rules.skip_forced:
+            info["moves"] = moves
         if self.rules.levels:
             info["level"] = self.rules.start_level + state.level
         return info
@@ -182,10 +183,6 @@ class Env:
             )
         if state.game != self._tables.game:
             raise ValueError("this state is from an env with other rules")
-
-
-def _is_ours(spec: Any) -> bool:
-    return spec.entry_point == "snake_env.env:SnakeEnv"
 
 
 def _refuse_what_is_lacking(rules: Rules) -> None:

@@ -18,6 +18,7 @@ from snake_env.jax.tables import (
     stored_direction,
 )
 from snake_env.rules import Ending
+from snake_env.rules.ruleset import FORCED_LAPS
 
 _FEW = 8  # so many cells are quicker written by comparing with every cell than by scattering
 
@@ -38,6 +39,8 @@ class State(NamedTuple):
     random: Bits
     game: GameOptions
 
+
+Progress = tuple[State, Array, Array]  # of a step: its state, reward and moves so far
 
 # Cells
 
@@ -146,12 +149,40 @@ def move(tables: Tables, state: State, direction: Array) -> tuple[State, Array]:
     moved = _advance(tables, level, state, direction, target)
     reward = jnp.float32(rules.reward_food) * (moved.length > state.length)
     reward += jnp.float32(rules.reward_win) * (moved.ending == Ending.WON.value)
+    if rules.reward_starve:
+        reward += jnp.float32(rules.reward_starve) * (moved.ending == Ending.STARVED.value)
     if rules.reward_closer:
         before, after = (nearest_food(tables, state, cell) for cell in (state.head, target))
         gained = abs(before[0]) + abs(before[1]) - abs(after[0]) - abs(after[1])
         reward += jnp.float32(rules.reward_closer) * gained
     reward = rules.reward_step + jnp.where(dies, rules.reward_death, reward)
     return select(dies, state._replace(ending=crash), moved), reward
+
+
+def play_forced(tables: Tables, state: State, reward: Array, moves: Array) -> Progress:
+    """Carry a step on until there is a choice. One that has made no move only began a game."""
+    level = tables.level(state.level)
+    actions = jnp.arange(tables.rules.num_actions, dtype=jnp.int32)
+
+    def safe_directions(state: State) -> tuple[Array, Array]:
+        directions = direction_of(tables, state, actions)
+        return directions, is_safe(tables, state, directions)
+
+    def is_forced(progress: Progress) -> Array:
+        state, _, moves = progress
+        is_on = (moves > 0) & (state.ending == Ending.NONE.value)
+        is_circling = jnp.minimum(moves, state.hunger) >= FORCED_LAPS * level.width * level.height
+        return is_on & ~is_circling & (safe_directions(state)[1].sum() <= 1)
+
+    def play_on(progress: Progress) -> Progress:
+        state, reward, moves = progress
+        directions, are_safe = safe_directions(state)
+        direction = jnp.where(are_safe.any(), directions[are_safe.argmax()], state.heading)
+        moved, earned = move(tables, state, direction)
+        moved = top_up_food(tables, moved._replace(steps=state.steps))
+        return moved, reward + earned, moves + 1
+
+    return jax.lax.while_loop(is_forced, play_on, (state, reward, moves))
 
 
 def _advance(tables: Tables, level: Level, state: State, direction: Array, target: Array) -> State:

@@ -28,7 +28,7 @@ Frame = np.ndarray | str
 
 class Games(Protocol):
     def board(self, i: int) -> Board: ...
-    def moves_made(self, i: int) -> int: ...
+    def steps_made(self, i: int) -> int: ...
 
 
 class Display:
@@ -102,7 +102,7 @@ class Display:
     def collect(self, games: Games, which: np.ndarray) -> None:
         """In a list mode, keep a frame of these games. A game's list begins anew when it does."""
         for i in which.tolist() if self.collects else ():
-            if games.moves_made(i) == 0:
+            if games.steps_made(i) == 0:
                 self._collected.pop(i, None)
             self._collected[i].append(self._frame(games.board(i)))
 

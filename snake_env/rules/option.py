@@ -13,7 +13,7 @@ from snake_env.base import checks
 class Option:
     default: object
     about: str  # its first sentence is the flag's help; all of it goes in the docs' table
-    changes: Literal["game", "rewards", "view"] = "game"
+    changes: Literal["game", "rewards", "view", "steps"] = "game"
     least: int = 1  # the limits of a whole number
     most: int | None = None
     usually: object = None  # what a default of None comes to, for the docs

@@ -102,7 +102,7 @@ class Options(TypedDict, total=False):
         int | Literal["auto"] | None,
         Option(
             "auto",
-            "Steps without food before truncation. `auto` is twice the open cells; None is never.",
+            "Moves without food before truncation. `auto` is twice the open cells; None is never.",
             most=MAX_STEPS,
             aliases="hunger max_hunger max_steps_without_food",
         ),
@@ -115,6 +115,15 @@ class Options(TypedDict, total=False):
             "0 straight, 1 left, 2 right.",
             changes="view",
             aliases="action_mode",
+        ),
+    ]
+    skip_forced: Annotated[
+        bool,
+        Option(
+            False,
+            "A step plays on until the agent has a choice. See "
+            "[forced moves](environment.md#forced-moves).",
+            changes="steps",
         ),
     ]
     obs_type: Annotated[
@@ -149,6 +158,10 @@ class Options(TypedDict, total=False):
             aliases="death_penalty collision_penalty reward_corpse reward_loss",
         ),
     ]
+    reward_starve: Annotated[
+        float,
+        Option(0.0, "Reward for starving. It is a truncation all the same.", changes="rewards"),
+    ]
     reward_win: Annotated[
         float,
         Option(
@@ -161,7 +174,7 @@ class Options(TypedDict, total=False):
         float,
         Option(
             0.0,
-            "Reward for every step, the last included.",
+            "Reward for every move, the last included.",
             changes="rewards",
             aliases="step_penalty living_bonus",
         ),

@@ -15,6 +15,8 @@ from snake_env.rules.presets import NO_PRESET, PRESETS, Preset
 from snake_env.rules.terrain import Terrain
 
 STARVATION_LAPS = 2
+# Moves may be forced round a loop for ever, so a step ends after so many laps without food.
+FORCED_LAPS = 2
 
 
 class Rules(BaseRules):
@@ -44,7 +46,9 @@ class Rules(BaseRules):
     solid_tail: bool
     reverse: str
     starve_after: int | None
+    skip_forced: bool
     reward_food: float
+    reward_starve: float
     reward_death: float
     reward_win: float
     reward_step: float

@@ -7,33 +7,45 @@ from typing import Any, Unpack
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from snake_env.api.env import Settings
-from snake_env.api.games import Games
 from snake_env.api.members import Members
+from snake_env.api.vector import Step
+from snake_env.api.wrapping import VectorWrappers, wrapped
 from snake_env.base import checks
 from snake_env.engine import levels
 from snake_env.engine.base_engine import Info
-from snake_env.engine.batch import Report
-from snake_env.engine.engine import Engine
 from snake_env.render.modes import Display
-from snake_env.rules import Options, make_rules
+from snake_env.rules import Options
+from snake_env.vector import SnakeVectorEnv
 
 
 class SnakeVecEnv(Settings, VecEnv):
     """Behaves as a DummyVecEnv of monitored `Snake-v0` envs does, without the loop over envs."""
 
-    def __init__(self, games: Games[Engine], display: Display, spec: EnvSpec) -> None:
-        self.rules = games.engine.rules
+    def __init__(
+        self,
+        batch: SnakeVectorEnv,
+        wrappers: VectorWrappers | None,
+        display: Display,
+        spec: EnvSpec,
+    ) -> None:
+        self.rules = batch.rules
         self.display = display
-        self._games = games
-        self.envs = Members("snake_env.env:SnakeEnv", games, display)
+        self._games = batch.games
+        self._batch: Any = wrapped(batch, wrappers)
+        self._is_wrapped = self._batch is not batch
+        self._wrapped_masks = np.empty(0)  # the latest that came through the wrappers
+        self.envs = Members("snake_env.env:SnakeEnv", batch.games, display)
         self.envs.spec = spec
-        first = self.envs[0]
-        super().__init__(games.count, first.observation_space, first.action_space)
+        spaces = self.envs[0].observation_space, self.envs[0].action_space
+        if self._is_wrapped:
+            spaces = self._batch.single_observation_space, self._batch.single_action_space
+        super().__init__(batch.num_envs, *spaces)
         self.metadata: Info = display.metadata
         self._actions = np.empty(0)
         self._returns = np.zeros(self.num_envs)
@@ -41,40 +53,52 @@ class SnakeVecEnv(Settings, VecEnv):
         self._began = time.time()
 
     def reset(self) -> np.ndarray:
-        games = self._games
-        starts = [levels.requested_position(self.rules, options) for options in self._options]
-        games.reset(games.all, self._seeds)
-        for i, start in enumerate(starts):
-            if start is not None:
-                games.reset(games.all[i : i + 1], [games.engine.get_state(i).seed], start)
+        for options in self._options:
+            levels.requested_position(self.rules, options)  # all are checked before any game begins
+        observations, infos = self._batch.reset(seed=self._seeds)
+        for i, options in enumerate(self._options):
+            if options:
+                seeds = [self._games.engine.get_state(i).seed] * self.num_envs
+                options = {**options, "reset_mask": self._games.all == i}
+                observations, fresh = self._batch.reset(seed=seeds, options=options)
+                for key, column in infos.items():
+                    column[i] = fresh[key][i]
         self.envs.note_seeds(range(self.num_envs), self._seeds)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = self._infos(games.report(games.all), games.all)
-        self.display.show_if_human(games)
-        return games.standing(games.all)[0]
+        self.reset_infos = _by_game(infos, slice(None))
+        self._wrapped_masks = infos["action_mask"].copy()
+        self.display.show_if_human(self._games)
+        return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Info]]:
-        observations, rewards, report = self._games.step(self._actions)
+        observations, rewards, terminated, truncated, columns = self._step_all()
         self.display.show_if_human(self._games)
         self._returns += rewards
         self._lengths += 1
-        infos = self._infos(report, self._games.all)
-        cut_short = report.truncated & ~report.terminated
-        for info, is_cut in zip(infos, cut_short.tolist(), strict=True):
-            info["TimeLimit.truncated"] = is_cut
-        dones = report.ended
+        infos = _by_game(columns | {"TimeLimit.truncated": truncated & ~terminated}, slice(None))
+        dones = terminated | truncated
         if dones.any():
-            self._restart(np.flatnonzero(dones), observations, report, infos)
+            ended = np.flatnonzero(dones)
+            elapsed = round(time.time() - self._began, 6)
+            for i, last in zip(ended.tolist(), observations[ended], strict=True):
+                total = round(float(self._returns[i]), 6)
+                infos[i]["episode"] = {"r": total, "l": int(self._lengths[i]), "t": elapsed}
+                infos[i]["terminal_observation"] = last
+            self._returns[ended] = self._lengths[ended] = 0
+            observations[ended], fresh = self._restart(dones)
+            for i, info in zip(ended.tolist(), fresh, strict=True):
+                self.reset_infos[i] = info
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
         """Int8 (n_envs, actions): 1 for each action that does not kill at once."""
-        return self._games.report(self._games.all).action_mask
+        masks = self._games.report(self._games.all).action_mask
+        return self._wrapped_masks.copy() if self._is_wrapped else masks
 
     def set_level_weights(self, weights: ArrayLike | None) -> None:
         """From the next episode on, draw levels in these proportions; with None, evenly."""
@@ -90,7 +114,7 @@ class SnakeVecEnv(Settings, VecEnv):
 
     def close(self) -> None:
         self.display.close()
-        self._games.close()
+        self._batch.close()
 
     def has_attr(self, attr_name: str) -> bool:
         return attr_name in dir(self.envs[0])  # without reading it: `board` needs a game
@@ -110,7 +134,7 @@ class SnakeVecEnv(Settings, VecEnv):
         everyone = self._games.all
         chosen = everyone if indices is None else everyone[list(self._get_indices(indices))]
         if method_name == "action_masks":  # MaskablePPO asks on every step
-            return list(self._games.report(chosen).action_mask)
+            return list(self.action_masks()[chosen])
         if method_name == "set_level_weights" and len(chosen) < self.num_envs:
             raise ValueError("the games of a batch share their level weights: give no indices")
         results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
@@ -127,34 +151,37 @@ class SnakeVecEnv(Settings, VecEnv):
     def _draw_next_seeds_from(self, generator: np.random.Generator) -> None:
         self._games.draw_next_seeds_from(generator, range(self.num_envs))
 
-    def _infos(self, report: Report, which: np.ndarray) -> list[Info]:
-        columns = report.score, report.length, report.ending, report.is_success
-        masks = report.action_mask.copy()  # a restart writes over the report
-        rows = zip(*(column.tolist() for column in columns), masks, strict=True)
-        infos = [
-            {"score": score, "length": size, "ending": end, "is_success": won, "action_mask": mask}
-            for score, size, end, won, mask in rows
-        ]
-        if self.rules.levels:
-            for info, level in zip(
-                infos, self._games.engine.infos(which, report)["level"].tolist(), strict=True
-            ):
-                info["level"] = level
-        return infos
+    def _step_all(self) -> Step:
+        if self._is_wrapped:
+            step = self._batch.step(self._actions)
+            self._wrapped_masks = step[4]["action_mask"].copy()
+            return step
+        games = self._games  # the same, without what only Gymnasium asks for
+        observations, rewards, report = games.step(self._actions)
+        infos = games.engine.infos(games.all, report)
+        return observations, rewards, report.terminated, report.truncated, infos
 
-    def _restart(
-        self, ended: np.ndarray, observations: np.ndarray, report: Report, infos: list[Info]
-    ) -> None:
-        elapsed = round(time.time() - self._began, 6)
-        for i, last in zip(ended.tolist(), observations[ended], strict=True):
-            total = round(float(self._returns[i]), 6)
-            infos[i]["episode"] = {"r": total, "l": int(self._lengths[i]), "t": elapsed}
-            infos[i]["terminal_observation"] = last
-        self._returns[ended] = self._lengths[ended] = 0
-        self._games.restart(self._games.all, ended, observations, report)
-        fresh = self._infos(Report(*[column[ended] for column in report]), ended)
-        for i, info in zip(ended.tolist(), fresh, strict=True):
-            self.reset_infos[i] = info
+    def _restart(self, dones: np.ndarray) -> tuple[np.ndarray, list[Info]]:
+        """Return the new games' observations and infos."""
+        if self._is_wrapped:
+            observations, infos = self._batch.reset(options={"reset_mask": dones.copy()})
+            self._wrapped_masks[dones] = infos["action_mask"][dones]
+            return observations[dones], _by_game(infos, dones)
+        ended = np.flatnonzero(dones)
+        self._games.reset(ended)
+        observations, infos = self._games.standing(ended)
+        return observations, _by_game(infos, slice(None))
+
+
+def _by_game(columns: Info, rows: slice | np.ndarray) -> list[Info]:
+    """SB3 wants a dict for each game, where Gymnasium has an array for each key."""
+    infos: list[Info] = [{} for _ in columns["score"][rows]]
+    for key, column in columns.items():
+        if isinstance(column, np.ndarray) and not key.startswith("_"):
+            values = column[rows].tolist() if column.ndim == 1 else column[rows]
+            for info, value in zip(infos, values, strict=True):
+                info[key] = value
+    return infos
 
 
 def make_vec_env(
@@ -165,17 +192,26 @@ def make_vec_env(
     render_size: int | None = None,
     max_episode_steps: int | None = None,
     num_threads: int = 1,
+    vector_wrappers: VectorWrappers | None = None,
     **options: Unpack[Options],
 ) -> SnakeVecEnv:
-    """Make `n_envs` games for Stable-Baselines3, as its own `make_vec_env("Snake-v0")` does."""
-    rules = make_rules(**options)
-    display = Display(rules, render_mode, render_size)
-    games = Games(Engine(rules, n_envs, max_episode_steps), num_threads)
+    """Make `n_envs` games for Stable-Baselines3, as its own `make_vec_env("Snake-v0")` does.
+
+    Each of `vector_wrappers` is called with the batch. Its autoreset is disabled, and games that
+    end are restarted through `reset(options={"reset_mask": ...})`.
+    """
+    batch = SnakeVectorEnv(
+        n_envs,
+        autoreset_mode=AutoresetMode.DISABLED,
+        max_episode_steps=max_episode_steps,
+        num_threads=num_threads,
+        **options,
+    )
+    display = Display(batch.rules, render_mode, render_size)
     limit = None if max_episode_steps == -1 else max_episode_steps
     spec = EnvSpec("Snake-v0", "snake_env.env:SnakeEnv", max_episode_steps=limit)
     spec.kwargs = {"render_mode": render_mode, **options}
-    levels.warn_of_flaws(rules)
-    venv = SnakeVecEnv(games, display, spec)
+    venv = SnakeVecEnv(batch, vector_wrappers, display, spec)
     if seed is not None:
         seed = checks.whole_number("seed", seed, 0)
         venv.envs.seed_action_spaces(seed)

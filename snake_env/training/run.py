@@ -12,9 +12,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from snake_env.api.wrapping import VectorWrappers
 from snake_env.baselines import run_record
 from snake_env.baselines.weights import Weights
-from snake_env.evaluation.batched import BatchPolicy, play_batches
+from snake_env.evaluation.batched import BatchPlan, BatchPolicy
 from snake_env.files import Json
 from snake_env.rules import make_rules
 from snake_env.training import curves
@@ -39,11 +40,12 @@ class Run:
         self._record = record
         self._cpu_before = record["cpu_seconds"] - time.process_time()
         self._bar = tqdm(total=self.total_steps, unit="step", unit_scale=True, disable=None)
-        self._log = curves.TensorBoardLog(folder / "tensorboard")
+        self.tensorboard = curves.TensorBoardLog(folder / "tensorboard")
 
     def advance(self, steps: int, note: str = "") -> None:
         """Move the progress bar to `steps`."""
-        self._bar.set_postfix_str(note, refresh=False)
+        if note:
+            self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(min(steps, self.total_steps) - self._bar.n)
 
     def say(self, text: str) -> None:
@@ -51,13 +53,18 @@ class Run:
         self._bar.write(text)
 
     def evaluate(
-        self, policy: BatchPolicy, count: int = EVALUATION_GAMES, most_moves: int | None = None
+        self,
+        policy: BatchPolicy,
+        count: int = EVALUATION_GAMES,
+        most_moves: int | None = None,
+        vector_wrappers: VectorWrappers = (),
     ) -> dict[str, float]:
         """Mean score, win rate and length of games that training never sees."""
         rules = make_rules(**self.options)
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + count)
         step_limit = most_moves or max(EVALUATION_STEPS, rules.open_cells**2)
-        games = list(play_batches(policy, rules, seeds, step_limit))
+        plan = BatchPlan(policy, rules, step_limit, vector_wrappers, is_stateless=True)
+        games = list(plan.play(seeds))
         return {
             "score": statistics.fmean(game.score for game in games),
             "win_rate": statistics.fmean(game.ending == "WON" for game in games),
@@ -95,26 +102,32 @@ class Run:
         self.add_point(steps, results)
         try:
             self.plot()
-            self._log.add(steps, results)
         except ModuleNotFoundError as error:  # the NumPy-only scripts train all the same
             if len(self._record["curve"]) == 1:
-                self.say(f"No plot or TensorBoard log: {error}")
+                self.say(f"No plot: {error}")
 
     def add_point(self, steps: int, results: dict[str, float]) -> None:
-        """The quick part of `record`: on screen and in run.json."""
-        earlier = [point for point in self._record["curve"] if point["steps"] < steps]
-        self._record["curve"] = [*earlier, {"steps": steps, **results}]
+        """`record` without the picture, which takes long."""
+        self.note_point(steps, results)
         self._record["cpu_seconds"] = self._cpu_seconds()
         run_record.write_record(self.folder, self._record)
-        figures = "  ".join(f"{name} {value:.6g}" for name, value in results.items())
-        self.say(f"step {steps:>12,}  {figures}")
+        figures = [f"{name} {value:.6g}" for name, value in results.items() if name != "moves"]
+        self.say(f"step {steps:>12,}  {'  '.join(figures)}")
+
+    def note_point(self, steps: int, results: dict[str, float]) -> None:
+        """Quicker still: it is not printed, and reaches run.json with the next `add_point`."""
+        curve = self._record["curve"]
+        known = next((point for point in curve if point["steps"] == steps), {"steps": steps})
+        earlier = [point for point in curve if point["steps"] < steps]
+        self._record["curve"] = [*earlier, known | results]
+        self.tensorboard.add(steps, results)
 
     def plot(self) -> None:
         curves.plot(self._record["curve"], self.folder / "curve.png")
 
     def close(self) -> None:
         self._bar.close()
-        self._log.close()
+        self.tensorboard.close()
 
     def _cpu_seconds(self) -> float:
         return round(self._cpu_before + time.process_time(), 1)

@@ -59,7 +59,8 @@ def script(
                 folder = new_folder(out, record)
             with resumable(f"python {sys.argv[0]}", folder, record, is_new=not resume) as run:
                 train(run, **{name: run.settings.get(name, settings[name]) for name in settings})
-            say_done(folder)
+            if any((folder / name).exists() for name in ("player.npz", "model.zip")):
+                say_done(folder)
 
         return command
 

@@ -137,7 +137,8 @@ def test_self_play_learns_and_its_run_plays():
     done = cli("train", "--arena", "--steps", 500_000, "--size", 7, "--out", "run")
     assert "snake-env match run space" in done.stdout
     # With the mask alone, a network already beats `random`, so the yardstick is an untrained one.
-    cli("train", "--arena", "--steps", 1, "--size", 7, "--out", "untrained")
+    no_learning = ["--set", "muon_rate=0", "--set", "adam_rate=0"]
+    cli("train", "--arena", "--steps", 1, "--size", 7, "--out", "untrained", *no_learning)
     standings = arena.match(["run", "untrained"], 100, width=7, height=7).standings
     wins = {standing.name: standing.wins for standing in standings}
     assert wins["run"] >= 50 and wins["untrained"] <= 20

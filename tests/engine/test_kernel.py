@@ -28,6 +28,7 @@ from support import (
 
 from snake_env import Ending
 from snake_env.engine import stamps
+from snake_env.rules.ruleset import FORCED_LAPS
 
 STEPS = [(0, -1), (1, 0), (0, 1), (-1, 0)]
 
@@ -113,6 +114,19 @@ class Model:
         return min(gap(cell[0], x, width) + gap(cell[1], y, height) for x, y in self.food)
 
     def step(self, action):
+        """Return the reward, the ending and the number of moves."""
+        (total, ending), moves = self.move(action), 1
+        bound = FORCED_LAPS * self.rules.width * self.rules.height
+        straight = 0 if self.rules.action_type == "relative" else None
+        while self.rules.skip_forced and not ending and min(moves, self.hunger) < bound:
+            allowed = np.flatnonzero(self.mask()).tolist() or [straight]
+            if len(allowed) > 1:
+                break
+            reward, ending = self.move(self.heading if allowed[0] is None else allowed[0])
+            total, moves = total + reward, moves + 1
+        return total, ending, moves
+
+    def move(self, action):
         rules, way = self.rules, self.direction(action)
         if self.is_reversal(way):
             if rules.reverse == "fatal":
@@ -131,13 +145,15 @@ class Model:
                 return reward + rules.reward_food + rules.reward_win, Ending.WON
             return reward + rules.reward_food, Ending.NONE
         self.snake, self.hunger = self.snake[:-1], self.hunger + 1
-        return reward, Ending.STARVED if self.hunger == rules.starve_after else Ending.NONE
+        if self.hunger == rules.starve_after:
+            return reward + rules.reward_starve, Ending.STARVED
+        return reward, Ending.NONE
 
 
 def test_the_kernel_agrees_with_a_plain_model():
     endings = set()
 
-    @settings(max_examples=150)
+    @settings(max_examples=250)
     @given(any_options(), st.integers(0, 2**64 - 1))
     def agree(options, seed):
         try:
@@ -152,7 +168,8 @@ def test_the_kernel_agrees_with_a_plain_model():
             copy.set_state(env.get_state())
             outcome = observation, reward, terminated, truncated, info = env.step(action)
             assert_same(copy.step(action), outcome)
-            assert (reward, info["ending"]) == model.step(action)
+            assert (reward, info["ending"], info.get("moves", 1)) == model.step(action)
+            assert ("moves" in info) == options["skip_forced"]
             assert terminated == (info["ending"] in (Ending.WALL, Ending.SELF, Ending.WON))
             assert truncated == (info["ending"] == Ending.STARVED)
             assert env.board.snake.tolist() == [list(cell) for cell in model.snake]

@@ -92,6 +92,25 @@ def test_dqn_learns_and_exports_the_same_player():
     assert_same_moves(sb3.DQN.load("runs/dqn-1/model.zip"), player, False)
 
 
+@pytest.mark.parametrize(
+    "network", ["mlp", "gru --obs-type local", "cnn --obs-type grid --action-type absolute"]
+)
+def test_the_torch_script_learns_with_each_network_and_resumes(network):
+    pytest.importorskip("torch")
+    flags = "--size 4 --steps 100000 --gamma 0.95 --reward-food 0.3 --out run"
+    printed = train("train_torch", f"{flags} --network {network}").stdout
+    assert ("snake-env watch run" in printed) == (network == "mlp")
+    first = curve("run")[-1]
+    assert first["score"] > 9
+    if network == "mlp":
+        assert evaluate("run", 200, 10**9).score.mean == pytest.approx(first["score"], abs=0.1)
+        record = Path("run/run.json")
+        record.write_text(record.read_text().replace('"steps": 100000', '"steps": 110000'))
+        train("train_torch", "--resume run")
+        assert curve("run")[0] == first
+        assert curve("run")[1]["score"] > 9
+
+
 def test_a_cnn_run_goes_straight_into_watch():
     pytest.importorskip("sb3_contrib")
     train(

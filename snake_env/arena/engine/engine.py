@@ -9,8 +9,8 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from snake_env.arena.engine import batch as arrays
-from snake_env.arena.engine import kernel, observations, starts
+from snake_env.arena.engine import arrays, kernel, observations, starts
+from snake_env.arena.engine import batch as layout
 from snake_env.arena.engine.batch import Batch, Report
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State
@@ -28,6 +28,7 @@ _TURNS = np.array(TURNS)
 class Engine(BaseEngine[Board, State, Report]):
     """Results have an axis for the snakes. In a duel they have none, and are only snake 0's."""
 
+    ARRAYS = arrays.NAMES
     rules: Rules
     batch: Batch
     _latest_view: tuple[Any, Any] = None, None
@@ -46,10 +47,10 @@ class Engine(BaseEngine[Board, State, Report]):
         )
         self.action_space = choices if is_duel else batch_space(choices, self.seats)
         # An observation counts six times: two in the caller's hands, and its space's bounds.
-        bytes_each = arrays.bytes_per_game(rules) + 6 * self.observation_space.low.nbytes
+        bytes_each = layout.bytes_per_game(rules) + 6 * self.observation_space.low.nbytes
         memory.refuse_too_many("num_envs", count, bytes_each, "A smaller view takes less")
         super().__init__(count, getattr(observations, rules.obs_type), kernel.report)
-        self.batch = arrays.allocate(rules, count, checks.step_limit(max_steps), is_duel)
+        self.batch = layout.allocate(rules, count, checks.step_limit(max_steps), is_duel)
         self.make_again = partial(Engine, rules, count, max_steps, is_duel)
         self._reset = Direct(kernel.reset)
         self._begin_at = Direct(starts.begin_at)
@@ -57,7 +58,7 @@ class Engine(BaseEngine[Board, State, Report]):
         self._trace = Direct(kernel.trace)
 
     def per_game(self) -> list[np.ndarray]:
-        return arrays.per_game(self.batch)
+        return layout.per_game(self.batch)
 
     def requested_position(self, options: object) -> Position | None:
         return positions.requested_position(self.rules, options, self.is_duel)
@@ -79,7 +80,7 @@ class Engine(BaseEngine[Board, State, Report]):
 
     def blank_results(self, count: int) -> tuple[np.ndarray, Report]:
         shape = (count,) if self.is_duel else (count, self.seats)
-        return np.empty(shape), arrays.blank_report(shape, self.rules.num_actions)
+        return np.empty(shape), layout.blank_report(shape, self.rules.num_actions)
 
     def board(self, i: int) -> Board:
         batch = self.batch
@@ -106,6 +107,9 @@ class Engine(BaseEngine[Board, State, Report]):
             by=tuple(snakes["by"].tolist()),
         )
 
+    def array(self, name: str) -> np.ndarray:
+        return arrays.read(self.batch, self.rules, name)
+
     def get_state(self, i: int) -> State:
         game = self.batch.games[i]
         return State(self.board(i), int(game.seed), int(game.random), int(game.steps))
@@ -125,7 +129,7 @@ class Engine(BaseEngine[Board, State, Report]):
         self._begin_at.call(self.batch, i, position)
 
     def _blank_batch(self, count: int) -> Batch:
-        return arrays.blank_like(self.batch, count)
+        return layout.blank_like(self.batch, count)
 
     def _move(
         self, which: np.ndarray, moves: np.ndarray, restarts: bool, rewards: np.ndarray, out: Report

@@ -13,7 +13,8 @@ from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import Rules, make_rules
 from snake_env.base import checks
-from snake_env.baselines.trained import best_actions, by_direction, dense_outputs, softmax
+from snake_env.baselines.policy import best_actions, dense_outputs
+from snake_env.baselines.trained import by_direction, softmax
 from snake_env.baselines.weights import ARENA_KIND, Weights
 from snake_env.rules.geometry import TURNS
 

@@ -144,7 +144,7 @@ class Replay(SavedGame):
         results = engine.blank_results(1)
         while self._at < turn:
             engine.step(engine.all, self._directions[self._at : self._at + 1], False, *results)
-            if engine.moves_made(0) == self._at:
+            if engine.steps_made(0) == self._at:
                 turns = f"{self._at:,} turns, but there are moves for {len(self) - 1:,}"
                 raise ValueError(f"the game is over after {turns}")
             self._at += 1

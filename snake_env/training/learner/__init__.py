@@ -1,4 +1,4 @@
 """The built-in learner: PPO in NumPy and numba.
 
-To read it, go from `decisions` and `network` through `ppo` and `optimizers` to `session`.
+To read it, go from `rollouts` and `network` through `ppo` and `optimizers` to `session`.
 """

@@ -4,31 +4,24 @@ Play a little, work out which choices went better than expected, and make those 
 likely. One network gives a logit for each action and, in its last column, the position's value.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from snake_env.compiler.jit import compiled, inlined
-from snake_env.training.learner.decisions import ACTIONS
 from snake_env.training.learner.network import Layer, backward, forward
 from snake_env.training.learner.optimizers import Adam, Muon
 from snake_env.training.learner.recipes import Recipe
+from snake_env.training.learner.rollouts import Actor, Finished, Rollout
 
 CLIP = 0.2  # a choice gains nothing from becoming more than this much likelier, or less likely
 _LOWEST_LOGIT = np.float32(-25)  # below the best: as good as never, but with a logarithm
 
 
-class Choices(Protocol):
-    """Games to learn from, as `Decisions` describes them."""
-
-    def observe(self, observations: np.ndarray, masks: np.ndarray, /) -> None: ...
-    def play(self, actions: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> None: ...
-
-
 class Samples(NamedTuple):
-    """A row for each decision."""
+    """A row for each step."""
 
-    observations: np.ndarray
+    inputs: np.ndarray
     masks: np.ndarray
     actions: np.ndarray
     probabilities: np.ndarray  # of the action, when it was taken
@@ -36,54 +29,72 @@ class Samples(NamedTuple):
     returns: np.ndarray  # what the value should have been
 
 
+class Losses(NamedTuple):
+    entropy: float  # of the policy, in nats
+    value_loss: float  # half the value's mean squared error
+
+
 class Learner:
     def __init__(self, layers: list[Layer], recipe: Recipe, rng: np.random.Generator) -> None:
         self.layers = layers
         self._recipe = recipe
         self._rng = rng
-        self._optimizers: list[tuple[Adam | Muon, Adam]] = [
-            (Muon(weight, recipe.muon_rate, recipe.weight_decay), Adam(bias, recipe.adam_rate))
-            for weight, bias in layers[:-1]
-        ]
-        weight, bias = layers[-1]
-        self._optimizers.append((Adam(weight, recipe.adam_rate), Adam(bias, recipe.adam_rate)))
+        self._optimizers: list[tuple[Adam | Muon, Adam]] = []
+        for layer in layers:
+            for_weight: Adam | Muon = Adam(layer.weight, recipe.adam_rate)
+            if recipe.optimizer == "muon" and layer is not layers[-1]:
+                for_weight = Muon(layer.weight, recipe.muon_rate, recipe.weight_decay)
+            self._optimizers.append((for_weight, Adam(layer.bias, recipe.adam_rate)))
 
-    def collect(self, games: Choices) -> Samples:
-        """Make `recipe.rollout` decisions in each game."""
-        shape = rollout, count = self._recipe.rollout, self._recipe.games
-        observations = np.empty((rollout + 1, count, len(self.layers[0].weight)), np.float32)
-        masks = np.empty((rollout + 1, count, ACTIONS), np.int8)
-        values = np.empty((rollout + 1, count), np.float32)
+    def collect(self, actor: Actor) -> tuple[Samples, Rollout, Finished]:
+        """Take `recipe.rollout` steps in each game."""
+        shape = self._recipe.rollout, self._recipe.games
+        values = np.empty((self._recipe.rollout + 1, self._recipe.games), np.float32)
         actions = np.empty(shape, np.int64)
-        probabilities, rewards, discounts, advantages = np.empty((4, *shape), np.float32)
+        probabilities, advantages = np.empty((2, *shape), np.float32)
         draws = self._rng.random(shape, np.float32)
-        for t in range(rollout + 1):
-            games.observe(observations[t], masks[t])
-            outputs = forward(self.layers, observations[t])[-1]
-            values[t] = outputs[:, ACTIONS]
-            if t < rollout:  # of the last position, only the value is needed
-                draw_actions(outputs, masks[t], draws[t], actions[t], probabilities[t])
-                games.play(actions[t], rewards[t], discounts[t])
-        estimate_advantages(rewards, discounts, values, self._recipe.gae_lambda, advantages)
-        returns = advantages + values[:-1]
-        columns = observations[:-1], masks[:-1], actions, probabilities, advantages, returns
-        return Samples(*[column.reshape(rollout * count, *column.shape[2:]) for column in columns])
 
-    def improve(self, samples: Samples, remaining: float) -> None:
-        """Learn from each sample once. Rates and exploration fall with the share `remaining`."""
+        def choose(t: int, inputs: np.ndarray, masks: np.ndarray) -> np.ndarray:
+            outputs = forward(self.layers, inputs)[-1]
+            values[t] = outputs[:, -1]
+            draw_actions(outputs, masks, draws[t], actions[t], probabilities[t])
+            return actions[t].copy()  # a wrapper may write to it
+
+        rollout, finished = actor.play(self._recipe.rollout, choose)
+        values[-1] = forward(self.layers, rollout.inputs[-1])[-1][:, -1]
+        discounts = self._recipe.gamma**rollout.moves * rollout.has_future
+        estimate_advantages(rollout, discounts, values, self._recipe.gae_lambda, advantages)
+        if not np.isfinite(advantages).all():
+            raise ValueError(
+                "learning broke down: a reward or an observation is NaN or infinite, "
+                "or else the rewards or the rates are far too large"
+            )
+        returns = advantages + values[:-1]
+        seen = rollout.inputs[:-1], rollout.masks[:-1]
+        columns = *seen, actions, probabilities, advantages, returns
+        samples = Samples(*[column.reshape(actions.size, *column.shape[2:]) for column in columns])
+        return samples, rollout, finished
+
+    def improve(self, samples: Samples, decisions: np.ndarray, remaining: float) -> Losses:
+        """Learn from rows `decisions`. Rates and exploration fall with the share `remaining`."""
         recipe = self._recipe
-        order = self._rng.permutation(len(samples.actions))
-        for rows in order.reshape(-1, recipe.batch):
-            batch = Samples(*[column.take(rows, axis=0) for column in samples])
-            found = gradients(self.layers, batch, remaining * recipe.entropy, recipe.value_weight)
-            for (for_weight, for_bias), gradient in zip(self._optimizers, found, strict=True):
-                for_weight.step(gradient.weight, remaining)
-                for_bias.step(gradient.bias, remaining)
+        batches = max(1, round(len(decisions) / recipe.batch))
+        losses = []
+        for _ in range(recipe.epochs):
+            for rows in np.array_split(self._rng.permutation(decisions), batches):
+                batch = Samples(*[column.take(rows, axis=0) for column in samples])
+                entropy_bonus = remaining * recipe.entropy
+                found, loss = gradients(self.layers, batch, entropy_bonus, recipe.value_weight)
+                losses.append(loss)
+                for (for_weight, for_bias), gradient in zip(self._optimizers, found, strict=True):
+                    for_weight.step(gradient.weight, remaining)
+                    for_bias.step(gradient.bias, remaining)
+        return Losses(*np.mean(losses, axis=0).tolist())
 
 
 def gradients(
     layers: list[Layer], batch: Samples, entropy_bonus: float, value_weight: float
-) -> list[Layer]:
+) -> tuple[list[Layer], Losses]:
     """The gradient of PPO's loss, which is the mean over the samples of
 
         - min(ratio * advantage, clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
@@ -92,36 +103,44 @@ def gradients(
 
     where `ratio` is the action's probability now over what it was, and advantages are standardised.
     """
-    values = forward(layers, batch.observations)
+    values = forward(layers, batch.inputs)
     outputs = values[-1]
     centred = batch.advantages - batch.advantages.mean()
     advantages = centred / (np.sqrt(centred @ centred / len(centred)) + 1e-8)
     gradient = np.empty_like(outputs)
-    _fill_policy_gradient(outputs, batch._replace(advantages=advantages), entropy_bonus, gradient)
-    gradient[:, ACTIONS] = value_weight * (outputs[:, ACTIONS] - batch.returns)
+    standardised = batch._replace(advantages=advantages)
+    entropy = _fill_policy_gradient(outputs, standardised, entropy_bonus, gradient)
+    errors = outputs[:, -1] - batch.returns
+    gradient[:, -1] = value_weight * errors
     gradient /= len(gradient)
-    return backward(layers, values, gradient)
+    return backward(layers, values, gradient), Losses(entropy, errors @ errors / len(errors) / 2)
 
 
 @compiled
 def _fill_policy_gradient(
     outputs: np.ndarray, batch: Samples, entropy_bonus: float, gradient: np.ndarray
-) -> None:
+) -> float:
+    """Return the mean entropy. The logits in `outputs` become log-probabilities."""
+    entropies = 0.0
     for row in range(len(outputs)):
-        logits, weights, total = _policy(outputs[row], batch.masks[row])
+        logits = outputs[row, :-1]
+        policy = gradient[row, :-1]  # until each probability gives way to its gradient
+        log_total = np.log(_softmax(logits, batch.masks[row], policy))
         taken = batch.actions[row]
         advantage = batch.advantages[row]
-        ratio = weights[taken] / total / batch.probabilities[row]
+        ratio = policy[taken] / batch.probabilities[row]
         is_clipped = ratio > 1 + CLIP if advantage > 0 else ratio < 1 - CLIP
         surrogate = 0.0 if is_clipped else ratio * advantage
-        mean_logit = np.float32(0)
-        for action in range(ACTIONS):
-            mean_logit += weights[action] * logits[action] / total
-        for action in range(ACTIONS):
-            probability = weights[action] / total
-            gain = surrogate * ((action == taken) - probability)
-            gain += entropy_bonus * probability * (mean_logit - logits[action])
+        entropy = np.float32(0)
+        for action in range(len(logits)):
+            logits[action] -= log_total
+            entropy -= policy[action] * logits[action]
+        for action in range(len(logits)):
+            gain = surrogate * ((action == taken) - policy[action])
+            gain -= entropy_bonus * policy[action] * (entropy + logits[action])
             gradient[row, action] = -gain
+        entropies += float(entropy)
+    return entropies / len(outputs)
 
 
 @compiled
@@ -132,46 +151,59 @@ def draw_actions(
     actions: np.ndarray,
     probabilities: np.ndarray,
 ) -> None:
-    """Pick an action in each row by a draw from 0 to 1, and note the probability that it had."""
+    """Pick an action in each row by a draw from 0 to 1, and note the probability that it had.
+
+    The logits in `outputs` become probabilities.
+    """
     for row in range(len(outputs)):
-        _, weights, total = _policy(outputs[row], masks[row])
-        draw = draws[row] * total
-        action = int(draw >= weights[0]) + int(draw >= weights[0] + weights[1])
+        policy = outputs[row, :-1]
+        _softmax(policy, masks[row], policy)
+        action = 0
+        likeliest = 0
+        below = np.float32(0)
+        for other in range(len(policy)):
+            below += policy[other]
+            action += draws[row] >= below
+            likeliest = other if policy[other] > policy[likeliest] else likeliest
+        action = likeliest if action == len(policy) else action  # rounding can leave a gap at 1
         actions[row] = action
-        probabilities[row] = weights[action] / total
-
-
-Three = tuple[np.float32, np.float32, np.float32]
+        probabilities[row] = policy[action]
 
 
 @inlined
-def _policy(outputs: np.ndarray, mask: np.ndarray) -> tuple[Three, Three, np.float32]:
-    """Softmax over the safe actions: logits less the best, their exponentials, and the sum."""
-    masked = np.float32(-1e30)
-    straight = outputs[0] if mask[0] else masked
-    left = outputs[1] if mask[1] else masked
-    right = outputs[2] if mask[2] else masked
-    best = max(straight, left, right)
-    straight = max(straight - best, _LOWEST_LOGIT)
-    left = max(left - best, _LOWEST_LOGIT)
-    right = max(right - best, _LOWEST_LOGIT)
-    weights = np.exp(straight), np.exp(left), np.exp(right)
-    return (straight, left, right), weights, weights[0] + weights[1] + weights[2]
+def _softmax(logits: np.ndarray, mask: np.ndarray, out: np.ndarray) -> np.float32:
+    """Over the allowed actions. It lowers `logits` by the best, and returns its divisor."""
+    best = np.float32(-np.inf)
+    for action in range(len(logits)):
+        logits[action] = logits[action] if mask[action] else np.float32(-1e30)
+        best = max(best, logits[action])
+    total = np.float32(0)
+    for action in range(len(logits)):
+        logits[action] = max(logits[action] - best, _LOWEST_LOGIT)
+        out[action] = np.exp(logits[action])
+        total += out[action]
+    for action in range(len(logits)):
+        out[action] /= total
+    return total
 
 
 @compiled
 def estimate_advantages(
-    rewards: np.ndarray,
+    rollout: Rollout,
     discounts: np.ndarray,
     values: np.ndarray,
     gae_lambda: float,
     advantages: np.ndarray,
 ) -> None:
-    """Generalised advantage estimation (Schulman and others, 2016). Rows are times."""
-    for game in range(rewards.shape[1]):
+    """Generalised advantage estimation (Schulman and others, 2016). Rows are times.
+
+    A step that only restarts a game gets 0, so nothing leaks from one game into the one before.
+    """
+    for game in range(discounts.shape[1]):
         advantage = 0.0
-        for t in range(len(rewards) - 1, -1, -1):
+        for t in range(len(discounts) - 1, -1, -1):
             discount = discounts[t, game]
-            td_error = rewards[t, game] + discount * values[t + 1, game] - values[t, game]
+            td_error = rollout.rewards[t, game] + discount * values[t + 1, game] - values[t, game]
             advantage = td_error + discount * gae_lambda * advantage
+            advantage = advantage if rollout.moves[t, game] else 0.0
             advantages[t, game] = advantage

@@ -1,17 +1,19 @@
 """The settings of a run, and which to pick for a game."""
 
-from dataclasses import dataclass, fields, replace
+import json
+from collections.abc import Sequence
+from dataclasses import Field, dataclass, fields, replace
+from typing import Any
 
 from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.rules import Rules, make_rules
-from snake_env.rules.options import LAYOUT_OPTIONS, OPTIONS
+from snake_env.rules.options import LAYOUT_OPTIONS, OPTIONS, VIEWS_OF_FIXED_SIZE
 from snake_env.rules.ruleset import usual_starvation
 
 MAX_STEPS = 10**11
-MAX_RADIUS = 16
 VIEW: Json = {"obs_type": "egocentric", "action_type": "relative"}
-_REWARDS = [name for name, option in OPTIONS.items() if option.changes == "rewards"]
+REWARDS = [name for name, option in OPTIONS.items() if option.changes == "rewards"]
 UNDERSTOOD = (*LAYOUT_OPTIONS, "num_food", "wrap", "solid_tail", "reverse", "starve_after")
 _USUAL_SIDE = 10
 
@@ -36,25 +38,68 @@ class Recipe:
     entropy: float = 0.01
     value_weight: float = 10
     reward_food: float = 0.03  # small, so that no food is worth a risk
-    reward_death: float = -3
+    reward_death: float = -3  # and for starving, or circling for ever would look safe
+    epochs: int = 1  # times that each decision is learned from
+    optimizer: str = "muon"  # or "adam", for the hidden layers; the last always has Adam
+    walled_until: float = 0  # before this share of the run, a wrapped game's boards have walls
+    # The help that it gets
+    mask: bool = True  # it is kept from moves that kill at once
+    curriculum: bool = True  # it begins on the smaller `boards`
+    skip_forced: bool = True  # it is not asked where it has no choice
 
     def __post_init__(self) -> None:
-        """A recipe may come from a run's file, and compiled code trusts it."""
-        for field in fields(self):
-            if field.type is int:
-                checks.whole_number(field.name, getattr(self, field.name), 1, MAX_STEPS)
-            elif field.type is float:
-                checks.real_number(field.name, getattr(self, field.name))
-        for units in self.hidden:
-            checks.whole_number("each of hidden", units, 1, 4096)
-        if self.games * self.rollout % self.batch:
-            raise ValueError("batch must divide games times rollout")
-        if not self.boards or any(not 0 <= share < 1 or side < 4 for share, side in self.boards):
-            raise ValueError("its boards are damaged")
+        """A recipe may come from a user or from a run's file, and compiled code trusts it."""
+        checked = {field.name: _checked(field, getattr(self, field.name)) for field in fields(self)}
+        vars(self).update(checked)
+
+    def extended_to(self, steps: int) -> "Recipe":
+        """For a longer run, whose boards change after as many steps as before."""
+        scale = self.steps / steps
+        boards = tuple((share * scale, side) for share, side in self.boards)
+        return replace(self, steps=steps, boards=boards, walled_until=self.walled_until * scale)
+
+
+def _checked(field: Field[object], value: Any) -> object:
+    name = field.name
+    if field.type is int:
+        return checks.whole_number(name, value, 1, MAX_STEPS)
+    if field.type is bool:
+        return checks.flag(name, value)
+    if field.type is float:
+        number = checks.real_number(name, value)
+        if name in ("gamma", "gae_lambda", "walled_until") and not 0 <= number <= 1:
+            raise ValueError(f"{name} must be from 0 to 1, not {value}")
+        if number < 0 and not name.startswith("reward"):
+            raise ValueError(f"{name} can't be negative, as {value} is")
+        return number
+    if name == "optimizer":
+        return checks.choice(name, value, ("muon", "adam"))
+    if not isinstance(value, list | tuple):
+        example = json.dumps(field.default)
+        raise ValueError(f"{name} must be a list such as {example}, not {checks.show(value)}")
+    if name == "hidden":
+        return tuple(checks.whole_number("each of hidden", units, 1, 4096) for units in value)
+    return _checked_boards(value)
+
+
+def _checked_boards(boards: Sequence[Any]) -> tuple[tuple[float, int], ...]:
+    if boards and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in boards):
+        shares = [checks.real_number("each share of boards", share) for share, _ in boards]
+        sides = [checks.whole_number("each side of boards", side, 4) for _, side in boards]
+        if shares[0] == 0 and shares == sorted(shares) and shares[-1] < 1:
+            return tuple(zip(shares, sides, strict=True))
+    raise ValueError(
+        "boards must be pairs of a share of the run and a side, with shares that rise from 0 "
+        f"and stay under 1, not {checks.show(boards)}"
+    )
 
 
 STEADY = Recipe()
 QUICK = replace(STEADY, steps=500_000, games=128, batch=512, muon_rate=0.03)
+# On open boards with even sides it can take far larger steps.
+QUICK_EVEN = replace(QUICK, boards=((0, 4), (0.15, 6), (0.5, 8), (0.75, 10)), muon_rate=0.1)
+# The habits that win a small torus don't carry over to a larger one. Those between walls do.
+_WRAPPED: Json = {"boards": ((0, 4), (0.15, 6), (0.45, 6), (0.65, 10)), "walled_until": 0.45}
 # What wins on 14x14 wins on larger boards too, whose games are too long to learn from.
 LARGE = replace(
     STEADY, steps=10_000_000, boards=((0, 4), (0.03, 6), (0.15, 10), (0.4, 14)), reward_death=-5
@@ -102,6 +147,23 @@ LONG_MAZE = replace(
     gamma=0.9998,  # where it often loses, a steeper discount teaches it to put the end off
     reward_death=-2,
 )
+# An odd board has no tour of all its cells, and its endings take long to learn.
+ODD = replace(MAZE, steps=8_000_000, boards=((0, 4), (0.1, 6), (0.45, 8), (0.8, 10)))
+# For any other env: its episodes are shorter than Snake's, and its returns larger.
+GENERAL = Recipe(
+    steps=500_000,
+    games=64,
+    rollout=32,
+    batch=512,
+    epochs=2,
+    muon_rate=0.01,
+    adam_rate=0.003,
+    gamma=0.99,
+    gae_lambda=0.95,
+    value_weight=0.05,
+    curriculum=False,
+    skip_forced=False,
+)
 
 
 def recipe_from(settings: Json) -> Recipe:
@@ -111,46 +173,59 @@ def recipe_from(settings: Json) -> Recipe:
         raise ValueError("its settings are damaged, or from a later release") from None
 
 
-def choose(options: Json, steps: int | None) -> Recipe:
-    """The recipe for this game and budget. Raise ValueError for a game that can't be learned."""
-    rules = make_rules(**VIEW | options)
-    _refuse_unlearnable(rules, options)
+def changed(recipe: Recipe, changes: Json) -> Recipe:
+    for name in changes:
+        checks.choice("each key of recipe", name, [field.name for field in fields(Recipe)])
+    return replace(recipe, **changes)
+
+
+def choose(rules: Rules, steps: int | None) -> Recipe:
+    """The recipe for this game and budget."""
     is_large = max(rules.width, rules.height) > _USUAL_SIDE + 1
-    is_maze = isinstance(rules.levels, str) or _has_obstacles(rules)
-    recipe = MAZE if is_maze else LARGE if is_large else STEADY
+    if isinstance(rules.levels, str) or _has_obstacles(rules):
+        usual, quick, long = MAZE, replace(QUICK, boards=MAZE.boards), LONG_MAZE
+    elif is_large:
+        usual, quick, long = LARGE, replace(QUICK, boards=LARGE.boards), LARGE
+    elif _has_odd_side(rules):
+        usual, quick, long = ODD, QUICK, ODD
+    elif rules.wrap:
+        usual, quick, long = replace(STEADY, **_WRAPPED), replace(QUICK_EVEN, **_WRAPPED), LONG
+        long = replace(long, walled_until=0.15)
+    else:
+        usual, quick, long = STEADY, QUICK_EVEN, LONG
     if steps is None:
-        return recipe
-    steps = checks.whole_number("steps", steps, 1, MAX_STEPS)
-    if steps < 3 * QUICK.steps:
-        recipe = replace(QUICK, boards=recipe.boards)
-    elif steps >= LONG.steps and is_maze:
-        recipe = LONG_MAZE
-    elif steps >= LONG.steps and not is_large:
-        recipe = LONG
+        return usual
+    recipe = quick if steps < 3 * QUICK.steps else long if steps >= LONG.steps else usual
     return replace(recipe, steps=steps)
 
 
 def game_options(options: Json, recipe: Recipe) -> Json:
     """The user's options, over the view and the rewards that the recipe was tuned with."""
     tuned = {name: getattr(recipe, name) for name in ("view_radius", "reward_food", "reward_death")}
+    if options.get("obs_type", "egocentric") not in VIEWS_OF_FIXED_SIZE:
+        tuned["action_type"] = "absolute"  # a view of the whole board does not turn with the snake
     return VIEW | tuned | options
 
 
 def untuned_for(options: Json) -> list[str]:
     """The ways in which this game differs from those that the recipes win."""
-    rules = make_rules(**options)
-    boards = rules.listed or [rules]
-    is_hungry = rules.options["starve_after"] != "auto" and any(
-        (own.starve_after or 0) < usual_starvation(own.open_cells) for own in boards
+    rules = make_rules(**VIEW | options)
+    is_hungry = rules.options["starve_after"] not in ("auto", None) and any(
+        (own.starve_after or 0) < usual_starvation(own.open_cells)
+        for own in rules.listed or [rules]
     )
+    is_large = max(rules.width, rules.height) > _USUAL_SIDE
     found = {
-        "a board with an odd side": any(own.width % 2 or own.height % 2 for own in boards),
+        "a board with an odd side": _has_odd_side(rules),
         "obstacles": _has_obstacles(rules),
         "scatter levels": rules.levels == "scatter",
-        "a wrapped board": rules.wrap,
+        "a large wrapped board": rules.wrap and is_large,
         "a short starve_after": is_hungry,
+        "a snake that never starves": rules.starve_after is None,
+        f"obs_type={rules.obs_type!r}": rules.obs_type != "egocentric",
+        "absolute actions": rules.action_type == "absolute",
         rules.beyond(UNDERSTOOD): bool(rules.beyond(UNDERSTOOD)),
-        "your own rewards": any(name in options for name in _REWARDS),
+        "your own rewards": any(name in options for name in REWARDS),
     }
     return [difference for difference, applies in found.items() if applies]
 
@@ -159,24 +234,5 @@ def _has_obstacles(rules: Rules) -> bool:
     return any(own.terrain.has_obstacles for own in rules.listed or [rules])
 
 
-def _refuse_unlearnable(rules: Rules, options: Json) -> None:
-    if rules.obs_type != "egocentric":
-        raise ValueError(
-            f"the built-in learner can't learn from obs_type={rules.obs_type!r}: its small network "
-            "needs 'egocentric', which is centred on the head and shows when each cell clears. "
-            "For other views, use Stable-Baselines3"
-        )
-    if rules.action_type != "relative":
-        raise ValueError(
-            "the built-in learner needs action_type='relative': its view turns with the snake, "
-            "so it can't tell which way is up. Its player plays in absolute games all the same"
-        )
-    if rules.starve_after is None:
-        raise ValueError(
-            "the built-in learner needs a starve_after: without one, it learns to circle for ever"
-        )
-    if options.get("view_radius", 1) > MAX_RADIUS:
-        raise ValueError(f"the built-in learner takes a view_radius of at most {MAX_RADIUS}")
-    rewarded = make_rules(**game_options(options, STEADY))
-    if not any(getattr(rewarded, name) for name in _REWARDS):
-        raise ValueError("every reward is 0, so there is nothing to learn from")
+def _has_odd_side(rules: Rules) -> bool:
+    return any(own.width % 2 or own.height % 2 for own in rules.listed or [rules])

@@ -1,0 +1,182 @@
+"""PPO in PyTorch, in one file, after CleanRL (Huang and others, 2022). Copy it and change it.
+
+The network is `Agent`, and the loss is in `improve`. Tensors have an axis for time, then for games.
+"""
+
+import copy
+from functools import partial
+from typing import Any
+
+import click
+import gymnasium as gym
+import numpy as np
+
+import snake_env
+from snake_env import files, training
+from snake_env.baselines.weights import arrays_of
+from snake_env.training.curriculum import shrunk
+
+with training.importing("train"):
+    import torch
+    from torch import Tensor, nn
+
+GAMES = 256
+ROLLOUT = 32  # steps of each game between updates
+UNITS = 64
+CODES = 11  # kinds of cell in `local` and `cells`
+
+
+class Agent(nn.Module):
+    def __init__(self, envs: Any, kind: str) -> None:
+        super().__init__()
+        self.kind = kind
+        self.has_codes = envs.single_observation_space.dtype == np.uint8
+        inputs = envs.single_observation_space.low.size * (CODES if self.has_codes else 1)
+        if kind == "cnn":
+            layers = [(nn.Conv2d(planes, 16, 3, padding=1), nn.ReLU()) for planes in (4, 16)]
+            self.cnn = nn.Sequential(*sum(layers, ()))
+            inputs = 16 + 2
+        if kind == "gru":
+            self.gru = nn.GRUCell(UNITS, UNITS)
+        self.body = nn.Sequential(
+            nn.Linear(inputs, UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU()
+        )
+        self.actor = nn.Linear(UNITS, envs.single_action_space.n)
+        self.critic = nn.Linear(UNITS, 1)
+        self.actor.weight.data *= 0.01  # so that the first policy is uniform
+
+    def forward(self, seen: Tensor, masks: Tensor, starts: Tensor, memory: Tensor) -> Any:
+        """Return logits, values and the new memory. `starts` marks each episode's first step."""
+        if self.kind == "cnn":  # what it finds at the head, and the way to the food: on any board
+            grids = seen.flatten(0, 1)
+            places = torch.from_numpy(np.indices(grids.shape[2:], np.float32))
+            at_head = torch.einsum("ncyx,nyx->nc", self.cnn(grids), grids[:, 1])
+            to_food = torch.einsum("cyx,nyx->nc", places, grids[:, 2] - grids[:, 1])
+            seen = torch.cat([at_head, to_food.tanh()], 1).unflatten(0, starts.shape)
+        elif self.has_codes:
+            seen = nn.functional.one_hot(seen.long(), CODES).float()
+        features = self.body(seen.flatten(2))
+        if self.kind == "gru":
+            memories = []
+            for now, is_start in zip(features, starts, strict=True):
+                memory = self.gru(now, memory * ~is_start[:, None])
+                memories.append(memory)
+            features = features + torch.stack(memories)
+        logits = self.actor(features).masked_fill(masks == 0, -1e8)
+        return logits, self.critic(features)[..., 0], memory
+
+
+class Player:
+    """An agent with its memory of many games, as `snake_env.evaluate(batched=True)` takes it."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+
+    def reset(self, done: np.ndarray) -> None:
+        self.starts = torch.tensor(done)
+        if done.all():
+            self.memory = torch.zeros(len(done), UNITS)
+
+    @torch.no_grad()
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Tensor:
+        self.inputs = torch.from_numpy(observations), torch.from_numpy(masks), self.starts
+        logits, values, self.memory = self.agent(*[x[None] for x in self.inputs], self.memory)
+        self.values = values[0]
+        self.starts = torch.zeros_like(self.starts)
+        return logits[0]
+
+
+def rollouts(agent: Agent, envs: Any, seed: int, gamma: float, gae_lambda: float = 0.9) -> Any:
+    """Yield each rollout and the memory at its start. `envs` restarts games in the same step."""
+    player = Player(agent)
+    observations, infos = envs.reset(seed=seed)
+    player.reset(np.ones(GAMES, bool))
+    while True:
+        memory = player.memory
+        steps = []
+        for _ in range(ROLLOUT):
+            policy = player(observations, infos["action_mask"]).log_softmax(1)
+            actions = policy.exp().multinomial(1)
+            observations, rewards, terminated, truncated, infos = envs.step(actions.numpy())
+            player.reset(terminated | truncated)
+            choice = *player.inputs, actions, policy.gather(1, actions)[:, 0]
+            steps.append((*choice, player.values, torch.tensor(rewards).float(), player.starts))
+        *choices, values, rewards, ends = map(torch.stack, zip(*steps, strict=True))
+        peeking = copy.copy(player)  # so that the player's memory stays as it is
+        peeking(observations, infos["action_mask"])
+        next_values = torch.cat([values[1:], peeking.values[None]])
+        advantages = rewards + gamma * ~ends * next_values - values  # TD errors, so far
+        for t in reversed(range(ROLLOUT - 1)):  # generalised advantage estimation
+            advantages[t] += gamma * gae_lambda * ~ends[t] * advantages[t + 1]
+        yield [*choices, advantages, advantages + values], memory
+
+
+def improve(agent: Agent, optimizer: Any, rollout: Any, memory: Tensor, remaining: float) -> None:
+    """The rate and the exploration fall with `remaining`, the share of the run that is left."""
+    optimizer.param_groups[0]["lr"] = 0.004 * remaining
+    for games in torch.cat([torch.randperm(GAMES), torch.randperm(GAMES)]).split(32):  # two epochs
+        *inputs, actions, old_log_probabilities, advantages, returns = (
+            x[:, games] for x in rollout
+        )
+        logits, values, _ = agent(*inputs, memory[games])
+        policy = logits.log_softmax(2)
+        ratio = (policy.gather(2, actions)[..., 0] - old_log_probabilities).exp()
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        gain = torch.min(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
+        entropy = -(policy.exp() * policy).sum(2)
+        loss = 2 * (values - returns) ** 2 - gain - 0.01 * remaining * entropy
+        optimizer.zero_grad()
+        loss.mean().backward()
+        nn.utils.clip_grad_norm_(agent.parameters(), 0.5)
+        optimizer.step()
+
+
+@training.script(
+    "torch", obs_type="egocentric", view_radius=2, action_type="relative", reward_food=0.03
+)
+@click.option("--steps", type=click.IntRange(1), default=3_000_000, help="Decisions in all.")
+@click.option("--network", type=click.Choice(["mlp", "gru", "cnn"]), default="mlp")
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.997)
+@click.option("--warm-up", type=click.FloatRange(0, 1), default=0.4, help="The share on 6x6.")
+def train(run: training.Run, steps: int, network: str, gamma: float, warm_up: float) -> None:
+    """Train PPO with PyTorch. `--network cnn` needs `--obs-type grid --action-type absolute`."""
+    if network == "cnn" and run.options["obs_type"] != "grid":
+        raise ValueError("--network cnn needs --obs-type grid --action-type absolute")
+    torch.set_num_threads(1)  # more are slower on matrices this small
+    torch.manual_seed(run.seed)
+    options: Any = {"reward_starve": -1, "skip_forced": True} | run.options
+    make: Any = partial(gym.make_vec, "Snake-v0", GAMES, autoreset_mode="SameStep")
+    real = make(**options)
+    small = make(**shrunk(real.rules, 6).options)
+    fits = network == "cnn" or small.observation_space == real.observation_space
+    agent = Agent(real, network)
+    optimizer = torch.optim.Adam(agent.parameters(), eps=1e-5, fused=True)
+    done = 0
+    if (checkpoint := run.folder / "agent.npz").exists():
+        saved = {name: torch.from_numpy(array) for name, array in np.load(checkpoint).items()}
+        done = int(saved.pop("steps"))
+        agent.load_state_dict(saved)
+
+    for envs, until in ((small, warm_up * fits * steps), (real, steps)):
+        played = rollouts(agent, envs, run.training_seed(done), gamma)
+        while done < until:
+            rollout, memory = next(played)
+            improve(agent, optimizer, rollout, memory, 1 - done / steps)
+            done += GAMES * ROLLOUT
+            run.advance(done)
+            if done % (64 * GAMES * ROLLOUT) == 0 or done >= steps:
+                save_and_score(run, agent, done, options)
+
+
+def save_and_score(run: training.Run, agent: Agent, steps: int, options: Any) -> None:
+    with files.replacing(run.folder / "agent.npz") as file:
+        np.savez(file, steps=steps, **agent.state_dict())
+    if agent.kind == "mlp" and not agent.has_codes:  # `snake-env watch` plays it without PyTorch
+        layers = [(each.weight.data, each.bias.data) for each in (*agent.body[::2], agent.actor)]
+        run.save_player(steps, "network", arrays_of(layers), masked=True)
+    result = snake_env.evaluate(Player(agent), 200, 10**9, batched=True, **options)
+    run.record(steps, {"score": result.score.mean, "win_rate": result.win_rate.mean})
+
+
+if __name__ == "__main__":
+    train()

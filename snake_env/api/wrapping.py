@@ -1,0 +1,45 @@
+"""Putting a user's list of vector wrappers round a batch."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from snake_env.base import checks
+
+VectorWrappers = Sequence[Callable[[VectorEnv], VectorEnv]]
+
+
+def wrapped(envs: VectorEnv, wrappers: VectorWrappers | None) -> VectorEnv:
+    """The first of `wrappers` is the innermost."""
+    for wrapper in checks.callables("vector_wrappers", wrappers):
+        inner = envs
+        envs = wrapper(inner)
+        if not isinstance(envs, VectorEnv) or envs.unwrapped is not inner.unwrapped:
+            raise ValueError(
+                "each of vector_wrappers must return a wrapper round the batch that it is given, "
+                f"but {checks.show(wrapper)} returned {checks.show(envs)}"
+            )
+    return envs
+
+
+def wrappers_round(envs: VectorEnv) -> Iterator[VectorWrapper]:
+    """From the outermost in."""
+    while isinstance(envs, VectorWrapper):
+        yield envs
+        envs = envs.env
+
+
+def wrapper_names(envs: VectorEnv) -> list[str]:
+    """What a run remembers of its wrappers: their classes, from the innermost out."""
+    return [type(wrapper).__name__ for wrapper in wrappers_round(envs)][::-1]
+
+
+def refuse_without(needed: list[str], envs: VectorEnv, who: str) -> None:
+    """`needed` has the `wrapper_names` of a run. Further wrappers may lie between them."""
+    given = iter(wrapper_names(envs))
+    if not all(name in given for name in needed):
+        listed = checks.printable(", ".join(needed))
+        raise ValueError(
+            f"{who} was trained under the wrappers {listed}, and needs them again in that order: "
+            "give them in Python, as vector_wrappers=[...]"
+        )

@@ -1,0 +1,119 @@
+"""From observations to actions, by saved weights and with NumPy alone."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from snake_env.base import checks
+from snake_env.baselines.weights import Weights
+
+_CLOSE_CALL = 1e-4  # of the largest logit: far more than rounding can move a float32 sum
+
+
+class Encoding(NamedTuple):
+    """How an observation becomes a network's inputs. It is always flattened."""
+
+    codes: int = 0  # if its numbers stand for so many kinds of thing, each gets a one-hot vector
+    scale: float = 1.0
+
+    def size_of(self, shape: tuple[int, ...]) -> int:
+        return math.prod(shape) * max(self.codes, 1)
+
+    def inputs_of(self, observations: np.ndarray) -> np.ndarray:
+        if self.codes:
+            observations = observations[..., None] == np.arange(self.codes)
+        rows = observations.reshape(len(observations), math.prod(observations.shape[1:]))
+        rows = rows.astype(np.float32, copy=False)
+        return rows if self.scale == 1 else rows * np.float32(self.scale)
+
+
+class Policy:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self._masked = bool(weights.settings["masked"])
+
+    def logits_of(self, observations: np.ndarray) -> np.ndarray:
+        """A row for each observation: its logits, or its action values."""
+        raise NotImplementedError
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+        """The best action for each row of a batch's observations, and of its masks if given."""
+        if masks is None or not self._masked:
+            return self._choose_among(observations, None)
+        actions = masks.argmax(axis=1)
+        has_choice = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int8) > 1)
+        actions[has_choice] = self._choose_among(observations[has_choice], masks[has_choice])
+        return actions
+
+    def predict(self, observation: ArrayLike, action_masks: np.ndarray | None = None) -> int:
+        """The best action for one observation."""
+        return self._choose_alone(np.asarray(observation), action_masks)
+
+    def masked_logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """For drawing actions. Those that it is kept from have minus infinity."""
+        logits = self.logits_of(observations)
+        return np.where(masks, logits, -np.inf) if self._masked else logits
+
+    def _choose_among(self, observations: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+        def ask_alone(row: int) -> int:
+            return self._choose_alone(observations[row], None if masks is None else masks[row])
+
+        return best_actions(self.logits_of(observations), masks, ask_alone)
+
+    def _choose_alone(self, observation: np.ndarray, mask: np.ndarray | None) -> int:
+        logits = self.logits_of(observation[None])[0]
+        if self._masked and mask is not None:
+            logits = np.where(mask, logits, -np.inf)
+        return int(logits.argmax())
+
+
+class DensePolicy(Policy):
+    """Dense layers with ReLU between them."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__(weights)
+        settings = weights.settings
+        self.encoding = Encoding(
+            checks.whole_number("its setting 'codes'", settings.get("codes", 0), 0, 2**20),
+            checks.real_number("its setting 'scale'", settings.get("scale", 1.0)),
+        )
+        layers = weights.layers()
+        self._inputs = layers[0][0].shape[-1] if layers[0][0].ndim else 0
+        self._layers = weights.dense_layers(self._inputs, layers[-1][1].size)
+
+    def logits_of(self, observations: np.ndarray) -> np.ndarray:
+        if self.encoding.size_of(observations.shape[1:]) != self._inputs:
+            raise ValueError(
+                f"observations of shape {observations.shape[1:]} are not those that it learned from"
+            )
+        return dense_outputs(self._layers, self.encoding.inputs_of(observations))
+
+
+def best_actions(
+    logits: np.ndarray, masks: np.ndarray | None, ask_alone: Callable[[int], int]
+) -> np.ndarray:
+    """The allowed action with the highest logit, in each row.
+
+    A product of matrices rounds differently for one row than for many. So each close call is
+    put to `ask_alone(row)`, and a game goes the same way in any batch.
+    """
+    margin = _CLOSE_CALL * (1 + np.abs(logits).max(initial=0))
+    by_action = np.where(True if masks is None else masks.T, logits.T, -np.inf).copy()
+    contenders = (by_action > by_action.max(axis=0) - margin).sum(axis=0)
+    actions = by_action.argmax(axis=0)
+    for row in np.flatnonzero(contenders > 1).tolist():
+        actions[row] = ask_alone(row)
+    return actions
+
+
+def dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
+    """With ReLU between the layers. A row is a sample."""
+    for weight, bias in layers[:-1]:
+        values = values @ weight.T
+        values += bias
+        np.maximum(values, 0, out=values)
+    weight, bias = layers[-1]
+    return values @ weight.T + bias
