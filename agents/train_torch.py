@@ -24,6 +24,8 @@ GAMES = 256
 ROLLOUT = 32  # steps of each game between updates
 UNITS = 64
 CODES = 11  # kinds of cell in `local` and `cells`
+OPTIONS: Any = {"obs_type": "egocentric", "view_radius": 2, "action_type": "relative"}
+OPTIONS |= {"skip_forced": True, "reward_food": 0.03, "reward_death": -3, "reward_starve": -3}
 
 
 class Agent(nn.Module):
@@ -87,18 +89,20 @@ class Player:
 
 
 def rollouts(agent: Agent, envs: Any, seed: int, gamma: float, gae_lambda: float = 0.9) -> Any:
-    """Yield each rollout and the memory at its start. `envs` restarts games in the same step."""
+    """Yield each rollout, the memory at its start, and its moves. `envs` has "SameStep" resets."""
     player = Player(agent)
     observations, infos = envs.reset(seed=seed)
     player.reset(np.ones(GAMES, bool))
     while True:
         memory = player.memory
         steps = []
+        moves = 0
         for _ in range(ROLLOUT):
             policy = player(observations, infos["action_mask"]).log_softmax(1)
             actions = policy.exp().multinomial(1)
             observations, rewards, terminated, truncated, infos = envs.step(actions.numpy())
             player.reset(terminated | truncated)
+            moves += np.sum(infos.get("moves", GAMES) + infos.get("final_info", {}).get("moves", 0))
             choice = *player.inputs, actions, policy.gather(1, actions)[:, 0]
             steps.append((*choice, player.values, torch.tensor(rewards).float(), player.starts))
         *choices, values, rewards, ends = map(torch.stack, zip(*steps, strict=True))
@@ -108,7 +112,7 @@ def rollouts(agent: Agent, envs: Any, seed: int, gamma: float, gae_lambda: float
         advantages = rewards + gamma * ~ends * next_values - values  # TD errors, so far
         for t in reversed(range(ROLLOUT - 1)):  # generalised advantage estimation
             advantages[t] += gamma * gae_lambda * ~ends[t] * advantages[t + 1]
-        yield [*choices, advantages, advantages + values], memory
+        yield [*choices, advantages, advantages + values], memory, int(moves)
 
 
 def improve(agent: Agent, optimizer: Any, rollout: Any, memory: Tensor, remaining: float) -> None:
@@ -131,12 +135,10 @@ def improve(agent: Agent, optimizer: Any, rollout: Any, memory: Tensor, remainin
         optimizer.step()
 
 
-@training.script(
-    "torch", obs_type="egocentric", view_radius=2, action_type="relative", reward_food=0.03
-)
+@training.script("torch", **OPTIONS)
 @click.option("--steps", type=click.IntRange(1), default=3_000_000, help="Decisions in all.")
 @click.option("--network", type=click.Choice(["mlp", "gru", "cnn"]), default="mlp")
-@click.option("--gamma", type=click.FloatRange(0, 1), default=0.997)
+@click.option("--gamma", type=click.FloatRange(0, 1), default=0.999)
 @click.option("--warm-up", type=click.FloatRange(0, 1), default=0.4, help="The share on 6x6.")
 def train(run: training.Run, steps: int, network: str, gamma: float, warm_up: float) -> None:
     """Train PPO with PyTorch. `--network cnn` needs `--obs-type grid --action-type absolute`."""
@@ -144,38 +146,40 @@ def train(run: training.Run, steps: int, network: str, gamma: float, warm_up: fl
         raise ValueError("--network cnn needs --obs-type grid --action-type absolute")
     torch.set_num_threads(1)  # more are slower on matrices this small
     torch.manual_seed(run.seed)
-    options: Any = {"reward_starve": -1, "skip_forced": True} | run.options
     make: Any = partial(gym.make_vec, "Snake-v0", GAMES, autoreset_mode="SameStep")
-    real = make(**options)
+    real = make(**run.options)
     small = make(**shrunk(real.rules, 6).options)
     fits = network == "cnn" or small.observation_space == real.observation_space
     agent = Agent(real, network)
     optimizer = torch.optim.Adam(agent.parameters(), eps=1e-5, fused=True)
-    done = 0
+    done = moves = 0
     if (checkpoint := run.folder / "agent.npz").exists():
         saved = {name: torch.from_numpy(array) for name, array in np.load(checkpoint).items()}
         done = int(saved.pop("steps"))
+        moves = int(saved.pop("moves"))
         agent.load_state_dict(saved)
 
     for envs, until in ((small, warm_up * fits * steps), (real, steps)):
         played = rollouts(agent, envs, run.training_seed(done), gamma)
         while done < until:
-            rollout, memory = next(played)
+            rollout, memory, new_moves = next(played)
             improve(agent, optimizer, rollout, memory, 1 - done / steps)
             done += GAMES * ROLLOUT
+            moves += new_moves
             run.advance(done)
             if done % (64 * GAMES * ROLLOUT) == 0 or done >= steps:
-                save_and_score(run, agent, done, options)
+                save_and_score(run, agent, done, moves)
 
 
-def save_and_score(run: training.Run, agent: Agent, steps: int, options: Any) -> None:
+def save_and_score(run: training.Run, agent: Agent, steps: int, moves: int) -> None:
     with files.replacing(run.folder / "agent.npz") as file:
-        np.savez(file, steps=steps, **agent.state_dict())
+        np.savez(file, steps=steps, moves=moves, **agent.state_dict())
     if agent.kind == "mlp" and not agent.has_codes:  # `snake-env watch` plays it without PyTorch
         layers = [(each.weight.data, each.bias.data) for each in (*agent.body[::2], agent.actor)]
         run.save_player(steps, "network", arrays_of(layers), masked=True)
-    result = snake_env.evaluate(Player(agent), 200, 10**9, batched=True, **options)
-    run.record(steps, {"score": result.score.mean, "win_rate": result.win_rate.mean})
+    result = snake_env.evaluate(Player(agent), 200, 10**9, batched=True, **run.options)
+    figures = {"moves": moves, "score": result.score.mean, "win_rate": result.win_rate.mean}
+    run.record(steps, figures)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ from . import arena as arena
 from . import baselines as baselines
 from . import jax as jax
 from . import sb3 as sb3
+from . import suite as suite
 from . import wrappers as wrappers
 from .engine.generators import generate_level as generate_level
 from .env import SnakeEnv as SnakeEnv

@@ -1,12 +1,14 @@
 """Reading users' files within limits, and writing files whole or not at all."""
 
+import csv
+import io
 import json
 import os
 import secrets
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -83,6 +85,23 @@ def claim_name(path: Path) -> Path:
 def write_json(path: PathLike, value: object, indent: int | None = None) -> None:
     with replacing(path) as file:
         file.write(json.dumps(value, indent=indent).encode() + b"\n")
+
+
+def write_csv(path: PathLike, columns: Sequence[str], rows: Sequence[Json]) -> None:
+    """A column that a row lacks stays empty. No spreadsheet will take any text for a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_as_cell(row.get(name)) for name in columns] for row in rows)
+    with replacing(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def _as_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = checks.printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:

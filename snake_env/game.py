@@ -7,8 +7,6 @@ from numpy.typing import ArrayLike
 
 from snake_env.api.games import BaseGame, Games
 from snake_env.base import checks
-from snake_env.compiler.jit import Direct
-from snake_env.engine import one_game
 from snake_env.engine.base_engine import Info
 from snake_env.engine.engine import Engine
 from snake_env.rules import Ending, Rules
@@ -27,7 +25,7 @@ class Game(BaseGame[Engine]):
         self._skips_forced = self.rules.skip_forced
         self._blank = partial(np.empty, observer.shape, np.dtype(observer.dtype))
         self._blank_mask = partial(np.empty, self._num_actions, np.dtype(np.int8))
-        self._step, self._observe = map(Direct, one_game.with_fill(observer.fill))
+        self._step, self._observe = self.engine.calls_for_one_game()
 
     @classmethod
     def alone(cls, rules: Rules) -> "Game":

@@ -24,5 +24,13 @@ def options_of(id: object, name: str = "env") -> tuple[Json, int | None]:
     return dict(spec.kwargs), spec.max_episode_steps
 
 
+def beside(of_id: Json, options: Json) -> Json:
+    """An id's options under those given beside it. A board of one's own replaces its list."""
+    has_own_board = options.keys() & {"width", "height", "level"}
+    if has_own_board and isinstance(of_id.get("levels"), list):
+        return {name: value for name, value in of_id.items() if name != "levels"} | options
+    return of_id | options
+
+
 def _plain(id: object) -> object:
     return id.removeprefix("snake_env:") if isinstance(id, str) else id

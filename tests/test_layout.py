@@ -84,7 +84,7 @@ def test_the_cache_sees_every_import_of_compiled_code():
 def test_tests_mirror_the_folders():
     folders = {path.parts[0] for path in TREES if len(path.parts) > 1}
     mirrored = {path.parent.name.removesuffix("_engine") for path in ROOT.glob("tests/*/test_*.py")}
-    assert mirrored <= folders and folders - mirrored <= {"base", "sb3"}
+    assert mirrored <= folders and folders - mirrored <= {"base", "sb3", "workers"}
 
 
 @pytest.mark.parametrize("path", TREES, ids=str)

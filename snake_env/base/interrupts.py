@@ -42,16 +42,6 @@ def deferred() -> Iterator[Callable[[], None]]:
     allow()
 
 
-@contextmanager
-def sparing_children() -> Iterator[None]:
-    """Processes that start in this block never see Ctrl-C. Their parent ends them instead."""
-    with deferred(), ExitStack() as stack:
-        if hasattr(signal, "pthread_sigmask"):
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
-        yield
-
-
 def is_main_thread() -> bool:
     """No other gets signals."""
     return threading.current_thread() is threading.main_thread()

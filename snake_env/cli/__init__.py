@@ -2,7 +2,7 @@
 
 import click
 
-from snake_env.cli import arena, learning, scoring, viewing
+from snake_env.cli import arena, learning, scoring, suite, viewing
 from snake_env.flags import as_a_command
 from snake_env.version import __version__
 
@@ -17,7 +17,7 @@ def main() -> None:
 for command in (
     *(viewing.play, viewing.watch, viewing.replay),
     *(learning.train, learning.new),
-    *(scoring.score, scoring.dataset),
+    *(scoring.score, suite.suite, suite.compare, scoring.dataset),
     *(arena.match, arena.serve),
 ):
     main.add_command(command)

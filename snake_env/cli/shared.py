@@ -17,8 +17,9 @@ from snake_env.flags import Command, flag_for
 from snake_env.rules.options import OPTIONS
 
 PLAYERS = f"""
-PLAYER is {", ".join(NAMES[:-1])} or {NAMES[-1]}; or your own, as file.py:Name or module:Name; or
-a training run's folder, a .npz, or a Stable-Baselines3 .zip (which can run code when it is loaded).
+PLAYER is {", ".join(NAMES[:-1])} or {NAMES[-1]}; or your own, as file.py, file.py:Name or
+module:Name; or a training run's folder, a .npz, or a Stable-Baselines3 .zip (which can run code
+when it is loaded).
 """
 SEED = click.IntRange(min=0)
 COUNT = click.IntRange(min=1)
@@ -27,6 +28,7 @@ env_id = click.option("--env", metavar="ID", help="A registered id. Flags beside
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
 )
+FAILED = 1
 INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 SPEED = click.FloatRange(0.5, 10_000)
 terminal = click.option("--terminal", is_flag=True, help="Use the terminal, not a window.")
@@ -74,8 +76,25 @@ def terminal_columns() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-def check_page_path(flag: str, path: Path) -> None:
+def check_file_path(flag: str, path: Path, *suffixes: str) -> None:
     """Before the work, and so that no replay or player is written over by a slip."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"{flag} needs a name that ends in .html, not {path}")
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{flag} needs a name that ends in {suffixes[0]}, not {path}")
     files.check_writable(path)
+
+
+def elsewhere(command: Command) -> Command:
+    """Add --workers and --ray. The command gets them as `evaluate` takes them."""
+
+    def as_argument(context: click.Context, flag: click.Parameter, address: str | None) -> object:
+        return True if address == "local" else address or False
+
+    ray = click.option(
+        "--ray",
+        is_flag=False,
+        flag_value="local",
+        metavar="[ADDRESS]",
+        callback=as_argument,
+        help="Use Ray.",
+    )
+    return click.option("--workers", type=COUNT, default=1, help="Processes [1].")(ray(command))

@@ -13,7 +13,7 @@ from snake_env.cli.shared import (
     SEED,
     SPEED,
     arena_flags,
-    check_page_path,
+    check_file_path,
     env_id,
     options_for,
     step_limit,
@@ -137,7 +137,7 @@ def replay(
     if player and not html:
         raise ValueError("--player is for the page, so it needs --html")
     if html:
-        check_page_path("--html", html)
+        check_file_path("--html", html, ".html", ".htm")
     with files.naming(file):
         text = files.read_text(file, saved_game.MAX_BYTES)  # once, since it may be a pipe
         is_arena = f'"snake-env {of_arena.Replay.KIND}"' in text

@@ -1,14 +1,14 @@
-"""One figure for several training runs of one method."""
+"""One figure for several training runs of one method, with an interval that holds for few runs."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Literal, get_args
 
 import numpy as np
 
 from snake_env import files
 from snake_env.base import checks
-from snake_env.base.extras import needs_extra
-from snake_env.evaluation.results import Estimate, Evaluation
+from snake_env.evaluation.results import Estimate, Evaluation, wilson_interval
 from snake_env.files import Json
 
 VERSION = 1
@@ -18,27 +18,70 @@ MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 
 def interquartile_mean(runs: Sequence[Evaluation], measure: Measure = "score") -> Estimate:
-    """The mean of the middle half of the runs, with a 95% percentile bootstrap over the runs.
+    """The mean of the middle half of the runs, with a 95% bootstrap interval over the runs.
 
     Agarwal and others (2021) advise it: one lucky or failed run hardly moves it.
     """
     check_runs(len(runs))
-    from scipy import stats
-
     estimates = [getattr(run, checks.choice("measure", measure, MEASURES)) for run in runs]
     if None in estimates:
         raise ValueError("steps_to_win needs a win in every run")
     means = np.array([estimate.mean for estimate in estimates])
+    return bootstrapped(middle_half, [means], 0, 1 if measure == "win_rate" else math.inf)
 
-    def middle_half(values: np.ndarray, axis: int = 0) -> np.ndarray:
-        return stats.trim_mean(values, 0.25, axis)
 
-    centre = float(middle_half(means))
-    if np.ptp(means) == 0:
-        return Estimate(centre, centre, centre)
-    resampled = stats.bootstrap([means], middle_half, method="percentile", rng=0)
-    low, high = resampled.confidence_interval
-    return Estimate(centre, float(low), float(high))
+def middle_half(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    from scipy import stats  # it takes half a second to load
+
+    return stats.trim_mean(values, 0.25, axis)
+
+
+def bootstrapped(
+    statistic: Callable[..., np.ndarray],
+    strata: Sequence[np.ndarray],
+    least: float = -math.inf,
+    most: float = math.inf,
+) -> Estimate:
+    """A statistic of all the runs of some tasks. Each task's runs are resampled apart.
+
+    With few runs, the resamples' own percentiles lie far too close together. So the interval
+    takes their standard error, and widens it as Student's does (Hesterberg, 2015).
+    """
+    from scipy import stats
+
+    def of_all(*samples: np.ndarray, axis: int = -1) -> np.ndarray:
+        return statistic(np.concatenate(samples, axis), axis=axis)
+
+    centre = float(of_all(*strata))
+    runs = min(map(len, strata))
+    if runs < FEWEST_RUNS:
+        return Estimate(centre, None, None)
+    ordered = [np.sort(stratum) for stratum in strata]  # so that the runs' order changes nothing
+    resampled = stats.bootstrap(ordered, of_all, n_resamples=2000, method="percentile", rng=0)
+    error = resampled.standard_error * math.sqrt(runs / (runs - 1))
+    reach = float(stats.t.ppf(0.975, runs - 1) * error)
+    return Estimate(centre, max(centre - reach, least), min(centre + reach, most))
+
+
+def probability_of_improvement(
+    ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]
+) -> Estimate:
+    """That a run of ours beats a run of theirs, on a task drawn at random. A tie counts half.
+
+    Each has the runs of each task. A bootstrap has no width where one method always won, so the
+    interval is Wilson's for as many contests as there are separate pairs of runs. The estimate
+    varies no more than theirs would (Birnbaum and Klose, 1957).
+    """
+    from scipy import stats
+
+    tasks = list(zip(ours, theirs, strict=True))
+    shares = [stats.mannwhitneyu(a, b).statistic / (len(a) * len(b)) for a, b in tasks]
+    share = float(np.mean(shares))
+    runs = min(map(len, [*ours, *theirs]))
+    if runs < FEWEST_RUNS:
+        return Estimate(share, None, None)
+    contests = runs * len(tasks)
+    return wilson_interval(share * contests, contests)._replace(mean=share)
 
 
 class Summary:
@@ -71,5 +114,3 @@ def check_runs(count: int) -> None:
     """Fail before the games are played."""
     if count < FEWEST_RUNS:
         raise ValueError(f"an interquartile mean needs {FEWEST_RUNS} runs or more, not {count}")
-    with needs_extra("stats"):
-        import scipy  # noqa: F401

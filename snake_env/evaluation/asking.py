@@ -17,18 +17,21 @@ from snake_env.rules.ruleset import action_toward
 
 
 class Asker:
-    """One game's conversation with a player."""
+    """One game's conversation with a player, which has just been seeded."""
 
-    def __init__(self, setup: PlayerSetup, seed: int) -> None:
+    def __init__(self, setup: PlayerSetup) -> None:
         self._setup = setup
         self._memory: object = None  # a recurrent policy's
-        seed_the_player(setup, seed)
         getattr(setup.player, "reset", lambda: None)()
 
     def action(self, board: Board, observation: Any, mask: np.ndarray) -> Any:
         setup = self._setup
         if setup.sees_board:
-            return action_toward(setup.rules, board.heading, self._direction(board))
+            return action_toward(setup.rules, board.heading, self.direction(board))
+        return self.response(observation, mask)
+
+    def response(self, observation: Any, mask: np.ndarray) -> Any:
+        setup = self._setup
         observation = setup.normalizer(observation) if setup.normalizer else observation
         if not setup.predict_takes:
             return setup.player(observation)
@@ -39,7 +42,7 @@ class Asker:
             choice, self._memory = choice
         return choice
 
-    def _direction(self, board: Board) -> int:
+    def direction(self, board: Board) -> int:
         if self._setup.sample:
             probabilities = self._setup.player.chances(board)
             return random.choices(range(4), probabilities.tolist())[0]
@@ -63,13 +66,22 @@ class OneAtATime:
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         state = self._games.engine.get_state(0)
-        self._asker = self._asker or Asker(self._setup, state.seed)
+        if self._asker is None:
+            seed_the_player(self._setup, state.seed)
+            self._asker = Asker(self._setup)
         return np.ravel(self._asker.action(state.board, observations[0], masks[0]))
 
 
 def seed_the_player(setup: PlayerSetup, seed: int) -> None:
     """A player that moves at random then repeats its game, yet can't work out the game's seed."""
     player_seed = hashlib.sha256(f"player {seed}".encode()).digest()[:4]
+    if hasattr(setup.player, "seed_elsewhere"):  # it is isolated
+        setup.player.seed_elsewhere(player_seed)
+    else:
+        seed_generators(setup, player_seed)
+
+
+def seed_generators(setup: PlayerSetup, player_seed: bytes) -> None:
     random.seed(player_seed)
     np.random.seed(int.from_bytes(player_seed))
     if torch := _torch_of(setup):

@@ -1,7 +1,7 @@
 """Scoring a policy on the native batch: many games for each call of the policy."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,19 +37,22 @@ class BatchPlan:
     is_stateless: bool = False  # if so, the policy is not shown the games that have ended
     most_games: int = MOST_GAMES  # at once
 
-    def batch(self, seeds: range, record: bool = False) -> tuple[Scorekeeper, VectorEnv]:
+    def batch(self, seeds: Sequence[int], record: bool = False) -> tuple[Scorekeeper, VectorEnv]:
         """The scorekeeper is innermost, so it has the true moves whatever the wrappers do."""
         envs = batch_of(self.rules, len(seeds), self.max_steps)
         keeper = Scorekeeper(envs, seeds, record)
         return keeper, wrapped(keeper, self.wrappers)
 
-    def play(self, seeds: range, record: bool = False) -> Generator[Outcome, None, None]:
+    def play(self, seeds: Sequence[int], record: bool = False) -> Generator[Outcome, None, None]:
         """Play the game of each seed to its end, and give the outcomes in the seeds' order."""
         bytes_each = bytes_per_game(self.rules) + observer_for(self.rules).bytes_each
         size = max(1, min(self.most_games, _MOST_BYTES // bytes_each))
         for first in range(0, len(seeds), size):
-            keeper, envs = self.batch(seeds[first : first + size], record)
-            observations, infos = envs.reset(seed=seeds[first])
+            share = seeds[first : first + size]
+            keeper, envs = self.batch(share, record)
+            # Gymnasium's own wrappers may expect one number, so a range goes as its first.
+            start: Any = share[0] if isinstance(share, range) else share
+            observations, infos = envs.reset(seed=start)
             if self.is_stateless and not self.wrappers:
                 self._play_the_living(keeper, observations, infos["action_mask"])
             else:

@@ -1,7 +1,7 @@
 """Playing a player's games: one at a time, or on the batch where that gives the same games."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -34,7 +34,8 @@ class Episode:
         self._thinking = 0.0
         self._cpu_before = time.process_time()
         with self._blaming_the_player():
-            self._asker = Asker(setup, seed)
+            seed_the_player(setup, seed)
+            self._asker = Asker(setup)
 
     def advance(self, moves: int | None) -> None:
         """Play that many moves, or with None to the end."""
@@ -76,7 +77,9 @@ class Episode:
         )
 
 
-def play_games(setup: PlayerSetup, seeds: range, record: bool) -> Generator[Outcome, None, None]:
+def play_games(
+    setup: PlayerSetup, seeds: Sequence[int], record: bool
+) -> Generator[Outcome, None, None]:
     with sparing_the_callers_generators(setup):
         with blaming(setup.name, lambda: f"in the games with seeds {seeds[0]} to {seeds[-1]}"):
             if plan := setup.batch_plan() or _plan_of_one_at_a_time(setup):

@@ -47,7 +47,7 @@ def load_player(source: object) -> tuple[str, Any, Json]:
         with files.naming(path.with_name(FILE_NAME)):
             make_rules(**trained_with)
     elif path.suffix == ".py":
-        raise ValueError(f"say which player in the file to use, as in {name}:MyAgent")
+        player = imported(f"{name}:")[1]
     elif path.suffix.lower() == ".json":
         raise ValueError(f"{name} is no player. To see a saved game: snake-env replay {name}")
     elif ":" in name:
@@ -56,7 +56,9 @@ def load_player(source: object) -> tuple[str, Any, Json]:
         try:
             checks.choice("player", name, baselines.NAMES)
         except ValueError as error:
-            others = "file.py:Name, module:Name, a run's folder, or a .npz or SB3 .zip file"
+            others = (
+                "file.py, file.py:Name, module:Name, a run's folder, or a .npz or SB3 .zip file"
+            )
             raise ValueError(f"{error}; or give {others}") from None
     return name, player, trained_with
 
@@ -70,7 +72,10 @@ def _needs_of(player: object) -> Json:
 
 
 def imported(source: str) -> tuple[object, object]:
-    """What `file.py:Name` or `module:Name` names; and that again, or of a class an instance."""
+    """What `file.py:Name` or `module:Name` names; and that again, or of a class an instance.
+
+    With no name after the colon, it is the file's only player.
+    """
     where, attribute = source.rsplit(":", 1)
     is_file = where.endswith(".py")
     if is_file and not Path(where).is_file():
@@ -87,12 +92,41 @@ def imported(source: str) -> tuple[object, object]:
             cloudpickle.register_pickle_by_value(module)  # workers can't import it by name
         else:
             module = importlib.import_module(where)
+        attribute = attribute or _only_player(module, where)
         if not hasattr(module, attribute):
             checks.choice("name", attribute, _own_names(module))
         found = getattr(module, attribute)
         return found, found() if inspect.isclass(found) else found
     except (Exception, SystemExit) as error:
-        raise ValueError(f"can't load {where}:{attribute}: {describe(error)}") from error
+        raise ValueError(f"can't load {source.removesuffix(':')}: {describe(error)}") from error
+
+
+def _only_player(module: ModuleType, where: str) -> str:
+    """Classes that play come first, then objects that do, and then functions of one argument."""
+
+    def plays(value: object) -> bool:
+        return any(callable(getattr(value, method, None)) for method in ("act", "predict"))
+
+    public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
+    own = {name: public[name] for name in _own_names(module) if name in public}
+    classes = {name: value for name, value in own.items() if inspect.isclass(value)}
+    bases = {base for each in classes.values() for base in each.__mro__[1:]}
+    found = [name for name, each in classes.items() if plays(each) and each not in bases]
+    found = found or [
+        name
+        for name, value in public.items()
+        if not (inspect.isclass(value) or inspect.ismodule(value)) and plays(value)
+    ]
+    found = found or [
+        name
+        for name, value in own.items()
+        if inspect.isfunction(value) and len(inspect.signature(value).parameters) == 1
+    ]
+    if not found:
+        raise ValueError("it has no class with act(board) or predict(observation), and no policy")
+    if len(found) > 1:
+        raise ValueError(f"it has {', '.join(found)}. Say which plays, as in {where}:{found[0]}")
+    return found[0]
 
 
 def _own_names(module: ModuleType) -> list[str]:

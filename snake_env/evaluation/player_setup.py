@@ -29,7 +29,7 @@ Wrapper = Callable[[gym.Env], gym.Env]
 _BOARD_OPTIONS = {"preset", "width", "height", "level", "levels"}
 _GENERATOR_OPTIONS = {"levels", "num_levels", "start_level"}
 _PASSED_ON = ("options", "max_steps", "wrappers", "vector_wrappers", "batched", "sample")
-_OWN_OPTIONS = (*VIEW_OPTIONS, "skip_forced")  # each player keeps those that it trained with
+OWN_OPTIONS = (*VIEW_OPTIONS, "skip_forced")  # each player keeps those that it trained with
 
 
 class PlayerSetup:
@@ -61,7 +61,7 @@ class PlayerSetup:
             self.options = _overriding(trained_with, options)
         else:
             of_id, usual_limit = ids.options_of(env)
-            self.options = _without_game(trained_with) | of_id | options
+            self.options = ids.beside(of_id, _without_game(trained_with) | options)
             max_steps = usual_limit if max_steps is None else max_steps
         self.max_steps = _step_limit(max_steps, make_rules(**self.options))
         if not self.sees_board and hasattr(self.player, "observation_space"):
@@ -177,7 +177,7 @@ def shared_options(sources: Sequence[object], options: Json) -> Json:
     make_rules(**{name: options[name] for name in options.keys() - {"num_levels", "start_level"}})
     for source in sources:
         trained_with = load_player(source)[2]
-        game = {name: value for name, value in trained_with.items() if name not in _OWN_OPTIONS}
+        game = {name: value for name, value in trained_with.items() if name not in OWN_OPTIONS}
         options = _overriding(game, options)
     return options
 

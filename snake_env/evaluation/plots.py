@@ -11,7 +11,7 @@ from snake_env.base import checks
 from snake_env.base.extras import needs_extra
 from snake_env.evaluation.results import Evaluation
 
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "black")  # Okabe-Ito
 
 
 def check_plot_path(path: files.PathLike) -> str:
@@ -34,7 +34,7 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         figure = Figure(figsize=(7, 4), layout="constrained")
         axes = figure.subplots()
         lines = []
-        for result, colour in zip(evaluations, itertools.cycle(_COLOURS)):
+        for result, colour in zip(evaluations, itertools.cycle(COLOURS)):
             steps = np.linspace(0, max(game.steps for game in result.games), 300)
             mean, low, high = _eaten_by(steps, result) + (result.options["start_length"] or 0)
             lines += axes.plot(steps, mean, "-o", color=colour, markevery=[-1])

@@ -15,7 +15,7 @@ from snake_env.version import __version__
 
 VERSION = 1
 ENDINGS = ("WON", "WALL", "SELF", "STARVED", STEP_LIMIT)
-_Z = 1.959964
+Z_95 = 1.959964
 
 
 class Estimate(NamedTuple):
@@ -24,6 +24,10 @@ class Estimate(NamedTuple):
     mean: float
     low: float | None
     high: float | None
+
+    def in_words(self, style: str) -> str:
+        interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
+        return f"{self.mean:{style}}{interval}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,13 +50,13 @@ class Evaluation:
     @property
     def score(self) -> Estimate:
         """Foods eaten in a game."""
-        return _mean([game.score for game in self.games])
+        return _positive(mean_of([game.score for game in self.games]))
 
     @property
     def steps_to_win(self) -> Estimate | None:
         """Over the games that were won."""
         steps = [game.steps for game in self.games if game.ending == "WON"]
-        return _mean(steps) if steps else None
+        return _positive(mean_of(steps)) if steps else None
 
     @property
     def endings(self) -> dict[str, int]:
@@ -79,6 +83,8 @@ class Evaluation:
         columns = ["score", "steps", "ending"]
         if "levels" in self.options:
             columns.append("level")
+        if self.games[-1].seed - self.games[0].seed >= len(self.games):  # as with `each_level`
+            columns.append("seed")
         return files.header("evaluation", VERSION) | {
             "package_version": self.package_version,
             "player": self.player,
@@ -100,10 +106,20 @@ class Evaluation:
         return table([self])
 
 
-def wilson_interval(wins: int, count: int) -> Estimate:
+class Failure(NamedTuple):
+    """In place of an Evaluation, for a player that did not finish its games."""
+
+    player: str
+    error: str
+
+    def to_dict(self) -> Json:
+        return files.header("failure", VERSION) | self._asdict()
+
+
+def wilson_interval(wins: float, count: int) -> Estimate:
     """With Wilson's interval, which stays honest at 0% and 100%."""
-    centre = (wins + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * math.sqrt(wins * (count - wins) / count + _Z**2 / 4) / (count + _Z**2)
+    centre = (wins + Z_95**2 / 2) / (count + Z_95**2)
+    reach = Z_95 * math.sqrt(wins * (count - wins) / count + Z_95**2 / 4) / (count + Z_95**2)
     low, high = (centre - reach if wins else 0.0), (centre + reach if wins < count else 1.0)
     return Estimate(wins / count, low, high)
 
@@ -118,21 +134,52 @@ def aligned(cells: list[list[str]], columns: int | None) -> list[str]:
     return lines
 
 
-def _mean(values: Sequence[float]) -> Estimate:
+def mean_of(values: Sequence[float]) -> Estimate:
+    """With Student's interval."""
     mean = statistics.fmean(values)
     freedom = len(values) - 1
     if not freedom:
         return Estimate(mean, None, None)
     # Student's t: exact for few games, then Fisher's series, good to 0.3%.
-    series = _Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+    series = Z_95 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
     t = {1: 12.706, 2: 4.303, 3: 3.182}.get(freedom, series)
     reach = t * statistics.stdev(values) / math.sqrt(len(values))
     return Estimate(mean, mean - reach, mean + reach)
 
 
-def table(evaluations: Sequence[Evaluation], columns: int | None = None) -> str:
+def _positive(estimate: Estimate) -> Estimate:
+    """For a figure that can't be negative."""
+    return estimate if estimate.low is None else estimate._replace(low=max(estimate.low, 0.0))
+
+
+def table(results: Sequence[Evaluation | Failure], columns: int | None = None) -> str:
     """A row for each player; or a block each, if rows would not fit in `columns`."""
-    return "\n".join([*aligned(rows(evaluations), columns), footnote(evaluations)])
+    evaluations = [each for each in results if isinstance(each, Evaluation)]
+    width = max(len(each.player) for each in results)
+    failures = [
+        f"{each.player:{width}}  {each.error}" for each in results if isinstance(each, Failure)
+    ]
+    if not evaluations:
+        return "\n".join(failures)
+    cells = rows(evaluations)
+    if failures:
+        cells[0][0] = cells[0][0].ljust(width)
+    return "\n".join([*aligned(cells, columns), *failures, footnote(evaluations)])
+
+
+def save_csv(results: Sequence[Evaluation | Failure], path: files.PathLike) -> None:
+    def row_of(result: Evaluation) -> Json:
+        row: Json = {"player": result.player, "games": len(result.games)}
+        for name in ("win_rate", "score", "steps_to_win"):
+            estimate = getattr(result, name) or ()
+            row |= zip((name, f"{name}_low", f"{name}_high"), estimate, strict=False)
+        row["seconds_per_move"] = result.seconds_per_move
+        return row | ({"error": "interrupted"} if result.interrupted else {})
+
+    columns = ["player", "games", "win_rate", "win_rate_low", "win_rate_high"]
+    columns += ["score", "score_low", "score_high", "steps_to_win", "seconds_per_move", "error"]
+    found = [each._asdict() if isinstance(each, Failure) else row_of(each) for each in results]
+    files.write_csv(path, columns, found)
 
 
 def rows(evaluations: Sequence[Evaluation]) -> list[list[str]]:

@@ -13,13 +13,15 @@ from tqdm import tqdm
 from snake_env import baselines, files
 from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
+from snake_env.evaluation.each_level import seeds_for_each_level
 from snake_env.evaluation.episodes import play_games
-from snake_env.evaluation.jobs import Job, play_in_processes
+from snake_env.evaluation.jobs import Job, play_elsewhere
 from snake_env.evaluation.outcome import Outcome
 from snake_env.evaluation.player_setup import PlayerSetup, Wrapper
 from snake_env.evaluation.results import Evaluation
 from snake_env.replay import Replay
 from snake_env.rules import Options
+from snake_env.workers.pool import MOST_WORKERS
 
 MAX_EPISODES = 10_000_000
 
@@ -30,6 +32,7 @@ def evaluate(
     seed: int = 0,
     *,
     env: str | None = None,
+    each_level: bool | int = False,
     batched: bool = False,
     sample: bool = False,
     workers: int = 1,
@@ -47,7 +50,8 @@ def evaluate(
 
     `player` is a baseline's name, "file.py:Name", "module:Name", a training run's folder, an
     object with `act(board)` or `predict(observation)`, or a function of the observation.
-    `env` is a registered id, and options beside it win.
+    `env` is a registered id, and options beside it win. With `each_level`, every one of the env's
+    levels is played once, or that many times, in place of `episodes` games on levels at random.
 
     If `batched`, the player is `policy(observations, masks)`, and returns an action for each game,
     or a row of logits. Each game keeps its row. If it has `reset(done)`, that is called with a
@@ -62,7 +66,7 @@ def evaluate(
     """
     episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole_number("seed", seed, 0)
-    workers = checks.whole_number("workers", workers, 1, 256)
+    workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
     keep_worst = checks.whole_number("keep_worst", keep_worst, 0, 1000)
     setup = PlayerSetup(
         player,
@@ -78,16 +82,16 @@ def evaluate(
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
 
-    seeds = range(seed, seed + episodes)
+    seeds: Sequence[int] = range(seed, seed + episodes)
+    if each_level is not False:
+        times = checks.whole_number("each_level", 1 if each_level is True else each_level, 1)
+        seeds = seeds_for_each_level(setup.rules, times, seed)
+        episodes = len(seeds)
     record = save_lost is not None or keep_worst > 0
-    if ray:
-        from snake_env.evaluation.on_ray import play_on_ray
-
-        # Any but a baseline goes by value, since other machines may not have its file.
-        job = Job(player if player in baselines.NAMES else setup.player, setup, record)
-        stream = play_on_ray(job, seeds, None if ray is True else ray)
-    elif workers > 1:
-        stream = play_in_processes(Job(player, setup, record), seeds, min(workers, episodes))
+    if ray or workers > 1:
+        # On Ray, any but a baseline goes by value, since other machines may not have its file.
+        source = setup.player if ray and player not in baselines.NAMES else player
+        stream = play_elsewhere(Job(source, setup, record), seeds, workers, ray)
     else:
         stream = play_games(setup, seeds, record)
     games: list[Outcome] = []

@@ -1,6 +1,7 @@
 """Noting how the first game in each row of a batch goes."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from snake_env.vector import SnakeVectorEnv
 
 
 class Scorekeeper(VectorWrapper):
-    def __init__(self, envs: SnakeVectorEnv, seeds: range, record: bool) -> None:
+    def __init__(self, envs: SnakeVectorEnv, seeds: Sequence[int], record: bool) -> None:
         super().__init__(envs)
         self.games = envs.games
         self.playing = envs.games.all

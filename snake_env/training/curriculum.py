@@ -13,6 +13,10 @@ def shrunk(rules: Rules, side: int) -> Rules:
     if (width, height) == (rules.width, rules.height):
         return rules
     smaller: Json = {"width": width, "height": height, "level": None, "starve_after": "auto"}
+    if rules.starve_after and not rules.levels and rules.starve_after < rules.open_cells:
+        # A tight limit stays tight. The way to a food grows faster than a side does.
+        shrinking = (width * height / (rules.width * rules.height)) ** 0.75
+        smaller["starve_after"] = max(round(rules.starve_after * shrinking), width + height)
     if rules.listed:
         smaller["levels"] = None
     first = rules.listed[0] if rules.listed else rules

@@ -43,14 +43,8 @@ class Log:
         return point
 
     def save(self) -> None:
-        if not self._rows:
-            return
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(self._rows[-1]), extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows(self._rows)
-        with files.replacing(self._path) as file:
-            file.write(text.getvalue().encode())
+        if self._rows:
+            files.write_csv(self._path, list(self._rows[-1]), self._rows)
 
 
 def _read(path: Path) -> list[Json]:

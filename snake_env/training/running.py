@@ -94,7 +94,7 @@ def plan(
     about: Json = {"script": "selfplay" if env is None else Session.NAME}
     if ids.is_snake_id(env):
         of_id, limit = ids.options_of(env)
-        options = of_id | options
+        options = ids.beside(of_id, options)
         if (limit := options.pop("max_episode_steps", limit)) is not None:
             about["max_episode_steps"] = checks.whole_number("max_episode_steps", limit, 1)
     elif env is not None:

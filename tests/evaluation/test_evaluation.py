@@ -161,7 +161,9 @@ def test_a_plot_and_replays_of_lost_games():
     ("arguments", "message"),
     [
         ("eval plannr", "Did you mean 'planner'"),
-        ("eval mine.py", "mine.py:MyAgent"),
+        ("eval mine.py", "Say which plays, as in mine.py:Noisy"),
+        ("eval greedy --each-level", "needs `levels`"),
+        ("eval greedy --each-level --episodes 3", "does not go with"),
         ("eval mine.py:Nobody", "unknown name 'Nobody'. Choose from: Noisy"),
         ("eval gone.py:X", "there is no file gone.py"),
         ("eval math:pi", "is no player"),
@@ -184,6 +186,51 @@ def test_a_users_mistake_gets_one_plain_message(arguments, message):
     result = cli(*arguments.split())
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class Base:\n def act(self, board): return 1\nclass Mine(Base):\n act = lambda *_: 0",
+        "from snake_env.baselines.simple import *\ndef policy(seen): return 0\ndef add(a, b): pass",
+        "import types\ndef helper(x): return 1\nmine = types.SimpleNamespace(act=lambda board: 0)",
+    ],
+)
+def test_a_file_with_one_player_needs_no_name(code):
+    Path("one.py").write_text(code)
+    assert evaluate("one.py", 2).games == evaluate(lambda observation: 0, 2).games
+
+
+@pytest.mark.parametrize("player", ["greedy", "dqn"])
+def test_each_level_is_played_equally_often_and_its_seed_plays_it_again(player):
+    levels = ["4x4", "5x5", "6x4", "pillars"]
+    result = evaluate(player, each_level=3, seed=7, levels=levels)
+    assert sorted(game.level for game in result.games) == sorted([0, 1, 2, 3] * 3)
+    assert result.to_dict()["games"]["seed"] == [game.seed for game in result.games]
+    for game in result.games[-3:]:
+        assert evaluate(player, 1, game.seed, levels=levels).games == (game,)
+
+
+def test_a_test_level_that_repeats_a_training_level_does_not_count():
+    def maps(first):
+        return [snake_env.generate_level("blocks", first + n, 4, 4) for n in range(20)]
+
+    assert set(maps(0)) >= set(maps(10**9))  # so small a board has too few maps to split
+    pool = {"levels": "blocks", "num_levels": 20, "start_level": 10**9, "width": 4, "height": 4}
+    with pytest.raises(ValueError, match="is a training level"):
+        evaluate("greedy", each_level=True, **pool)
+
+
+def test_two_players_get_their_paired_difference():
+    flags = ["eval", "search", "greedy", "--size", "4", "--episodes", 30]
+    first, second = json.loads(cli(*flags, "--json").stdout)
+    test = stats.ttest_rel(first["games"]["score"], second["games"]["score"])
+    found = first["paired_difference"]
+    interval = found["score"]["low"], found["score"]["high"]
+    assert interval == pytest.approx(tuple(test.confidence_interval()), rel=0.003)
+    wins = first["win_rate"]["mean"] - second["win_rate"]["mean"]
+    assert found["win_rate"]["low"] < wins == pytest.approx(found["win_rate"]["mean"])
+    assert "search minus greedy, paired over the same 30 games" in cli(*flags).stdout
 
 
 def test_flags_become_options():

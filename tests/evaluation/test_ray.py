@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -59,6 +60,12 @@ class TestCluster:
             snake_env.evaluate(Doomed(), 60)
         )
         assert marker.exists()
+
+    def test_the_suite_has_the_same_results(self, address):
+        task = replace(snake_env.suite.TASKS["hunger"], budget=20_000)
+        here = snake_env.suite.run("builtin", task, 2, "here")
+        assert snake_env.suite.run("builtin", task, 2, "there", ray=True) == here
+        assert here[0].food != here[1].food
 
     def test_a_players_error_names_the_seed(self, address):
         with pytest.raises(PlayerError, match=r"seed 5: .*not 9"):

@@ -147,8 +147,9 @@ LONG_MAZE = replace(
     gamma=0.9998,  # where it often loses, a steeper discount teaches it to put the end off
     reward_death=-2,
 )
-# An odd board has no tour of all its cells, and its endings take long to learn.
-ODD = replace(MAZE, steps=8_000_000, boards=((0, 4), (0.1, 6), (0.45, 8), (0.8, 10)))
+# An odd board has no tour of all its cells, and its endings take long to learn. Its sides
+# are one more than these. What it learns on 9x9 wins more on 11x11 than what it learns there.
+ODD = replace(MAZE, steps=8_000_000, boards=((0, 4), (0.1, 6), (0.45, 8)), gae_lambda=0.9)
 # For any other env: its episodes are shorter than Snake's, and its returns larger.
 GENERAL = Recipe(
     steps=500_000,

@@ -1,0 +1,90 @@
+"""The commands that take a method to a table."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere
+from snake_env.flags import plain_errors
+
+
+@click.command()
+@click.argument("method")
+@click.option(
+    "--task",
+    "tasks",
+    multiple=True,
+    metavar="NAME",
+    help="grid, hunger, shift, memory or scatter. Give it again for more [all].",
+)
+@click.option("--seeds", type=COUNT, default=5, help="Runs on each task [5].")
+@click.option("--out", type=Path, metavar="DIR", help="The results' folder [results/METHOD].")
+@click.option("--tuning", is_flag=True, help="Test on other games, to choose settings by.")
+@elsewhere
+@plain_errors()
+def suite(
+    method: str,
+    tasks: tuple[str, ...],
+    seeds: int,
+    out: Path | None,
+    tuning: bool,
+    workers: int,
+    ray: str | bool,
+) -> None:
+    """Run a method on the suite's tasks. The same command carries on after a stop.
+
+    METHOD is builtin, reference, a function of a task and a seed as file.py:name, or a player.
+    """
+    from snake_env.base import checks
+    from snake_env.suite import TASKS, compare, run
+
+    chosen = [TASKS[checks.choice("task", name.lower(), list(TASKS))] for name in tasks or TASKS]
+    name = re.sub(r"\W+", "-", Path(method).name.replace(".py:", "-")).strip("-")
+    if tuning:
+        chosen = [task.for_tuning() for task in chosen]
+        name += "-tuning"
+    out = out or Path("results", name)
+    try:
+        results = run(method, chosen, seeds, out, workers, ray)
+    except KeyboardInterrupt:
+        click.echo("\nStopped. The same command carries on.", err=True)
+        sys.exit(INTERRUPTED)
+    failed = sum(bool(result.error) for result in results)
+    if failed < len(results):
+        click.echo(compare(out))
+    click.echo(checks.printable(f"The results are in {out}."), err=True)
+    if failed:
+        click.echo(
+            f"{failed} of {len(results)} runs failed. The same command tries them again.", err=True
+        )
+        sys.exit(FAILED)
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", type=Path, nargs=-1, required=True)
+@click.option("--plot", type=Path, metavar="FILE", help="Plot the learning curves.")
+@click.option("--csv", type=Path, metavar="FILE", help="Write a row for each figure.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+@plain_errors()
+def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_json: bool) -> None:
+    """Compare methods, with intervals over their runs.
+
+    Each DIR has the results of `snake-env suite`, or is a training run, or holds training runs.
+    Runs that differ only in their seed, and in the number that ends their name, are one method.
+    """
+    from snake_env import suite
+    from snake_env.evaluation.plots import check_plot_path
+
+    if plot:
+        check_plot_path(plot)
+    if csv:
+        check_file_path("--csv", csv, ".csv")
+    comparison = suite.compare(folders)
+    if plot:
+        comparison.save_plot(plot)
+    if csv:
+        comparison.save_csv(csv)
+    click.echo(json.dumps(comparison.to_dict()) if as_json else comparison)

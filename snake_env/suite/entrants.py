@@ -1,0 +1,129 @@
+"""Reading what is to be compared: the suite's results, or training runs."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from snake_env import files
+from snake_env.base import checks
+from snake_env.baselines import run_record
+from snake_env.files import Json
+from snake_env.rules import make_rules
+from snake_env.suite.results import Result, results_in
+
+RUNS = "runs"  # the name of the one task that training runs have
+
+
+class Trial(NamedTuple):
+    """One seed on one task."""
+
+    source: str  # for messages
+    seed: int
+    conditions: Json  # what it was scored on
+    score: float
+    win_rate: float | None
+    curve: list[tuple[float, float]]  # moves, and a score
+
+
+@dataclass
+class Entrant:
+    """A method, with its trials on each task."""
+
+    name: str
+    trials: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    help: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+
+def entrants_in(sources: Sequence[files.PathLike]) -> list[Entrant]:
+    """A folder of the suite's results is one method, and so are runs that differ only in seed."""
+    entrants = []
+    runs: list[tuple[str, Path]] = []  # each with what the user calls its method
+    for folder in dict.fromkeys(map(Path, sources)):
+        if not folder.is_dir():
+            raise ValueError(f"there is no folder {folder}")
+        if (folder / run_record.FILE_NAME).is_file():
+            unnumbered = re.sub(r"[-_. ]*(seed)?[-_ ]*\d+$", "", folder.name)
+            runs.append((str(folder.parent / unnumbered), folder))
+        elif results := results_in(folder):
+            entrants.append(_of_results(folder, results))
+        elif inside := sorted(folder.glob(f"*/{run_record.FILE_NAME}")):
+            runs += [(str(folder), path.parent) for path in inside]
+        else:
+            raise ValueError(f"{folder} has no results of the suite, and no training runs")
+    if entrants and runs:
+        raise ValueError("the suite's results and training runs are scored on different games")
+    entrants += _of_runs(runs)
+    short = [Path(each.name).resolve().name for each in entrants]
+    for entrant, name in zip(entrants, short, strict=True):
+        entrant.name = name if short.count(name) == 1 else entrant.name
+        _refuse_repeats(entrant)
+    return entrants
+
+
+def _of_results(folder: Path, results: list[Result]) -> Entrant:
+    entrant = Entrant(str(folder))
+    for result in results:
+        if result.score is None:
+            entrant.notes.append(f"{result.task}, seed {result.seed}, failed, and is left out.")
+            continue
+        curve = [(each["moves"], each["score"] / result.reference_score) for each in result.curve]
+        win_rate = result.wins / len(result.food)
+        path = str(result.path_in(folder))
+        trial = Trial(path, result.seed, result.conditions, result.score, win_rate, curve)
+        entrant.trials[result.task].append(trial)
+        entrant.help.update(result.help)
+    if not entrant.trials:
+        raise ValueError(f"every run in {folder} failed, as in {results[0]}")
+    return entrant
+
+
+def _of_runs(runs: list[tuple[str, Path]]) -> list[Entrant]:
+    groups: dict[tuple[str, str], list[tuple[Path, Json]]] = defaultdict(list)
+    for label, folder in runs:
+        record = run_record.read_record(folder)
+        method = [record.get(key) for key in ("script", "options", "settings", "wrappers")]
+        groups[label, json.dumps(method, sort_keys=True)].append((folder, record))
+    labels = Counter(label for label, _ in groups)
+    entrants = []
+    for (label, _), group in groups.items():
+        is_clear = labels[label] == 1 and len(group) > 1
+        entrant = Entrant(label if is_clear else str(group[0][0]))
+        for folder, record in group:
+            with files.naming(folder):
+                entrant.trials[RUNS].append(_of_run(folder, record, entrant.notes))
+        entrants.append(entrant)
+    return entrants
+
+
+def _of_run(folder: Path, record: Json, notes: list[str]) -> Trial:
+    scored = [point for point in record["curve"] if "score" in point]
+    if not scored:
+        raise ValueError("it has no score to compare, as a run of one snake has at a checkpoint")
+    last = scored[-1]
+    if last["steps"] < record["settings"]["steps"]:
+        notes.append(f"{folder} stopped after {last['steps']:,} of its steps.")
+    if "env" in record:
+        conditions = {"env": record["env"], **record["options"]}
+    else:
+        conditions = make_rules(**record["options"]).game_options
+    conditions["max_episode_steps"] = record.get("max_episode_steps")
+    curve = [(point.get("moves", point["steps"]), point["score"]) for point in scored]
+    return Trial(
+        str(folder), record["seed"], conditions, last["score"], last.get("win_rate"), curve
+    )
+
+
+def _refuse_repeats(entrant: Entrant) -> None:
+    for trials in entrant.trials.values():
+        by_seed: dict[int, Trial] = {}
+        for trial in trials:
+            if (first := by_seed.setdefault(trial.seed, trial)) is not trial:
+                raise ValueError(
+                    f"{first.source} and {trial.source} look like one method with the seed "
+                    f"{checks.show(trial.seed)} twice. Give each method a folder of its own"
+                )

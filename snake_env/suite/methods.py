@@ -1,0 +1,102 @@
+"""The methods that come with the suite, and finding the one that a user names."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from snake_env.base import checks
+from snake_env.evaluation import Evaluation
+from snake_env.evaluation.loading import imported, load_player
+from snake_env.files import Json
+from snake_env.suite.explorer import Explorer
+from snake_env.suite.tasks import Task
+from snake_env.training.learner import recipes
+from snake_env.training.running import train
+
+Method = Callable[[Task, int], Evaluation]
+_USUAL_BUDGET = 10_000_000
+# Tuned on `for_tuning` games. Their `steps` come to a little under the budget in moves.
+RECIPES = {
+    "grid": replace(recipes.MAZE),
+    "hunger": replace(recipes.MAZE),
+    "shift": replace(recipes.MAZE),
+    "memory": replace(recipes.MAZE),
+    "scatter": replace(recipes.MAZE),
+}
+VIEWS: dict[str, Any] = {"grid": {"obs_type": "grid"}}
+
+
+def builtin(task: Task, seed: int) -> Evaluation:
+    """The built-in learner."""
+    usual = RECIPES[task.name]
+    steps = max(1, usual.steps * task.budget // _USUAL_BUDGET)
+    games = max(1, min(usual.games, task.budget // 5000))
+    recipe = asdict(replace(usual, steps=steps, games=games))
+
+    view = VIEWS.get(task.name, {})
+
+    def has_moves_left(record: Json) -> bool:
+        return task.moves < 0.98 * task.budget  # the next rollout must fit
+
+    with warnings.catch_warnings(action="ignore"):  # that its usual recipes don't suit these games
+        player = train(
+            seed=seed,
+            env=task.id,
+            recipe=recipe,
+            vector_wrappers=[task.track],
+            callback=has_moves_left,
+            **view,
+        )
+    task.help.add("mask")
+    return task.evaluate(player, sample=task.name == "memory")
+
+
+def reference(task: Task, seed: int) -> Evaluation:
+    """The scripted player that sets each task's scale. It plays the same with any seed."""
+    return task.evaluate(Explorer() if task.reference == "explorer" else task.reference)
+
+
+def load_method(source: object) -> tuple[str, Method]:
+    """Return a name, and a function of a task and a seed. A player is only tested."""
+    if isinstance(source, str) and source.lower() in ("builtin", "reference"):
+        source = builtin if source.lower() == "builtin" else reference
+        return source.__name__, source
+    found: Any = source
+    if isinstance(source, str) and ":" in source and not Path(source).exists():
+        found = imported(source)[1]
+    if _is_method(found):
+        named = getattr(found, "func", found)  # a partial has no name
+        module = str(getattr(named, "__module__", "")).removeprefix("player_")
+        return f"{module}:{getattr(named, '__name__', type(named).__name__)}", found
+    try:
+        name = load_player(source)[0]
+    except ValueError as error:
+        others = "builtin, reference, a function of a task and a seed as file.py:name, or a player"
+        raise ValueError(f"{error}\nA method is {others}.") from None
+    if not (isinstance(source, str | Path) or _plays(source)):
+        raise ValueError(f"a method is a function of a task and a seed, not {checks.show(source)}")
+    return name, partial(_only_testing, source)
+
+
+def _is_method(found: Any) -> bool:
+    """A policy is callable too, but with an observation alone."""
+    if inspect.isclass(found) or not callable(found):
+        return False
+    try:
+        inspect.signature(found).bind("task", "seed")
+    except (TypeError, ValueError):
+        return False
+    return not (hasattr(found, "act") or hasattr(found, "predict") or hasattr(found, "forward"))
+
+
+def _plays(source: object) -> bool:
+    return callable(source) or hasattr(source, "act") or hasattr(source, "predict")
+
+
+def _only_testing(player: object, task: Task, seed: int) -> Evaluation:
+    task.help.add("made outside the task")
+    return task.evaluate(player)

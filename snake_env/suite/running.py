@@ -1,0 +1,175 @@
+"""Running a method on tasks and seeds, and keeping each result as it comes."""
+
+import random
+import sys
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import as_completed
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from snake_env import files
+from snake_env.base import checks
+from snake_env.baselines.run_record import MAX_SEED
+from snake_env.evaluation.outcome import describe
+from snake_env.suite.methods import Method, load_method
+from snake_env.suite.results import Result, results_in
+from snake_env.suite.tasks import TASKS, Task
+from snake_env.workers.pool import MOST_WORKERS, pool_for
+from snake_env.workers.process import WorkerDied
+
+_MOST_SEEDS = 1000
+Job = tuple[Task, Result]  # the result is blank, but for its names and its seed
+
+
+def run(
+    method: object,
+    tasks: Iterable[str | Task] | str | Task | None = None,
+    seeds: int | Sequence[int] = 5,
+    out: files.PathLike = "results/mine",
+    workers: int = 1,
+    ray: str | bool | None = None,
+) -> list[Result]:
+    """Call `method(task, seed)` for each task and seed, and return the results.
+
+    `method` may also be "builtin", "reference", "file.py:function" or a player. `tasks` are names
+    or tasks; by default, all. `seeds` is how many, counting from 0, or a list. `ray` is a
+    cluster's address, or True to start Ray here.
+
+    Each result is written to the folder `out` as it comes. Those that are there already are not
+    run again, unless they failed. A run that fails has an `error`, and costs no other its result.
+    """
+    workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
+    name, function = load_method(method)
+    chosen = _checked_tasks(tasks)
+    jobs = [(task, _blank(name, task, seed)) for seed in _checked_seeds(seeds) for task in chosen]
+    folder = Path(out)
+    with _holding(folder):
+        done = _finished_in(folder, [blank for _, blank in jobs])
+        pending = [(task, blank) for task, blank in jobs if blank.path_in(folder) not in done]
+        earlier = len(jobs) - len(pending)
+        if earlier:
+            _say(f"{earlier} of these {len(jobs)} results are in {folder} already, and are kept.")
+        bar = tqdm(total=len(jobs), initial=earlier, unit="run", disable=None, leave=False)
+        with bar, closing(_results_of(function, pending, workers, ray or False)) as results:
+            for result in results:
+                result.save_in(folder)
+                done[result.path_in(folder)] = result
+                _say(str(result))
+                bar.update()
+    return [done[blank.path_in(folder)] for _, blank in jobs]
+
+
+def _results_of(
+    method: Method, jobs: list[Job], workers: int, ray: str | bool
+) -> Generator[Result, None, None]:
+    """In the order that they finish."""
+    work = partial(_run_one, method)
+    if not jobs or (workers == 1 and not ray):
+        yield from map(work, jobs)
+        return
+    with pool_for(work, workers, ray) as pool:
+        blanks = {pool.submit(job): job[1] for job in jobs}
+        for future in as_completed(blanks):
+            try:
+                yield future.result()
+            except (WorkerDied, ValueError) as reason:
+                yield replace(blanks[future], error=str(reason))
+
+
+def _run_one(method: Method, job: Job) -> Result:
+    template, blank = job
+    task = replace(template)  # with nothing used yet
+    began = time.process_time()
+    try:
+        with _the_same_anywhere(blank.seed), redirect_stdout(sys.stderr):
+            evaluation = method(task, blank.seed)
+        account = task.account(evaluation)
+    except (Exception, SystemExit) as error:
+        return replace(blank, error=describe(error) or type(error).__name__)
+    return replace(
+        blank,
+        food=[game.score for game in evaluation.games],
+        wins=evaluation.endings["WON"],
+        cpu_seconds=round(time.process_time() - began, 1),
+        **account,
+    )
+
+
+@contextmanager
+def _the_same_anywhere(seed: int) -> Iterator[None]:
+    """Seed the global generators, and use one thread, since more of them round otherwise."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        undo.enter_context(threadpool_limits(1))
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            undo.enter_context(torch.random.fork_rng())
+            torch.manual_seed(seed)
+        yield
+
+
+def _blank(method: str, task: Task, seed: int) -> Result:
+    return Result(
+        method, task.name, seed, task.id, task.budget, task.test_games, task.reference_score
+    )
+
+
+def _checked_tasks(tasks: Iterable[str | Task] | str | Task | None) -> list[Task]:
+    if isinstance(tasks, str | Task) or not isinstance(tasks, Iterable | None):
+        tasks = [tasks]
+    given = [
+        task if isinstance(task, Task) else TASKS[checks.choice("task", task, list(TASKS))]
+        for task in (TASKS if tasks is None else tasks)
+    ]
+    if not given:
+        raise ValueError("tasks is empty; leave it out to run them all")
+    return list({task.name: task for task in given}.values())
+
+
+def _checked_seeds(seeds: int | Sequence[int]) -> list[int]:
+    if not isinstance(seeds, list | tuple | range):
+        seeds = range(checks.whole_number("seeds", seeds, 1, _MOST_SEEDS))
+    checks.whole_number("the number of seeds", len(seeds), 1, _MOST_SEEDS)
+    return list(
+        dict.fromkeys(checks.whole_number("each seed", seed, 0, MAX_SEED) for seed in seeds)
+    )
+
+
+@contextmanager
+def _holding(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / ".lock", timeout=0))
+        except Timeout:
+            raise ValueError(f"another process is writing results to {folder}") from None
+        yield
+
+
+def _finished_in(folder: Path, wanted: list[Result]) -> dict[Path, Result]:
+    """Refuse a folder whose results are of something else."""
+    finished = {each.path_in(folder): each for each in results_in(folder) if not each.error}
+    conditions = {blank.task: blank.conditions for blank in wanted}
+    for path, result in finished.items():
+        if result.method != wanted[0].method:
+            raise ValueError(
+                f"{folder} has results of {checks.show(result.method)}, and this method is "
+                f"{checks.show(wanted[0].method)}: choose another folder"
+            )
+        if result.conditions != conditions.get(result.task, result.conditions):
+            raise ValueError(f"{path} is from other test games or another budget")
+    return finished
+
+
+def _say(line: str) -> None:
+    tqdm.write(checks.printable(line), sys.stderr)

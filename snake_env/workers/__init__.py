@@ -1,0 +1,1 @@
+"""Running a function in other processes, on this machine or on a Ray cluster."""
