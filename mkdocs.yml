@@ -33,6 +33,7 @@ nav:
   - Start: index.md
   - tutorial.md
   - ideas.md
+  - suite.md
   - One snake: [environment.md, levels.md, search.md, jax.md]
   - Several snakes: [arena.md, matches.md]
   - Players: [playing.md, players.md, training.md, scoreboard.md]

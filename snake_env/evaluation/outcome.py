@@ -53,9 +53,14 @@ def blaming(player_name: str, where: Callable[[], str]) -> Iterator[None]:
 def describe(error: BaseException) -> str:
     """An exception from a user's code in one line, with the place that raised it."""
     ours = str(Path(__file__).parents[1])
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not f.filename.startswith((ours, "<frozen"))]
+    # Code that was sent to a worker has lost its own file name, and kept its module's.
+    places = [
+        (str(frame.f_globals.get("__file__") or frame.f_code.co_filename), line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith("<frozen")
+    ]
+    theirs = [f" ({file}, line {line})" for file, line in places if not file.startswith(ours)]
     if not theirs and isinstance(error, ValueError):
         return str(error)
-    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    place = theirs[-1] if theirs else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -30,7 +30,7 @@ def fragile(task, seed):
     if pathlib.Path("broken").exists():
         if seed == 1:
             os._exit(3)
-        [][seed == 2 or slice(0)]
+        if seed == 2: [].pop()
     return wander(task, seed)
 
 def stalling(task, seed):

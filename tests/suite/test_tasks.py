@@ -62,7 +62,7 @@ def test_simulated_moves_count_and_help_is_recorded():
 
 
 def test_every_way_to_step_counts():
-    task = task_named("grid")
+    task = task_named("hunger")
     envs = task.make_vec(4)
     envs.reset(seed=0)
     with pytest.raises(ValueError, match="can't be copied"):
@@ -71,11 +71,7 @@ def test_every_way_to_step_counts():
         envs.call("step", 0)
     records = []
     snake_env.train(
-        2000,
-        recipe={"games": 8},
-        vector_wrappers=[task.track],
-        callback=records.append,
-        obs_type="grid",
+        2000, recipe={"games": 8}, vector_wrappers=[task.track], callback=records.append
     )
     assert task.moves == records[-1]["moves"]
 
@@ -101,7 +97,7 @@ def test_stable_baselines_can_learn_from_a_task():
         ("shift", {"level": "...#\n" * 4}, "open boards"),
         ("scatter", {"start_level": 10**9}, "keeps start_level=0"),
         ("scatter", {"num_levels": 0}, "keeps num_levels=1000"),
-        ("scatter", {"levels": None, "num_levels": 0, "level": "rooms"}, "keeps level"),
+        ("scatter", {"levels": ["rooms"]}, "keeps levels"),
         ("hunger", {"vectorization_mode": "sync"}, "native batch"),
     ],
 )
