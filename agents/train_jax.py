@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from snake_env import Ending, training
+from snake_env import training
 from snake_env.baselines.trained import Network
 from snake_env.baselines.weights import Weights, arrays_of
 from snake_env.training.curriculum import shrunk
@@ -30,13 +30,12 @@ with training.importing("jax"):
 BOARDS = ((0.15, 4), (0.65, 6), (1.0, None))  # until this share of the run, this side; None: real
 ROLLOUT = 16
 MINIBATCHES = 4
-ROUNDS_A_CALL = 10
+ROUNDS_A_CALL = 10  # at most
 GAMMA = 0.999
 LAMBDA = 0.9
 CLIP = 0.2
 ENTROPY = 0.01
 VALUE_WEIGHT = 10
-MOST_FORCED_MOVES = 1000  # in a row. They may go round a loop for ever
 Layers = list[eqx.nn.Linear]
 
 
@@ -49,10 +48,11 @@ class Sample(NamedTuple):
     observation: Array
     mask: Array
     action: Array
-    log_chance: Array
+    log_probability: Array
     value: Array
     reward: Array
     discount: Array
+    is_move: Array
 
 
 def new_layers(sizes: list[int], key: Array) -> Layers:
@@ -72,39 +72,12 @@ def linear(weight: Any, bias: Any) -> eqx.nn.Linear:
 
 
 def judge(layers: Layers, observation: Array, mask: Array) -> tuple[Array, Array]:
-    """The logarithm of each action's chance, and the position's value."""
+    """The logarithm of each action's probability, and the position's value."""
     values = observation.ravel().astype(jnp.float32)
     for layer in layers[:-1]:
         values = jax.nn.relu(layer(values))
     outputs = layers[-1](values)
     return jax.nn.log_softmax(jnp.where(mask, outputs[:-1], -1e9)), outputs[-1]
-
-
-def play_to_a_choice(
-    env: snake_env.jax.Env, state: Any, action: Array
-) -> tuple[Games, Array, Array]:
-    """Make this move, all forced ones after it, and a restart. Sum the rewards on the way."""
-
-    def move(carry: dict[str, Any]) -> dict[str, Any]:
-        state, _, reward, terminated, truncated, info = env.step(carry["state"], carry["action"])
-        has_starved = info["ending"] == Ending.STARVED  # or circling for ever would look safe
-        reward += has_starved * env.rules.reward_death
-        is_over = terminated | truncated
-        mask = info["action_mask"]
-        return {
-            "state": state,
-            "mask": mask,
-            "action": mask.argmax().astype(jnp.int32),
-            "reward": carry["reward"] + carry["discount"] * reward,
-            "discount": carry["discount"] * GAMMA * ~is_over,
-            "moves": carry["moves"] + 1,
-            "goes_on": is_over | ((mask.sum() <= 1) & (carry["moves"] < MOST_FORCED_MOVES)),
-        }
-
-    start = {"state": state, "action": action, "reward": 0.0, "discount": 1.0, "moves": 0}
-    start |= {"mask": jnp.zeros(int(env.action_space.n), jnp.int8), "goes_on": True}
-    end = jax.lax.while_loop(lambda carry: carry["goes_on"], move, start)
-    return Games(end["state"], end["mask"]), end["reward"], end["discount"]
 
 
 def collect(
@@ -114,15 +87,19 @@ def collect(
 
     def choose(games: Games, key: Array) -> tuple[Games, Sample]:
         observation = env.observe(games.state)
-        log_chances, value = judge(layers, observation, games.mask)
-        action = jax.random.categorical(key, log_chances).astype(jnp.int32)
-        later, *outcome = play_to_a_choice(env, games.state, action)
-        return later, Sample(observation, games.mask, action, log_chances[action], value, *outcome)
+        log_policy, value = judge(layers, observation, games.mask)
+        action = jax.random.categorical(key, log_policy).astype(jnp.int32)
+        state, _, reward, terminated, truncated, info = env.step(games.state, action)
+        is_over = terminated | truncated
+        discount = GAMMA ** info["moves"] * ~is_over
+        is_move = info["moves"] > 0  # the step after the end only starts the next game
+        outcome = log_policy[action], value, reward, discount, is_move
+        return Games(state, info["action_mask"]), Sample(observation, games.mask, action, *outcome)
 
     def look_back(later: tuple[Array, Array], sample: Sample) -> tuple[tuple[Array, Array], Array]:
         later_value, later_advantage = later
-        surprise = sample.reward + sample.discount * later_value - sample.value
-        advantage = surprise + sample.discount * LAMBDA * later_advantage
+        td_error = sample.reward + sample.discount * later_value - sample.value
+        advantage = td_error + sample.discount * LAMBDA * later_advantage
         return (sample.value, advantage), advantage
 
     games, samples = jax.lax.scan(choose, games, jax.random.split(key, ROLLOUT))
@@ -132,14 +109,16 @@ def collect(
 
 
 def loss(layers: Layers, samples: Sample, advantages: Array, entropy_bonus: Array) -> Array:
-    log_chances, values = jax.vmap(partial(judge, layers))(samples.observation, samples.mask)
-    taken = jnp.take_along_axis(log_chances, samples.action[:, None], axis=1)[:, 0]
-    ratio = jnp.exp(taken - samples.log_chance)
-    gain = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    log_policy, values = jax.vmap(partial(judge, layers))(samples.observation, samples.mask)
+    taken = jnp.take_along_axis(log_policy, samples.action[:, None], axis=1)[:, 0]
+    ratio = jnp.exp(taken - samples.log_probability)
+    gain = advantages - advantages.mean(where=samples.is_move)
+    gain /= advantages.std(where=samples.is_move) + 1e-8
     clipped_gain = jnp.minimum(ratio * gain, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * gain)
-    entropy = -(jnp.exp(log_chances) * log_chances).sum(axis=1)
+    entropy = -(jnp.exp(log_policy) * log_policy).sum(axis=1)
     error = values - (samples.value + advantages)
-    return jnp.mean(VALUE_WEIGHT * error**2 / 2 - clipped_gain - entropy_bonus * entropy)
+    losses = VALUE_WEIGHT * error**2 / 2 - clipped_gain - entropy_bonus * entropy
+    return losses.mean(where=samples.is_move)
 
 
 def new_optimizer() -> optax.GradientTransformation:
@@ -147,7 +126,13 @@ def new_optimizer() -> optax.GradientTransformation:
         hidden = jax.tree.map(lambda each: "muon" if each.ndim == 2 else "adam", layers[:-1])
         return [*hidden, jax.tree.map(lambda _: "adam", layers[-1])]
 
-    muon = optax.contrib.muon(0.02, beta=0.9, weight_decay=0.05)
+    axes = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=0)  # Equinox's order
+    muon = optax.contrib.muon(
+        0.02,
+        beta=0.9,
+        weight_decay=0.05,
+        muon_weight_dimension_numbers=lambda weights: jax.tree.map(lambda _: axes, weights),
+    )
     return optax.partition({"muon": muon, "adam": optax.adam(0.004)}, labels)
 
 
@@ -217,7 +202,9 @@ def train(run: training.Run, steps: int, games: int, units: int, checkpoints: in
         raise ValueError(f"--games must be a multiple of the {jax.device_count()} devices")
     mesh = jax.sharding.Mesh(np.array(jax.devices()), ("games",))
     run.say(f"{games} games on {jax.device_count()} {jax.default_backend()} device(s)")
-    real = snake_env.jax.make(**run.options)
+    # Starving is punished as dying is, or circling for ever would look safe.
+    options: Any = {"reward_starve": run.options["reward_death"]} | run.options
+    real = snake_env.jax.make(**options | {"skip_forced": True})
     sizes = [math.prod(real.observation_space.shape), units, units, int(real.action_space.n) + 1]
     key = jax.random.key(run.seed)
     saved = run.saved_player()
@@ -228,9 +215,11 @@ def train(run: training.Run, steps: int, games: int, units: int, checkpoints: in
     )
 
     a_round = games * ROLLOUT
+    rounds = min(max(steps // (20 * a_round), 1), ROUNDS_A_CALL)  # so that no board is passed over
     for share, side in BOARDS:
         env = real if side is None else smaller(real, side)
-        if done >= share * steps or env is None:
+        until = steps if side is None else min(share * steps, steps - rounds * a_round)
+        if done >= until or env is None:
             continue
         seeds = jax.random.bits(jax.random.fold_in(key, done % 2**32), (games,), jnp.uint32)
         state, _, info = jax.vmap(env.reset)(seeds)
@@ -238,14 +227,14 @@ def train(run: training.Run, steps: int, games: int, units: int, checkpoints: in
             Games(state, info["action_mask"]), NamedSharding(mesh, PartitionSpec("games"))
         )
         learn = learner(env, mesh)
-        while done < share * steps:
-            remaining = np.maximum(1 - (done + a_round * np.arange(ROUNDS_A_CALL)) / steps, 0)
+        while done < until:
+            remaining = np.maximum(1 - (done + a_round * np.arange(rounds)) / steps, 0)
             call_key = jax.random.fold_in(key, (done + 1) % 2**32)
             learned, playing = jax.block_until_ready(
                 learn(learned, playing, call_key, remaining.astype(np.float32))
             )
             before = done
-            done = done + ROUNDS_A_CALL * a_round
+            done += rounds * a_round
             run.advance(done)
             if done >= steps or done * checkpoints // steps > before * checkpoints // steps:
                 save(run, learned[0], done)

@@ -23,6 +23,7 @@ with training.importing("train"):
 GAMES = 256
 ROLLOUT = 32  # steps of each game between updates
 UNITS = 64
+REACH = 3  # cells each way that the CNN looks at
 CODES = 11  # kinds of cell in `local` and `cells`
 OPTIONS: Any = {"obs_type": "egocentric", "view_radius": 2, "action_type": "relative"}
 OPTIONS |= {"skip_forced": True, "reward_food": 0.03, "reward_death": -3, "reward_starve": -3}
@@ -35,9 +36,10 @@ class Agent(nn.Module):
         self.has_codes = envs.single_observation_space.dtype == np.uint8
         inputs = envs.single_observation_space.low.size * (CODES if self.has_codes else 1)
         if kind == "cnn":
-            layers = [(nn.Conv2d(planes, 16, 3, padding=1), nn.ReLU()) for planes in (4, 16)]
-            self.cnn = nn.Sequential(*sum(layers, ()))
-            inputs = 16 + 2
+            self.cnn = nn.Sequential(
+                nn.Conv2d(4, 16, 3), nn.ReLU(), nn.Conv2d(16, 16, 3), nn.ReLU()
+            )
+            inputs = 16 * (2 * REACH - 3) ** 2 + 2
         if kind == "gru":
             self.gru = nn.GRUCell(UNITS, UNITS)
         self.body = nn.Sequential(
@@ -49,12 +51,9 @@ class Agent(nn.Module):
 
     def forward(self, seen: Tensor, masks: Tensor, starts: Tensor, memory: Tensor) -> Any:
         """Return logits, values and the new memory. `starts` marks each episode's first step."""
-        if self.kind == "cnn":  # what it finds at the head, and the way to the food: on any board
-            grids = seen.flatten(0, 1)
-            places = torch.from_numpy(np.indices(grids.shape[2:], np.float32))
-            at_head = torch.einsum("ncyx,nyx->nc", self.cnn(grids), grids[:, 1])
-            to_food = torch.einsum("cyx,nyx->nc", places, grids[:, 2] - grids[:, 1])
-            seen = torch.cat([at_head, to_food.tanh()], 1).unflatten(0, starts.shape)
+        if self.kind == "cnn":
+            near, to_food = round_the_head(seen.flatten(0, 1))
+            seen = torch.cat([self.cnn(near).flatten(1), to_food], 1).unflatten(0, starts.shape)
         elif self.has_codes:
             seen = nn.functional.one_hot(seen.long(), CODES).float()
         features = self.body(seen.flatten(2))
@@ -66,6 +65,15 @@ class Agent(nn.Module):
             features = features + torch.stack(memories)
         logits = self.actor(features).masked_fill(masks == 0, -1e8)
         return logits, self.critic(features)[..., 0], memory
+
+
+def round_the_head(grids: Tensor) -> tuple[Tensor, Tensor]:
+    """A square cut out of each whole board, and the way to the food. So any size of board fits."""
+    padded = nn.functional.pad(grids, [REACH] * 4, value=1).permute(0, 2, 3, 1)
+    cells = grids[:, 1:3].flatten(2).argmax(2)  # the planes of the head and the food
+    head, food = torch.stack([cells // grids.shape[3], cells % grids.shape[3]], 2).unbind(1)
+    squares = padded.unfold(1, 2 * REACH + 1, 1).unfold(2, 2 * REACH + 1, 1)
+    return squares[torch.arange(len(grids)), head[:, 0], head[:, 1]], (food - head).tanh()
 
 
 class Player:

@@ -3,8 +3,19 @@
 from typing import Any
 
 import click
+import gymnasium as gym
 import numpy as np
-from speed import BATCH, Work, batch, race, single, table
+from speed import (
+    BATCH,
+    RECORDED_MOVES,
+    Work,
+    batch,
+    race,
+    real_and_random,
+    replaying,
+    single,
+    table,
+)
 
 from snake_env import arena
 
@@ -20,6 +31,22 @@ def many(**options: Any) -> Work:
         return len(actions) * BATCH
 
     return work
+
+
+def real_play(envs: Any) -> Work:
+    """The moves of `space` in every seat, once the games have drifted apart."""
+    player: Any = arena.load("space")
+    games = envs.games
+    envs.reset(seed=0)
+    moves = []
+    for turn in range(500 + RECORDED_MOVES):
+        if turn == 500:
+            states = envs.get_states()
+        seats = range(games.engine.seats)
+        by_seat = [player.act_in(games.engine.batch, games.all, me) for me in seats]
+        moves.append(np.stack(by_seat, axis=1).reshape(envs.action_space.shape))
+        envs.step(moves[-1])
+    return replaying(envs, states, np.array(moves[-RECORDED_MOVES:]))
 
 
 def one() -> Work:
@@ -40,11 +67,15 @@ def one() -> Work:
 
 @click.command()
 def main() -> None:
-    contenders = {"CartPole-v1": batch("CartPole-v1")}
+    pairs = {}
     for view in ("grid", "egocentric"):
-        contenders |= {f"{n} snakes, `{view}`": many(num_snakes=n, obs_type=view) for n in (2, 4)}
-    contenders["`Snake-Duel-v0`, against `space`"] = batch("Snake-Duel-v0")
-    table("1,024 games", race(contenders), "CartPole-v1")
+        for snakes in (2, 4):
+            options: dict[str, Any] = {"num_snakes": snakes, "obs_type": view}
+            real = real_play(arena.make_vec(BATCH, **options))
+            pairs[f"{snakes} snakes, `{view}`"] = real, many(**options)
+    duels = real_play(gym.make_vec("Snake-Duel-v0", BATCH))
+    pairs["`Snake-Duel-v0`, against `space`"] = duels, batch("Snake-Duel-v0")
+    real_and_random("1,024 games", pairs)
     rates = race({"CartPole-v1": single("CartPole-v1"), "`parallel_env`, 2 snakes": one()})
     table("one env", rates, "CartPole-v1")
 

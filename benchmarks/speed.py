@@ -1,7 +1,7 @@
 """Steps a second, as ratios measured in one run. Prints the tables of docs/speed.md.
 
-Actions are random, and resets and fresh observations are included. Contenders take turns over
-several rounds and each keeps its median, so that a busy moment hurts them alike.
+Resets and fresh observations are included. Contenders take turns over several rounds and each
+keeps its median, so that a busy moment hurts them alike.
 """
 
 import json
@@ -14,7 +14,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,15 @@ BATCH = 1024
 LARGE_BATCH = 65_536
 ROUNDS = 7
 SECONDS = 0.25
-OBS_TYPES = ("cells", "features", "local", "grid", "egocentric", "pixels")
+RECORDED_MOVES = 200
+VIEWS: dict[str, dict[str, Any]] = {
+    **{f"`{name}`": {"obs_type": name} for name in ("cells", "features", "grid", "pixels")},
+    **{
+        f"`{name}`, radius {radius}": {"obs_type": name, "view_radius": radius}
+        for name in ("local", "egocentric")
+        for radius in (5, 2)
+    },
+}
 Work = Callable[[], int]  # does a little, and returns how many steps that was
 
 
@@ -77,6 +85,39 @@ def batch(env_id: str, count: int = BATCH, wrapper: Any = None, **options: Any) 
         return actions[:1024].size
 
     return work
+
+
+@cache
+def real_games() -> tuple[Any, np.ndarray]:
+    """Positions from all through the games of `ppo-muon`, and its next moves from each."""
+    player: Any = snake_env.baselines.load("ppo-muon")
+    view = {name: player.weights.options[name] for name in ("obs_type", "view_radius")}
+    envs: Any = gym.make_vec("Snake-v0", BATCH, action_type="relative", **view)
+    observations, _ = envs.reset(seed=0)
+    restarts_at = np.random.default_rng(0).integers(1000, size=BATCH)
+    moves = []
+    for turn in range(1000 + RECORDED_MOVES):
+        if turn == 1000:
+            states = envs.get_states()
+        if (restarts_at == turn).any():
+            observations, _ = envs.reset(options={"reset_mask": restarts_at == turn})
+        moves.append(player.choose(observations, envs.action_masks()))
+        observations = envs.step(moves[-1])[0]
+    return states, np.array(moves[-RECORDED_MOVES:])
+
+
+def replaying(envs: Any, states: Any, moves: np.ndarray) -> Work:
+    def work() -> int:
+        envs.set_states(states)
+        for row in moves:
+            envs.step(row)
+        return len(moves) * envs.num_envs
+
+    return work
+
+
+def real_play(**view: Any) -> Work:
+    return replaying(gym.make_vec("Snake-v0", BATCH, action_type="relative", **view), *real_games())
 
 
 def searching() -> Work:
@@ -202,18 +243,35 @@ def table(title: str, rates: dict[str, float], yardstick: str) -> None:
     print(flush=True)
 
 
+def real_and_random(title: str, pairs: dict[str, tuple[Work, Work]]) -> None:
+    """A table of real play, with random play beside it."""
+    contenders = {"CartPole-v1": batch("CartPole-v1")}
+    for name, (real, random) in pairs.items():
+        contenders |= {name: real, f"{name} at random": random}
+    rates = race(contenders)
+    yardstick = rates["CartPole-v1"]
+    print(f"| {title} | steps a second | ratio | ratio at random |\n|---|--:|--:|--:|")
+    for name in ("CartPole-v1", *pairs):
+        at_random = rates.get(f"{name} at random", yardstick) / yardstick
+        ratios = f"{rates[name] / yardstick:.2f} | {at_random:.2f}"
+        print(f"| {name} | {rates[name] / 1e6:.3g}M | {ratios} |")
+    print(flush=True)
+
+
 @click.command()
 @click.option("--rivals", metavar="PYTHON", help="A Python with jumanji or gymnasium-snake-game.")
 def main(rivals: str | None) -> None:
     others = [rivals or sys.executable, str(Path(__file__).with_name("rivals.py"))]
     rival_rates = json.loads(subprocess.check_output(others).splitlines()[-1])
 
-    contenders = {f"`{name}`": batch("Snake-v0", obs_type=name) for name in OBS_TYPES}
-    rates = race({"CartPole-v1": batch("CartPole-v1"), **contenders})
-    table("1,024 games", rates | rival_rates["batch"], "CartPole-v1")
+    pairs = {name: (real_play(**view), batch("Snake-v0", **view)) for name, view in VIEWS.items()}
+    real_and_random("1,024 games", pairs)
+    if rival_rates["batch"]:
+        rates = race({"CartPole-v1": batch("CartPole-v1")})
+        table("1,024 games, at random", rates | rival_rates["batch"], "CartPole-v1")
     rates = race({"CartPole-v1": batch("CartPole-v1"), "pick, simulate, observe": searching()})
     table("1,024 states, `cells`", rates, "CartPole-v1")
-    rates = race({"copying the observations": copying(), "`grid`": contenders["`grid`"]})
+    rates = race({"copying the observations": copying(), "`grid`": real_play(obs_type="grid")})
     table("1,024 games", rates, "copying the observations")
     rates = race({"CartPole-v1": single("CartPole-v1"), "Snake-v0": single("Snake-v0")})
     table("one env, through `gym.make`", rates | rival_rates["single"], "CartPole-v1")

@@ -8,7 +8,7 @@ from . import wrappers as wrappers
 from .engine.generators import generate_level as generate_level
 from .env import SnakeEnv as SnakeEnv
 from .evaluation import evaluate as evaluate
-from .interactive.person import play as play
+from .interactive.playing import play as play
 from .recording import RecordReplays as RecordReplays
 from .replay import Replay as Replay
 from .rules import Board as Board

@@ -9,12 +9,13 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from snake_env.base import checks
 
+LOCK_NAME = ".lock"
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
 _WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)
@@ -134,6 +135,19 @@ def parse_versioned(text: str, kind: str, version: int) -> Json:
 
 def header(kind: str, version: int) -> Json:
     return {"format": f"snake-env {kind}", "version": version}
+
+
+@contextmanager
+def holding(folder: Path, doing: str) -> Iterator[None]:
+    """Keep other processes from `doing` the same in this folder meanwhile."""
+    from filelock import FileLock, Timeout  # it loads asyncio, which most commands never need
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / LOCK_NAME, timeout=0))
+        except Timeout:
+            raise ValueError(f"another process is {doing} in {folder}") from None
+        yield
 
 
 @contextmanager

@@ -146,12 +146,12 @@ def _write_report(
     are_isolated: bool,
 ) -> None:
     from snake_env.evaluation.player_setup import PlayerSetup
-    from snake_env.evaluation.probabilities import network_of
+    from snake_env.evaluation.probabilities import probabilities_of
     from snake_env.evaluation.report import write_report
 
     def network_named(name: str) -> Any:
         statistics = _statistics(name, vec_normalize)
-        return network_of(PlayerSetup(name, options, env=env, vec_normalize=statistics))
+        return probabilities_of(PlayerSetup(name, options, env=env, vec_normalize=statistics))
 
     with redirect_stdout(sys.stderr):
         networks = [None if are_isolated else network_named(result.player) for result in found]

@@ -68,10 +68,10 @@ def play(
         return
     import gymnasium as gym
 
-    from snake_env.interactive import person
+    from snake_env.interactive import playing
 
     env = gym.make("snake_env/Snake-v0", **options)
-    person.play(env, terminal=terminal, seed=seed, record=record, speed=speed)
+    playing.play(env, terminal=terminal, seed=seed, record=record, speed=speed)
 
 
 @click.command(epilog=PLAYERS)
@@ -158,13 +158,13 @@ def _network(name: str, options: Json | None, vec_normalize: Path | None) -> obj
     """Without `options`, for the arena."""
     from snake_env import arena
     from snake_env.evaluation.player_setup import PlayerSetup
-    from snake_env.evaluation.probabilities import network_of
+    from snake_env.evaluation.probabilities import probabilities_of
 
     if options is None:
         found: object = arena.load(name)
     else:
         game = {key: value for key, value in options.items() if key not in VIEW_OPTIONS}
-        found = network_of(PlayerSetup(name, game, vec_normalize=vec_normalize))
+        found = probabilities_of(PlayerSetup(name, game, vec_normalize=vec_normalize))
     if not hasattr(found, "chances"):
         raise ValueError(f"--player needs a trained network, and {name} is none")
     return found

@@ -32,6 +32,7 @@ class Batch(NamedTuple):
     neighbours: np.ndarray
     # int32 cells, for each level in turn: the open ones, obstacles, the first snake and its food
     places: np.ndarray
+    windows: np.ndarray  # four rows for each of `neighbours`, or none: see `windows.py`
     games: np.ndarray  # GAME (N,)
     cells: np.ndarray  # int32 (N, the largest area + 1): stamps
     food: np.ndarray  # int32 (N, the most foods): the first `foods` slots are in use

@@ -7,7 +7,7 @@ import numpy as np
 
 from snake_env.base import memory
 from snake_env.compiler.jit import records_of
-from snake_env.engine import pool
+from snake_env.engine import pool, windows
 from snake_env.engine.batch import GAME, INVERSE_BITS, Batch, Pool
 from snake_env.engine.generators import SCRATCH_ROWS
 from snake_env.engine.levels import is_endless, level_numbers, own_rules
@@ -31,7 +31,8 @@ def allocate(rules: Rules, count: int, max_steps: int) -> Batch:
     cells = np.zeros((count, outside + 1), np.int32)
     cells[:, outside] = WALL
     food = np.zeros((count, most_food), np.int32)
-    batch = Batch(records, neighbours, places, games, cells, food, _pool(rules, count))
+    table = _window_table(rules, levels)
+    batch = Batch(records, neighbours, places, table, games, cells, food, _pool(rules, count))
     if is_generated and rules.num_levels:
         scratch = np.empty((SCRATCH_ROWS, outside), np.int32)
         pool.generate_all(records, places, games[:1].copy(), scratch)
@@ -65,6 +66,13 @@ def _tables(
         records.append({"number": number, "max_steps": max_steps, **where, **_fields(rules)})
         place_count += len(places[-1])
     return records_of(records), np.concatenate(neighbours), np.concatenate(places)
+
+
+def _window_table(rules: Rules, levels: Sequence[Rules]) -> np.ndarray:
+    if rules.obs_type not in ("local", "egocentric"):
+        return windows.NO_TABLE
+    sizes = tuple(dict.fromkeys((own.width, own.height) for own in levels))
+    return windows.table_for(sizes, rules.wrap, rules.view_radius, rules.terrain.area)
 
 
 def _fields(rules: Rules) -> dict[str, object]:

@@ -4,7 +4,7 @@ import hashlib
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -88,12 +88,17 @@ def seed_generators(setup: PlayerSetup, player_seed: bytes) -> None:
         torch.manual_seed(int.from_bytes(player_seed))
 
 
+def sparing_the_callers_generators(setup: PlayerSetup) -> AbstractContextManager[None]:
+    return sparing_generators(_torch_of(setup))
+
+
 @contextmanager
-def sparing_the_callers_generators(setup: PlayerSetup) -> Iterator[None]:
+def sparing_generators(torch: Any) -> Iterator[None]:
+    """Put the global generators back afterwards. `torch` is that module, or None."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())
-        if torch := _torch_of(setup):
+        if torch:
             undo.enter_context(torch.random.fork_rng())
         yield
 

@@ -18,13 +18,13 @@ class Job:
         self.name = setup.name
         self._record = record
         self._source = source
-        self._set_up = setup.for_another_process()
+        self._make_setup = setup.for_another_process()
         self._setup: PlayerSetup | None = None
         with blaming(setup.name, lambda: "before its first game"):
             self._is_batched = setup.batch_plan() is not None
 
     def play(self, seeds: Sequence[int]) -> list[Outcome]:
-        self._setup = self._setup or self._set_up(self._source)
+        self._setup = self._setup or self._make_setup(self._source)
         self._setup.name = self.name
         return list(play_games(self._setup, seeds, self._record))
 

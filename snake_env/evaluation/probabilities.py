@@ -8,7 +8,7 @@ from snake_env.game import Game
 from snake_env.rules import Board, State
 
 
-def network_of(setup: PlayerSetup) -> object | None:
+def probabilities_of(setup: PlayerSetup) -> object | None:
     """Something with `chances(board)`, if the player is a network that tells them."""
     if hasattr(setup.player, "chances"):
         return setup.player

@@ -140,7 +140,7 @@ def mean_of(values: Sequence[float]) -> Estimate:
     freedom = len(values) - 1
     if not freedom:
         return Estimate(mean, None, None)
-    # Student's t: exact for few games, then Fisher's series, good to 0.3%.
+    # Student's t, without waiting for SciPy to load: a table, then Fisher's series, good to 0.3%.
     series = Z_95 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
     t = {1: 12.706, 2: 4.303, 3: 3.182}.get(freedom, series)
     reach = t * statistics.stdev(values) / math.sqrt(len(values))
@@ -177,7 +177,8 @@ def save_csv(results: Sequence[Evaluation | Failure], path: files.PathLike) -> N
         return row | ({"error": "interrupted"} if result.interrupted else {})
 
     columns = ["player", "games", "win_rate", "win_rate_low", "win_rate_high"]
-    columns += ["score", "score_low", "score_high", "steps_to_win", "seconds_per_move", "error"]
+    columns += ["score", "score_low", "score_high", "steps_to_win"]
+    columns += ["steps_to_win_low", "steps_to_win_high", "seconds_per_move", "error"]
     found = [each._asdict() if isinstance(each, Failure) else row_of(each) for each in results]
     files.write_csv(path, columns, found)
 

@@ -21,7 +21,7 @@ from snake_env.base.checks import printable
 from snake_env.base.interrupts import stopping_gently
 from snake_env.files import Json
 from snake_env.interactive import spectator
-from snake_env.interactive.person import checked_speed
+from snake_env.interactive.playing import checked_speed
 from snake_env.interactive.stage import (
     FREEZE_SECONDS,
     Recordings,

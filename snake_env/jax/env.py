@@ -1,6 +1,7 @@
 """`reset` and `step` as pure functions, and the checks that can be made before they run."""
 
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import gymnasium as gym
 import jax
@@ -70,8 +71,9 @@ class Env:
         self.action_space = gym.spaces.Discrete(rules.num_actions)
         self._tables = Tables(rules)
         # Compiled, so that they are quick outside the caller's own `jit` too.
-        self._compiled_reset = jax.jit(self._reset)
-        self._compiled_step = jax.jit(self._step)
+        self._compiled_reset = _for_any_mesh(jax.jit(self._reset))
+        self._compiled_step = _for_any_mesh(jax.jit(self._step))
+        self._compiled_observe = _for_any_mesh(jax.jit(self._observe))
         self._compiled_outlook = jax.jit(self._outlook)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -92,7 +94,7 @@ class Env:
     def observe(self, state: State) -> Array:
         """The observation that came with this state."""
         self._refuse_other_states(state)
-        return self._observe(state)
+        return self._compiled_observe(state)
 
     def board(self, state: State) -> Board:
         """One game's position, to draw or to give to a player. It can't be traced."""
@@ -183,6 +185,23 @@ class Env:
             )
         if state.game != self._tables.game:
             raise ValueError("this state is from an env with other rules")
+
+
+def _for_any_mesh(function: Callable[..., Any]) -> Callable[..., Any]:
+    """On a mesh with explicit axes, JAX asks how each table lookup is sharded. Let it choose."""
+
+    def call(*arguments: Any) -> Any:
+        meshes = [jax.typeof(each).sharding.mesh for each in jax.tree.leaves(arguments)]
+        mesh = next((each for each in meshes if each.explicit_axes), None)
+        if mesh is None:
+            return function(*arguments)
+        with jax.sharding.use_abstract_mesh(mesh):
+            automatic = jax.sharding.auto_axes(
+                function, axes=mesh.explicit_axes, out_sharding=jax.sharding.PartitionSpec()
+            )
+            return automatic(*arguments)
+
+    return call
 
 
 def _refuse_what_is_lacking(rules: Rules) -> None:

@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from snake_env.base import checks
+from snake_env.jax import kernel, spaces
 from snake_env.jax.env import Env
 from snake_env.jax.kernel import State
 from snake_env.jax.rng import select
@@ -44,6 +45,21 @@ class Gymnax:
         state, observation, _ = self.env.reset(jax.random.bits(key, dtype=jnp.uint32))
         return observation, state
 
+    reset_env = reset
+
+    def step_env(
+        self, key: Array, state: State, action: ArrayLike, params: Params | None = None
+    ) -> tuple[Array, State, Array, Array, dict[str, Array]]:
+        """A step with no restart. Its flag is `terminated`, or with `legacy` any end."""
+        state, observation, reward, terminated, _, info = self.env.step(state, action)
+        if self._is_legacy:
+            terminated |= self.is_truncated(state, params)
+        return observation, state, reward, terminated, info
+
+    def is_truncated(self, state: State, params: Params | None = None) -> Array:
+        """Whether it has starved, or made the most steps."""
+        return kernel.is_truncated(state, (params or self.default_params).max_steps_in_episode)
+
     def step(
         self, key: Array, state: State, action: ArrayLike, params: Params | None = None
     ) -> tuple[Any, ...]:
@@ -51,8 +67,8 @@ class Gymnax:
 
         `info["action_mask"]` goes with the observation; the rest of `info` with the move just made.
         """
-        state, last, reward, terminated, truncated, info = self.env.step(state, action)
-        truncated |= state.steps >= (params or self.default_params).max_steps_in_episode
+        state, last, reward, terminated, _, info = self.env.step(state, action)
+        truncated = self.is_truncated(state, params)
         done = terminated | truncated
         fresh, first, fresh_info = self.env.reset(jax.random.bits(key, dtype=jnp.uint32))
         observation, state, mask = select(
@@ -73,9 +89,17 @@ class Gymnax:
         box = self.env.observation_space
         return _spaces().Box(box.low.min(), box.high.max(), box.shape, box.dtype)
 
+    def state_space(self, params: Params | None = None) -> Any:
+        """A box for each of a state's arrays. What they mean is not public."""
+        state = jax.eval_shape(self.env.reset, jnp.uint32(0))[0]
+        boxes = {}
+        for path, array in jax.tree.leaves_with_path(state):
+            limits = jnp.iinfo(array.dtype)
+            name = jax.tree_util.keystr(path, simple=True, separator="_")
+            boxes[name] = _spaces().Box(limits.min, limits.max, array.shape, array.dtype)
+        return _spaces().Dict(boxes)
+
 
 def _spaces() -> Any:
     has_gymnax = importlib.util.find_spec("gymnax")  # no requirement: it pins an older Gymnasium
-    return importlib.import_module(
-        "gymnax.environments.spaces" if has_gymnax else "gymnasium.spaces"
-    )
+    return importlib.import_module("gymnax.environments.spaces" if has_gymnax else spaces.__name__)

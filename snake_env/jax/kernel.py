@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from snake_env.jax import rng
+from snake_env.jax.loops import Pass, while_needed
+from snake_env.jax.rejection import draw_until
 from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import (
     EMPTY,
@@ -161,20 +164,20 @@ def move(tables: Tables, state: State, direction: Array) -> tuple[State, Array]:
 
 def play_forced(tables: Tables, state: State, reward: Array, moves: Array) -> Progress:
     """Carry a step on until there is a choice. One that has made no move only began a game."""
-    level = tables.level(state.level)
-    actions = jnp.arange(tables.rules.num_actions, dtype=jnp.int32)
 
     def safe_directions(state: State) -> tuple[Array, Array]:
+        actions = jnp.arange(tables.rules.num_actions, dtype=jnp.int32)
         directions = direction_of(tables, state, actions)
         return directions, is_safe(tables, state, directions)
 
     def is_forced(progress: Progress) -> Array:
         state, _, moves = progress
+        level = tables.level(state.level)
         is_on = (moves > 0) & (state.ending == Ending.NONE.value)
         is_circling = jnp.minimum(moves, state.hunger) >= FORCED_LAPS * level.width * level.height
         return is_on & ~is_circling & (safe_directions(state)[1].sum() <= 1)
 
-    def play_on(progress: Progress) -> Progress:
+    def play_on(progress: Progress, _: object) -> Progress:
         state, reward, moves = progress
         directions, are_safe = safe_directions(state)
         direction = jnp.where(are_safe.any(), directions[are_safe.argmax()], state.heading)
@@ -182,7 +185,7 @@ def play_forced(tables: Tables, state: State, reward: Array, moves: Array) -> Pr
         moved = top_up_food(tables, moved._replace(steps=state.steps))
         return moved, reward + earned, moves + 1
 
-    return jax.lax.while_loop(is_forced, play_on, (state, reward, moves))
+    return while_needed(is_forced, Pass(play_on, one_in=16), (state, reward, moves))
 
 
 def _advance(tables: Tables, level: Level, state: State, direction: Array, target: Array) -> State:
@@ -227,15 +230,16 @@ def top_up_food(tables: Tables, state: State) -> State:
     def lacks_food(pile: tuple[Bits, Array]) -> Array:
         return _count_food(pile[1]) < wanted
 
+    def is_free(game: tuple[Array, Array, Array], places: Array) -> Array:
+        index, cells, food = game
+        cell = tables.open_cell(index, places)
+        is_food = (cell[:, None] == food).any(axis=1)
+        return (content(tables, cells, cell) == EMPTY) & ~is_food
+
     def add_food(pile: tuple[Bits, Array]) -> tuple[Bits, Array]:
         random, food = pile
-
-        def is_free(places: Array) -> Array:
-            cell = tables.open_cell(state.level, places)
-            is_food = (cell[:, None] == food).any(axis=1)
-            return (content(tables, state.cells, cell) == EMPTY) & ~is_food
-
-        random, place = rng.draw_until(random, level.open_cells, is_free, lacks_food(pile))
+        game = state.level, state.cells, food
+        random, place = draw_until(random, level.open_cells, is_free, game, lacks_food(pile))
         is_next = (_slots(food) == _count_food(food)) & lacks_food(pile)
         return random, jnp.where(is_next, tables.open_cell(state.level, place), food)
 
@@ -266,6 +270,7 @@ def begin(tables: Tables, seed: Bits, is_needed: Array) -> State:
         random=rng.scramble(seed),
         game=tables.game,
     )
+    state = rng.varying_as(state, seed.low)
     if not tables.has_random_starts:
         return state
     is_random = level.head == NOWHERE
@@ -273,24 +278,26 @@ def begin(tables: Tables, seed: Bits, is_needed: Array) -> State:
 
 
 def _lay_random_snake(tables: Tables, level: Level, state: State, is_needed: Array) -> State:
-    along = jnp.arange(tables.longest_start, dtype=jnp.int32)
+    along = np.arange(tables.longest_start, dtype=np.int32)
     is_part = along < level.start_length
 
-    def line_of(pick: Array) -> Array:
+    def line_of(index: Array, pick: Array) -> Array:
         """A pick is a tail and a heading."""
         dx, dy = dx_dy(pick & 3)
-        tail = tables.open_cell(state.level, pick >> 2)
-        return shifted(tables, level, tail, dx * along, dy * along)
+        tail = tables.open_cell(index, pick >> 2)
+        return shifted(tables, tables.level(index), tail, dx * along, dy * along)
 
-    def fits(pick: Array) -> Array:
-        line = line_of(pick)
-        is_food = (line[:, None] == state.food).any(axis=1)
-        is_free = (content(tables, state.cells, line) == EMPTY) & ~is_food
+    def fits(index: Array, pick: Array) -> Array:
+        level = tables.level(index)
+        line = line_of(index, pick)
+        is_food = (line[:, None] == level.food).any(axis=1)
+        is_free = (content(tables, level.cells, line) == EMPTY) & ~is_food
         is_round_again = (along > 0) & (line == line[0])
-        return (~is_part | (is_free & ~is_round_again)).all()
+        return ((along >= level.start_length) | (is_free & ~is_round_again)).all()
 
-    random, pick = rng.draw_until(state.random, 4 * level.open_cells, jax.vmap(fits), is_needed)
-    line = line_of(pick)
+    which_fit = jax.vmap(fits, in_axes=(None, 0))
+    random, pick = draw_until(state.random, 4 * level.open_cells, which_fit, state.level, is_needed)
+    line = line_of(state.level, pick)
     heading = pick & 3
     way = stored_direction(heading, level.width, level.height, tables.rules.wrap)
     body = 4 * (along + 1) + way * (along < level.start_length - 1)

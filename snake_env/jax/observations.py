@@ -128,7 +128,7 @@ def _materialised(arrays: Tree, state: State) -> Tree:
     """
 
     def one_lap(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
-        return jnp.bool_(False), jax.tree.map(jnp.zeros_like, carry[1])
+        return jnp.zeros_like(carry[0]), jax.tree.map(jnp.zeros_like, carry[1])
 
     def through_a_loop(arrays: Tree) -> Tree:
         return jax.lax.while_loop(lambda carry: carry[0], one_lap, (state.length < 0, arrays))[1]

@@ -1,6 +1,5 @@
 """The native engine's SplitMix64 on pairs of uint32, since JAX has no 64-bit numbers by default."""
 
-from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -11,10 +10,6 @@ from jax import Array
 from snake_env.compiler.rng import INCREMENT, MULTIPLIERS
 from snake_env.engine.pool import LEVEL_STREAM
 
-# The stream only counts, so many draws can be made at once. A batch loops for as long as any game
-# needs to, so the first few are made outside the loop, which then rarely runs.
-_FIRST_DRAWS = 4
-_LATER_DRAWS = 32
 Tree = TypeVar("Tree")
 
 
@@ -40,30 +35,14 @@ def next_draw(stream: Bits) -> Bits:
     return scramble(_plus(stream, split(INCREMENT)))
 
 
-def draw_until(
-    stream: Bits, limit: Array, accepts: Callable[[Array], Array], is_needed: Array
-) -> tuple[Bits, Array]:
-    """Draw numbers below `limit` until one is accepted. Return the stream after it, and it.
+def draws_below(stream: Bits, limit: Array, count: int) -> Array:
+    """The next numbers. The stream only counts, so they can all be drawn at once."""
+    ahead = np.arange(1, count + 1, dtype=np.uint64) * INCREMENT
+    return _below(scramble(_plus(stream, split(ahead))), limit)
 
-    `accepts` judges a vector of numbers. Unless `is_needed`, the stream stays and the number is 0.
-    """
 
-    def draw_some(search: tuple[Bits, Array, Array], count: int) -> tuple[Bits, Array, Array]:
-        stream = search[0]
-        ahead = np.arange(1, count + 1, dtype=np.uint64) * INCREMENT
-        numbers = _below(scramble(_plus(stream, split(ahead))), limit)
-        places = jnp.arange(count, dtype=jnp.int32)
-        first = jnp.where(accepts(numbers), places, count).min()
-        drawn = jnp.minimum(first + 1, count).astype(jnp.uint32)
-        stream = _plus(stream, _times(split(INCREMENT), Bits(jnp.uint32(0), drawn)))
-        return stream, jnp.where(places == first, numbers, 0).max(), first < count
-
-    unneeded = stream, jnp.int32(0), jnp.bool_(True)
-    search = select(is_needed, draw_some(unneeded, _FIRST_DRAWS), unneeded)
-    stream, number, _ = jax.lax.while_loop(
-        lambda search: ~search[2], lambda search: draw_some(search, _LATER_DRAWS), search
-    )
-    return stream, number
+def after_draws(stream: Bits, count: Array) -> Bits:
+    return _plus(stream, _times(split(INCREMENT), Bits(jnp.uint32(0), count.astype(jnp.uint32))))
 
 
 def draw_level(seed: Bits, count: int) -> Array:
@@ -88,6 +67,14 @@ def share_of(bits: Bits, count: int) -> Array:
 
 def select(condition: Array, if_so: Tree, if_not: Tree) -> Tree:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_so, if_not)
+
+
+def varying_as(tree: Tree, model: Array) -> Tree:
+    """The same values, typed as differing between games and devices if `model` does.
+
+    Under `shard_map` a loop's values must have that type from the start. Compiling removes this.
+    """
+    return select(model == model, tree, tree)
 
 
 def _below(bits: Bits, limit: Array) -> Array:

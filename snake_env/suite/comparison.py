@@ -41,8 +41,10 @@ class Figure(NamedTuple):
 
 def compare(sources: Sequence[files.PathLike] | files.PathLike) -> "Comparison":
     """Compare methods. Each source is a folder of the suite's results, a run, or some runs."""
-    folders = [sources] if isinstance(sources, str | PathLike) else sources
-    if not (isinstance(folders, Iterable) and (folders := list(folders))):
+    if isinstance(sources, str | PathLike):
+        sources = [sources]
+    folders = list(sources) if isinstance(sources, Iterable) else []
+    if not folders:
         raise ValueError(f"compare needs a list of folders, not {checks.show(sources)}")
     return Comparison(entrants_in(folders))
 

@@ -53,7 +53,7 @@ class AccountedEngine(Engine):
     ) -> None:
         """It takes over the games of `engine`. `take(help)` notes that help, or refuses it."""
         vars(self).update(vars(engine))
-        self._ledger = ledger
+        self.ledger = ledger
         self._take = take
         self._is_real_game = is_real_game
 
@@ -66,7 +66,7 @@ class AccountedEngine(Engine):
         report: Report,
         observations: np.ndarray | None = None,
     ) -> None:
-        ledger = self._ledger
+        ledger = self.ledger
         if ledger.moves >= ledger.budget:
             raise ValueError(
                 f"the task's budget of {ledger.budget:,} moves is spent. "

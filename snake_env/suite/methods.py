@@ -20,14 +20,29 @@ from snake_env.training.running import train
 Method = Callable[[Task, int], Evaluation]
 _USUAL_BUDGET = 10_000_000
 # Tuned on `for_tuning` games. Their `steps` come to a little under the budget in moves.
+_IMPATIENT = replace(recipes.MAZE, curriculum=False, reward_food=0.1, reward_death=-1)
 RECIPES = {
-    "grid": replace(recipes.MAZE),
-    "hunger": replace(recipes.MAZE),
-    "shift": replace(recipes.MAZE),
-    "memory": replace(recipes.MAZE),
-    "scatter": replace(recipes.MAZE),
+    "grid": replace(_IMPATIENT, steps=8_800_000, gamma=0.995),
+    "hunger": replace(
+        recipes.MAZE,
+        steps=7_300_000,
+        boards=((0, 4), (0.05, 6), (0.25, 8), (0.5, 10)),
+        reward_death=-1,
+    ),
+    # A patient learner finds the streets of even boards, which lead it astray on odd ones.
+    "shift": replace(_IMPATIENT, steps=7_500_000, gamma=0.99, reward_food=0.05, view_radius=4),
+    "memory": replace(
+        recipes.STEADY,
+        steps=9_700_000,
+        curriculum=False,
+        skip_forced=False,
+        gamma=0.97,
+        entropy=0.03,
+        reward_food=0.3,
+        reward_death=-0.5,
+    ),
+    "scatter": replace(recipes.MAZE, steps=7_100_000),
 }
-VIEWS: dict[str, Any] = {"grid": {"obs_type": "grid"}}
 
 
 def builtin(task: Task, seed: int) -> Evaluation:
@@ -37,7 +52,7 @@ def builtin(task: Task, seed: int) -> Evaluation:
     games = max(1, min(usual.games, task.budget // 5000))
     recipe = asdict(replace(usual, steps=steps, games=games))
 
-    view = VIEWS.get(task.name, {})
+    view: Any = {"obs_type": "grid", "view_radius": 5} if task.name == "grid" else {}
 
     def has_moves_left(record: Json) -> bool:
         return task.moves < 0.98 * task.budget  # the next rollout must fit

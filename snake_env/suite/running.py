@@ -5,19 +5,19 @@ import sys
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from snake_env import files
 from snake_env.base import checks
 from snake_env.baselines.run_record import MAX_SEED
+from snake_env.evaluation.asking import sparing_generators
 from snake_env.evaluation.outcome import describe
 from snake_env.suite.methods import Method, load_method
 from snake_env.suite.results import Result, results_in
@@ -51,7 +51,8 @@ def run(
     chosen = _checked_tasks(tasks)
     jobs = [(task, _blank(name, task, seed)) for seed in _checked_seeds(seeds) for task in chosen]
     folder = Path(out)
-    with _holding(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.holding(folder, "writing results"):
         done = _finished_in(folder, [blank for _, blank in jobs])
         pending = [(task, blank) for task, blank in jobs if blank.path_in(folder) not in done]
         earlier = len(jobs) - len(pending)
@@ -106,16 +107,15 @@ def _run_one(method: Method, job: Job) -> Result:
 @contextmanager
 def _the_same_anywhere(seed: int) -> Iterator[None]:
     """Seed the global generators, and use one thread, since more of them round otherwise."""
-    with ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        undo.enter_context(threadpool_limits(1))
+    torch = sys.modules.get("torch")
+    with sparing_generators(torch), threadpool_limits(1):
         random.seed(seed)
         np.random.seed(seed)
-        if torch := sys.modules.get("torch"):
-            undo.enter_context(torch.random.fork_rng())
+        if torch:
             torch.manual_seed(seed)
         yield
+    if not torch and "torch" in sys.modules:
+        _say("PyTorch was not seeded for this run. Import it at the top of your method's file.")
 
 
 def _blank(method: str, task: Task, seed: int) -> Result:
@@ -133,7 +133,10 @@ def _checked_tasks(tasks: Iterable[str | Task] | str | Task | None) -> list[Task
     ]
     if not given:
         raise ValueError("tasks is empty; leave it out to run them all")
-    return list({task.name: task for task in given}.values())
+    by_name = {task.name: task for task in given}
+    if clashing := [task.name for task in given if task != by_name[task.name]]:
+        raise ValueError(f"two different tasks are called {clashing[0]}: give each its own folder")
+    return list(by_name.values())
 
 
 def _checked_seeds(seeds: int | Sequence[int]) -> list[int]:
@@ -143,17 +146,6 @@ def _checked_seeds(seeds: int | Sequence[int]) -> list[int]:
     return list(
         dict.fromkeys(checks.whole_number("each seed", seed, 0, MAX_SEED) for seed in seeds)
     )
-
-
-@contextmanager
-def _holding(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / ".lock", timeout=0))
-        except Timeout:
-            raise ValueError(f"another process is writing results to {folder}") from None
-        yield
 
 
 def _finished_in(folder: Path, wanted: list[Result]) -> dict[Path, Result]:

@@ -28,6 +28,7 @@ from snake_env.wrappers import CustomObservation, ShapeReward
 
 _FRESH_SEEDS: Json = {"episodes": 1000, "seed": TEST_SEEDS.start}
 _EACH_LEVEL: Json = {"each_level": 1, "seed": TEST_SEEDS.start}
+_NATIVE = gym.VectorizeMode.VECTOR_ENTRY_POINT
 _TUNING_START = 10**8  # of the seeds and the levels that `for_tuning` tests on
 _NOT_THE_METHODS = {*GAME_OPTIONS, "env", "episodes", "seed", "each_level", "max_episode_steps"}
 _SETTING_UP = set(signature(PlayerSetup).parameters)  # these of `evaluate`'s arguments
@@ -69,7 +70,8 @@ class Task:
     def make_vec(self, num_envs: int = 1, **options: Any) -> VectorEnv:
         """A batch to learn from. The arguments of `gym.make_vec` win over the id's."""
         of_id, limit = ids.options_of(self.id)
-        if options.pop("vectorization_mode", None) or options.pop("wrappers", None):
+        mode = options.pop("vectorization_mode", None) or _NATIVE
+        if mode not in (_NATIVE, _NATIVE.value) or options.pop("wrappers", None):
             raise ValueError("a task counts the moves of the native batch: use vector wrappers")
         options = ids.beside(of_id | {"max_episode_steps": limit}, options)
         return self.track(gym.make_vec("Snake-v0", num_envs, **options))
@@ -79,21 +81,26 @@ class Task:
         batch = envs.unwrapped
         if not isinstance(batch, SnakeVectorEnv):
             raise ValueError(f"a task needs a batch of one snake's games, not {checks.show(envs)}")
-        rules = batch.games.engine.rules
+        engine = batch.games.engine
+        if isinstance(engine, AccountedEngine) and engine.ledger is not self._ledger:
+            raise ValueError("this batch counts toward another task or run already")
+        rules = engine.rules
         self._refuse_forbidden(rules)
         changed = self._changed_in(rules, self._own_rules())
         self.help.update(map(_kind_of_help, changed))
-        if not isinstance(batch.games.engine, AccountedEngine):
-            is_real = not changed & set(GAME_OPTIONS)
-            batch.games.engine = AccountedEngine(
-                batch.games.engine, self._ledger, self._take, is_real
-            )
+        limit = checks.step_limit(ids.options_of(self.id)[1])
+        has_own_limit = engine.batch.rules["max_steps"][0] != limit
+        if has_own_limit:
+            self.help.add("other games")
+        if not isinstance(engine, AccountedEngine):
+            is_real = not (changed & set(GAME_OPTIONS) or has_own_limit)
+            batch.games.engine = AccountedEngine(engine, self._ledger, self._take, is_real)
         return envs
 
     def evaluate(self, player: object, **how: Any) -> Evaluation:
         """Play the test games. It takes those of `evaluate`'s arguments that change no game."""
-        for name in sorted(how.keys() & _NOT_THE_METHODS):
-            raise ValueError(f"the test games of {self.name} are fixed, so leave out {name}")
+        if fixed := how.keys() & _NOT_THE_METHODS:
+            raise ValueError(f"the test games of {self.name} are fixed, so leave out {min(fixed)}")
         self._check_player(player, how)
         how.setdefault("progress", False)
         result = evaluate(player, env=self.id, **self.test_games, **how)
@@ -105,7 +112,8 @@ class Task:
         return result
 
     def for_tuning(self) -> "Task":
-        """This task with other test games, so that settings can be chosen without the real ones."""
+        """This task with other test games and a budget of its own, to choose settings by."""
+        self.help.add("tuning within the run")
         other = {name: _TUNING_START for name in ("seed", "start_level") if name in self.test_games}
         return replace(self, test_games=self.test_games | other)
 
@@ -149,7 +157,8 @@ class Task:
             raise ValueError(f"the task {self.name} trains only on open boards with even sides")
 
     def _refuse_changes(self, changed: set[str], own: Rules) -> None:
-        for name in sorted(changed.intersection(self.fixed_options)):
+        if forbidden := changed.intersection(self.fixed_options):
+            name = min(forbidden)
             raise ValueError(f"the task {self.name} keeps {name}={getattr(own, name)!r}")
 
     def _check_player(self, player: object, how: Json) -> None:
@@ -197,7 +206,7 @@ def _cut(game: Outcome, limit: int) -> Outcome:
 
 _TASKS = (
     Task("grid", "Snake-v0", _FRESH_SEEDS, "planner", 97.0, fixed_options=("obs_type",)),
-    Task("hunger", "Snake-Hunger-v0", _FRESH_SEEDS, "planner", 61.0),
+    Task("hunger", "Snake-Hunger-v0", _FRESH_SEEDS, "planner", 64.424),
     Task(
         "shift",
         "Snake-Shift-v0",
@@ -211,7 +220,7 @@ _TASKS = (
         "Snake-Memory-v0",
         _FRESH_SEEDS,
         "explorer",
-        10.0,
+        10.733,
         fixed_options=("obs_type", "view_radius"),
         hides_the_board=True,
     ),
@@ -220,7 +229,7 @@ _TASKS = (
         "Snake-Scatter-v0",
         _EACH_LEVEL | {"start_level": FIRST_TEST_LEVEL},
         "planner",
-        138.0,
+        138.256,
         fixed_options=("levels", "level", "num_levels", "start_level"),
     ),
 )

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from snake_env import files
 from snake_env.api.wrapping import VectorWrappers
 from snake_env.baselines import run_record
 from snake_env.baselines.weights import Weights
@@ -25,7 +25,6 @@ MAX_SEED = run_record.MAX_SEED
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
-_LOCK = ".lock"
 
 
 class Run:
@@ -164,12 +163,11 @@ def new_folder(wanted: Path | None, record: Json) -> Path:
 @contextmanager
 def opened(folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
     """The run in this folder, which no other process may train meanwhile."""
-    try:
-        with FileLock(folder / _LOCK, timeout=0), closing(Run(folder, record)) as run:
+    with files.holding(folder, "training"), closing(Run(folder, record)) as run:
+        try:
             yield run
-    except Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
-    except ValueError:
-        if is_new and {path.name for path in folder.iterdir()} <= {run_record.FILE_NAME, _LOCK}:
-            shutil.rmtree(folder)  # refused before it began, so the name stays free
-        raise
+        except ValueError:
+            own_files = {run_record.FILE_NAME, files.LOCK_NAME}
+            if is_new and {path.name for path in folder.iterdir()} <= own_files:
+                shutil.rmtree(folder)  # refused before it began, so the name stays free
+            raise

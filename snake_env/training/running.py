@@ -123,7 +123,7 @@ def kind_of(record: Json) -> Any:
 
 def extended(record: Json, steps: int | None) -> Json:
     """Change the record so that its run goes on to `steps` in all, and return it."""
-    kind_of(record)
+    kind_of(record)  # refuses a script's run
     if steps is not None:
         recipe = recipes.recipe_from(record["settings"])
         if checks.whole_number("steps", steps, 1, recipes.MAX_STEPS) < recipe.steps:

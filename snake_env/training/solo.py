@@ -15,7 +15,7 @@ from snake_env.rules import Rules, make_rules
 from snake_env.training.curriculum import shrunk
 from snake_env.training.learner import recipes
 from snake_env.training.learner.session import Session
-from snake_env.training.run import Run
+from snake_env.training.run import EVALUATION_GAMES, Run
 from snake_env.vector import batch_of
 
 _LARGE_BOARD = 400
@@ -74,7 +74,7 @@ class Solo(Session):
         if not is_last and self.steps // steps_a_score == self._scored_at // steps_a_score:
             return {}
         self._scored_at = self.steps
-        games = _GAMES_ON_A_LARGE_BOARD if rules.open_cells > _LARGE_BOARD else 200
+        games = _GAMES_ON_A_LARGE_BOARD if rules.open_cells > _LARGE_BOARD else EVALUATION_GAMES
         limit = self.record.get("max_episode_steps")
         limit = limit or min(_MOST_MOVES, 2 * rules.open_cells**2)  # as the usual starving allows
         results = run.evaluate(network_of(weights).choose, games, limit, self.wrappers)

@@ -135,7 +135,10 @@ def _send(pipe: IO[bytes], message: bytes) -> None:
 def _receive(pipe: IO[bytes], most_bytes: int = sys.maxsize) -> bytes:
     header = pipe.read(_SIZE_BYTES)
     size = int.from_bytes(header)
-    if len(header) < _SIZE_BYTES or size > most_bytes or len(message := pipe.read(size)) < size:
+    if len(header) < _SIZE_BYTES or size > most_bytes:
+        raise EOFError
+    message = pipe.read(size)
+    if len(message) < size:
         raise EOFError
     return message
 

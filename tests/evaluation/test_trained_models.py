@@ -164,11 +164,11 @@ def test_a_models_likeliest_move_on_the_page_is_the_one_that_it_plays(algorithm)
     import stable_baselines3
 
     from snake_env.evaluation.player_setup import PlayerSetup
-    from snake_env.evaluation.probabilities import network_of
+    from snake_env.evaluation.probabilities import probabilities_of
 
     env = gym.make("Snake-Features-v0")
     getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=0).save("model.zip")
     replay = snake_env.evaluate("model.zip", 1, keep_worst=1, max_episode_steps=9).worst[0]
-    network = network_of(PlayerSetup("model.zip", {}))
+    network = probabilities_of(PlayerSetup("model.zip", {}))
     likeliest = ["URDL"[network.chances(board).argmax()] for board in list(replay)[:-1]]
     assert "".join(likeliest) == replay.moves

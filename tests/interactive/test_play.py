@@ -12,7 +12,7 @@ import pytest
 from support import DATA, cli
 
 import snake_env
-from snake_env.interactive import arena, menu, person, spectator
+from snake_env.interactive import arena, menu, playing, spectator
 from snake_env.interactive.scores import BestScore
 from snake_env.rules import make_rules
 from snake_env.rules.level import level_names
@@ -38,7 +38,7 @@ def typing(monkeypatch):
 
     def prepare(*script):
         screen = ScriptedScreen(script)
-        for module in (arena, menu, person, spectator):
+        for module in (arena, menu, playing, spectator):
             monkeypatch.setattr(module, "open_screen", lambda *_, **__: nullcontext(screen))
         return screen
 

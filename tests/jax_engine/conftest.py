@@ -1,4 +1,8 @@
+import os
+
 import pytest
+
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"  # it counts when JAX is first imported
 
 
 @pytest.fixture

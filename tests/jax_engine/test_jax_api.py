@@ -105,6 +105,30 @@ def test_gymnax_restarts_in_the_same_step(env):
     assert step(key, fresh, 1, params.replace(max_steps_in_episode=1))[3:5] == (False, True)
     _, _, _, done, info = snake_env.jax.Gymnax(env, legacy=True).step(key, state, 1)
     assert (done, info["discount"]) == (True, 0)
+    assert (adapter.reset_env(key, params)[0] == observation).all()
+    seen, ended, _, terminated, _ = adapter.step_env(key, state, 1, params)
+    assert terminated and (seen == last).all() and env.board(ended).ending == Ending.WALL
+    for space in (adapter.action_space(params), adapter.observation_space(params)):
+        assert space.contains(np.asarray(jax.jit(space.sample)(key)))
+    assert adapter.state_space(params).sample(key)["cells"].shape == state.cells.shape
+
+
+@pytest.mark.usefixtures("quick_compiles")
+def test_ppo_with_many_games_reaches_the_real_board(monkeypatch):
+    pytest.importorskip("equinox")
+    monkeypatch.syspath_prepend(ROOT / "agents")
+    import train_jax
+
+    sides = []
+
+    def learner(env, mesh):
+        sides.append(env.rules.width)
+        return lambda learned, playing, *_: (learned, playing)
+
+    monkeypatch.setattr(train_jax, "learner", learner)
+    monkeypatch.setattr(train_jax, "save", lambda *_: None)
+    train_jax.train(["--games", "8192", "--steps", "400000"], standalone_mode=False)
+    assert sides == [4, 6, 10]
 
 
 def test_ppo_learns_on_two_devices_and_its_run_needs_no_jax():

@@ -105,6 +105,8 @@ def test_a_folder_keeps_to_one_method_and_one_set_of_games():
         suite.run("greedy", "hunger", 1, "out")
     with pytest.raises(ValueError, match="other test games"):
         suite.run("mine.py:wander", suite.TASKS["hunger"].for_tuning(), 1, "out")
+    with pytest.raises(ValueError, match="two different tasks"):
+        suite.run("greedy", ["grid", replace(suite.TASKS["grid"], budget=5)])
     (result,) = suite.run("mine.py:forgetful", "hunger", 1, "other")
     assert "must return what task.evaluate" in result.error
 

@@ -179,3 +179,14 @@ def test_each_reference_figure_is_what_its_player_scores(name):
     games = {key: value for key, value in task.test_games.items() if key != "each_level"}
     first = methods.reference(replace(task, test_games=games | {"episodes": 3}), 0)
     assert [game.score for game in first.games] == stored.food[:3]
+
+
+def test_a_batch_counts_toward_one_task_and_another_step_limit_is_another_game():
+    task = task_named("hunger")
+    envs = task.make_vec(4, vectorization_mode="vector_entry_point")
+    assert (task.track(envs), task.help) == (envs, set())
+    with pytest.raises(ValueError, match="another task"):
+        task_named("hunger").track(envs)
+    task.make_vec(4, max_episode_steps=5)
+    task.for_tuning()
+    assert task.help == {"other games", "tuning within the run"}

@@ -241,6 +241,10 @@ def test_the_arena_takes_them_too():
         (lambda: ShapeReward(batch(), lambda *_: None, []), "None"),
         (lambda: CustomObservation(batch(), places, Box(0, 1, (3,)), ["head", "food"]), "6, 3"),
         (lambda: CustomObservation(batch(), places, (4,), []), "space must be"),
+        (
+            lambda: CustomObservation(batch(), lambda a: a["head"] - 99, Box(0, 9, (2,), "u1"), []),
+            "uint8 can't hold",
+        ),
         (lambda: FrameStack(batch(), 0), "frames"),
         (lambda: FrameStack(batch(), 10**12), "frames"),
         (lambda: StickyActions(batch(), 25), "from 0 to 1"),

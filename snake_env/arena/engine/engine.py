@@ -49,7 +49,7 @@ class Engine(BaseEngine[Board, State, Report]):
         # An observation counts six times: two in the caller's hands, and its space's bounds.
         bytes_each = layout.bytes_per_game(rules) + 6 * self.observation_space.low.nbytes
         memory.refuse_too_many("num_envs", count, bytes_each, "A smaller view takes less")
-        super().__init__(count, getattr(observations, rules.obs_type), kernel.report)
+        super().__init__(count, observations.fill_for(rules), kernel.report)
         self.batch = layout.allocate(rules, count, checks.step_limit(max_steps), is_duel)
         self.make_again = partial(Engine, rules, count, max_steps, is_duel)
         self._reset = Direct(kernel.reset)

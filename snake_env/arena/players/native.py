@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from snake_env import files
-from snake_env.arena.engine import observations
+from snake_env.arena.engine import egocentric
 from snake_env.arena.engine.batch import Batch, blank_like
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.players import minimax, scripted
@@ -75,7 +75,7 @@ class Network(NativePlayer):
             raise ValueError("it plays alone. For the arena, use `snake-env train --arena`")
         self.weights = weights
         self._radius = make_rules(**weights.options).view_radius
-        self._layers = weights.dense_layers(observations.egocentric_size(self._radius), len(TURNS))
+        self._layers = weights.dense_layers(egocentric.size_of(self._radius), len(TURNS))
 
     def __deepcopy__(self, memo: object) -> "Network":
         return copy.copy(self)  # the weights never change
@@ -109,9 +109,9 @@ class Network(NativePlayer):
 
 def look(batch: Batch, which: np.ndarray, me: int, radius: int) -> tuple[np.ndarray, np.ndarray]:
     """Observations and masks for relative actions."""
-    seen = np.empty((len(which), observations.egocentric_size(radius)), np.float32)
+    seen = np.empty((len(which), egocentric.size_of(radius)), np.float32)
     masks = np.empty((len(which), len(TURNS)), np.int8)
-    observations.turned_view(batch, which, me, radius, seen, masks)
+    egocentric.fill_turned(batch, which, me, radius, seen, masks)
     return seen, masks
 
 

@@ -1,15 +1,17 @@
 """The players that look one move ahead, compiled. Each fills `out` with a direction a game."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from snake_env.arena.engine.batch import (
     Batch,
     beside,
     distance,
-    is_free_after,
     nearest_food,
     safe_directions,
 )
+from snake_env.arena.players import flood
 from snake_env.compiler.jit import allocating, helper, inlined, signed, unsigned
 from snake_env.compiler.rng import scramble
 
@@ -25,30 +27,50 @@ _A_STEP_FROM_FOOD = -10
 _A_POINT_OF_DAMAGE = -5
 
 
+class _Scratch(NamedTuple):
+    moves_to: np.ndarray
+    queue: np.ndarray
+    sets: np.ndarray
+
+
 @allocating
 def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray) -> None:
-    moves_to, queue = np.empty((2, batch.cells.shape[1]), np.int32)
+    cells = batch.cells.shape[1]
+    sets = np.zeros((flood.SET_ROWS, 2), np.uint64)
+    scratch = _Scratch(np.empty(cells, np.int32), np.empty(cells, np.int32), sets)
+    if flood.fits_in_words(batch):
+        flood.note_board(batch, sets)
     for k in range(len(which)):
-        i = unsigned(which[k])
-        snake = batch.snakes[i, me]
-        safe = safe_directions(batch, i, me)
-        out[k] = snake.heading
-        best = -np.inf
-        for direction in range(4):
-            if not safe >> direction & 1:
-                continue
-            cell = signed(beside(batch, snake.head, direction))
-            score = tie_breaker(batch, i, me, direction)
-            # `random` alone reads the game's random stream, and has no use for what that hides.
-            if kind == RANDOM:
-                score = scramble(batch.games[i].random + np.uint64(score * 2**53)) / 2.0**64
-            elif kind == GREEDY and batch.games[i].foods:
-                score -= distance(batch, cell, nearest_food(batch, i, cell))
-            elif kind == SPACE:
-                score += _prospects(batch, i, me, cell, moves_to, queue)
-            if score > best:
-                out[k] = direction
-                best = score
+        out[k] = _direction(batch, unsigned(which[k]), me, kind, scratch)
+
+
+@helper
+def _direction(batch: Batch, i: int, me: int, kind: int, scratch: _Scratch) -> int:
+    snake = batch.snakes[i, me]
+    safe = safe_directions(batch, i, me)
+    last_wait = 0
+    if kind == SPACE and flood.fits_in_words(batch):
+        last_wait = flood.note_position(batch, i, scratch.sets)
+    chosen = snake.heading
+    best = -np.inf
+    for direction in range(4):
+        if safe == 1 << direction:
+            return direction
+        if not safe >> direction & 1:
+            continue
+        cell = signed(beside(batch, snake.head, direction))
+        score = tie_breaker(batch, i, me, direction)
+        # `random` alone reads the game's random stream, and has no use for what that hides.
+        if kind == RANDOM:
+            score = scramble(batch.games[i].random + np.uint64(score * 2**53)) / 2.0**64
+        elif kind == GREEDY and batch.games[i].foods:
+            score -= distance(batch, cell, nearest_food(batch, i, cell))
+        elif kind == SPACE:
+            score += _prospects(batch, i, me, cell, scratch, last_wait)
+        if score > best:
+            chosen = direction
+            best = score
+    return chosen
 
 
 @helper
@@ -67,14 +89,17 @@ def tie_breaker(batch: Batch, i: int, me: int, direction: int) -> float:
 
 @helper
 def _prospects(
-    batch: Batch, i: int, me: int, cell: int, moves_to: np.ndarray, queue: np.ndarray
+    batch: Batch, i: int, me: int, cell: int, scratch: _Scratch, last_wait: int
 ) -> float:
     rules = batch.rules[0]
     snakes = batch.snakes[i]
     held = batch.cells[i, cell]
     length = snakes[me].length
     wanted = rules.area if rules.is_constrictor else length
-    room, to_food = _flood(batch, i, cell, wanted, moves_to, queue)
+    if flood.fits_in_words(batch):
+        room, to_food = flood.by_words(batch, cell, wanted, scratch.sets, last_wait)
+    else:
+        room, to_food = flood.by_queue(batch, i, cell, wanted, scratch.moves_to, scratch.queue)
     damage = 0 if held.has_food else held.hazards * rules.hazard_damage
     score = _A_STEP_FROM_FOOD * to_food + _A_POINT_OF_DAMAGE * damage + 0.0
     if damage and damage >= snakes[me].health - 1:
@@ -94,46 +119,10 @@ def _has_a_way_out(batch: Batch, i: int, me: int, cell: int) -> bool:
     snakes = batch.snakes[i]
     for direction in range(4):
         onward = beside(batch, cell, direction)
-        is_open = _is_free_in_time(batch, i, onward, 2)
+        is_open = flood.is_free_in_time(batch, i, onward, 2)
         for other in range(len(snakes)):
             if other != me and snakes[other].length >= snakes[me].length:
                 is_open &= distance(batch, onward, snakes[other].head) > 2
         if is_open:
             return True
     return False
-
-
-@inlined
-def _is_free_in_time(batch: Batch, i: int, cell: int, moves: int) -> bool:
-    return is_free_after(batch, i, cell, 1 if batch.rules[0].is_constrictor else moves)
-
-
-@inlined
-def _flood(
-    batch: Batch, i: int, start: int, enough: int, moves_to: np.ndarray, queue: np.ndarray
-) -> tuple[int, int]:
-    """The cells that a head can reach from `start` as bodies clear, and the moves to a food.
-
-    It stops counting once it has `enough` cells, and no nearer food can follow.
-    """
-    for cell in range(len(moves_to)):
-        moves_to[cell] = 0
-    moves_to[start] = 1
-    queue[0] = start
-    done = 0
-    room = 1
-    to_food = batch.rules[0].width + batch.rules[0].height
-    while done < room:
-        cell = queue[done]
-        done += 1
-        if batch.cells[i, cell].has_food:
-            to_food = min(to_food, moves_to[cell])
-        if room >= enough and (moves_to[cell] >= to_food or not batch.games[i].foods):
-            break
-        for direction in range(4):
-            onward = beside(batch, cell, direction)
-            if not moves_to[onward] and _is_free_in_time(batch, i, onward, moves_to[cell] + 1):
-                moves_to[onward] = moves_to[cell] + 1
-                queue[room] = onward
-                room += 1
-    return room, to_food
