@@ -2,6 +2,7 @@
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
 PAGE_TESTS = tests/render/test_page.py
+DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 # uv installs ten times as fast as pip, but has to be told where pip finds its files.
@@ -28,7 +29,7 @@ docs: .venv/dev.stamp
 	.venv/bin/zensical build --clean --strict
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) tests/test_docs.py) $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(DOCS_TESTS)) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
@@ -37,7 +38,7 @@ test-jax: .venv/dev.stamp
 	.venv/bin/pytest tests/jax_engine
 
 test-docs: docs
-	.venv/bin/pytest tests/test_docs.py
+	.venv/bin/pytest $(DOCS_TESTS)
 
 # Needs npm and Chromium.
 test-page: .venv/dev.stamp

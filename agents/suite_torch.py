@@ -28,8 +28,14 @@ NEAR = {"view_radius": 2, "skip_forced": True}
 WIDER = NEAR | {"view_radius": 3}
 # Tuned with `snake-env suite --tuning`, on seeds from 100.
 SETTINGS = {
-    "grid": Settings("cnn", 0.997, -1, {"skip_forced": True}, [(0.5, square(6))]),
-    "hunger": Settings("mlp", 0.999, -1, WIDER, [(0.2, square(6, starve_after=14)), (0.5, square(8, starve_after=21))]),
+    "grid": Settings("cnn", 0.995, -1, {"skip_forced": True}, [(0.5, square(6))]),
+    "hunger": Settings(
+        "mlp",
+        0.999,
+        -1,
+        WIDER,
+        [(0.2, square(6, starve_after=14)), (0.5, square(8, starve_after=21))],
+    ),
     "shift": Settings("mlp", 0.997, -1, NEAR, [(0.3, square(6))]),
     "memory": Settings("gru", 0.98, -0.5, {"reward_food": 0.3}, []),
     "scatter": Settings("mlp", 0.999, -3, WIDER, [(0.15, square(6)), (0.45, square(8))]),

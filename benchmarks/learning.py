@@ -56,19 +56,24 @@ TRIALS: dict[str, Trial] = {
     "`snake_env.train(500_000)`": function_call,
     "`snake-env train`": partial(command, ""),
     "`snake-env train --size 20`": partial(command, "--size 20"),
+    "`snake-env train --wrap`": partial(command, "--wrap"),
     "`snake-env train --size 9`": partial(command, "--size 9"),
+    "`snake-env train --size 11`": partial(command, "--size 11"),
 }
 
 
 @click.command()
 @click.option("--seeds", type=click.IntRange(1), default=5, show_default=True)
-def main(seeds: int) -> None:
+@click.option("--only", default="", help="Leave out the rows whose names lack this text.")
+def main(seeds: int, only: str) -> None:
     torch.set_num_threads(1)
     threadpool_limits(1)
     command("--steps 1", 0)  # compiles
     stock_steps_a_second()
     print("| run | wins, for each seed | most seconds | in stock PPO's steps |\n|---|---|--:|--:|")
     for name, trial in TRIALS.items():
+        if only not in name:
+            continue
         wins = []
         seconds = []
         stock_steps = []

@@ -1,12 +1,13 @@
 import copy
 import multiprocessing
+import platform
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
-from support import OBS_TYPES, assert_same
+from support import OBS_TYPES, assert_same, python
 
 SMALL = {"width": 4, "height": 3, "start": "random", "starve_after": 9, "reward_closer": 0.1}
 
@@ -155,3 +156,17 @@ def test_new_generators_decide_the_next_games_as_in_sync(mode):
         return [envs.step([1, 1, 1]) for _ in range(12)]
 
     assert_same(*map(outcomes, native_and_sync(3, mode)))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's allocator")
+def test_fresh_observations_take_no_fresh_pages():
+    code = """
+import resource, gymnasium as gym, snake_env
+envs = gym.make_vec("Snake-v0", 2048, obs_type="egocentric")
+envs.reset(seed=0)
+for _ in range(20):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    len([envs.step([0] * 2048) for _ in range(3)])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    assert int(python(code)) < 100  # the three observations have 1,560 pages

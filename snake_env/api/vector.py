@@ -14,7 +14,7 @@ from snake_env.api.env import Settings
 from snake_env.api.games import Games
 from snake_env.api.members import Members
 from snake_env.api.states import StatesT
-from snake_env.base import checks
+from snake_env.base import checks, memory
 from snake_env.compiler.rng import Seeds
 from snake_env.engine.base_engine import Arrays, BaseEngine, BoardT, Info, Report
 from snake_env.files import Json
@@ -32,6 +32,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
     _member_entry_point: ClassVar[str]  # the env that plays one of its games
 
     def __init__(self, games: Games, display: Display, autoreset_mode: AutoresetMode | str) -> None:
+        memory.keep_for_reuse()
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.rules = games.engine.rules
         self.display = display

@@ -1,8 +1,20 @@
-"""Refusing what would not fit in memory, before it is allocated."""
+"""Refusing what would not fit in memory, and keeping what is allocated again and again."""
 
 from pathlib import Path
 
+import numpy as np
+
 _SURELY_FITS = 2**28  # bytes
+_REUSED_BYTES = 2**24
+
+
+def keep_for_reuse() -> None:
+    """Spare each fresh array its page faults, which can take longer than filling it.
+
+    glibc hands freed memory back to the system once there is twice as much as the largest block
+    that it has seen freed. So show it a large one. That block is never touched, and costs nothing.
+    """
+    np.empty(_REUSED_BYTES, np.uint8)
 
 
 def refuse_too_many(name: str, count: int, bytes_each: int, advice: str, beside: int = 0) -> None:

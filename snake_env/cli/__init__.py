@@ -2,7 +2,7 @@
 
 import click
 
-from snake_env.cli import arena, learning, scoring, suite, viewing
+from snake_env.cli import arena, compiling, learning, scoring, suite, viewing
 from snake_env.flags import as_a_command
 from snake_env.version import __version__
 
@@ -19,5 +19,6 @@ for command in (
     *(learning.train, learning.new),
     *(scoring.score, suite.suite, suite.compare, scoring.dataset),
     *(arena.match, arena.serve),
+    compiling.compile_all,
 ):
     main.add_command(command)

@@ -6,12 +6,13 @@ checksum. This uses numba's private parts, which is why pyproject.toml bounds it
 """
 
 import functools
+import gc
 import hashlib
 import pickle
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numba
@@ -19,6 +20,8 @@ import numpy as np
 from numba.core import caching, config, serialize
 from numba.core.base import BaseContext
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 from snake_env import files
@@ -26,6 +29,22 @@ from snake_env import files
 PACKAGE = Path(__file__).parents[1]
 _OWN_IMPORT = re.compile(rb"^from (snake_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _CHECKSUM_BYTES = 32
+_LONGEST_WAIT = 60  # seconds
+
+
+class CachedDispatcher(CPUDispatcher):
+    """A function that Python calls."""
+
+    def __init__(self, function: Callable[..., object], flags: dict[str, object]) -> None:
+        super().__init__(function, targetoptions={"nopython": True, **flags})
+        self._cache = DiskCache(function)
+
+    def compile(self, sig: object) -> object:
+        with global_compiler_lock, self._cache.locks, ExitStack() as undo:
+            if gc.isenabled():  # it would take a tenth of the time, and find next to nothing
+                undo.callback(gc.enable)
+                gc.disable()
+            return super().compile(sig)
 
 
 class DiskCache(caching.NullCache):
@@ -34,9 +53,29 @@ class DiskCache(caching.NullCache):
     def __init__(self, function: Callable[..., object]) -> None:
         self._module = function.__module__
         self._name = function.__qualname__
+        self.locks = ExitStack()  # held until the dispatcher has compiled, or failed to
 
     def load_overload(self, sig: object, target_context: BaseContext) -> CompileResult | None:
         name = self._file_name(sig, target_context)
+        if found := self._load(name, target_context):
+            return found
+        self._wait_for_others(name)
+        return self._load(name, target_context)
+
+    def _wait_for_others(self, name: str) -> None:
+        """Of processes that start together, one compiles and the rest load what it saved."""
+        from filelock import FileLock, Timeout  # most starts never get this far
+
+        for folder in _cache_folders():
+            try:
+                self.locks.enter_context(FileLock(folder / f"{name}.lock", _LONGEST_WAIT))
+            except Timeout:  # whoever has it may have been suspended
+                return
+            except (OSError, NotImplementedError):
+                continue
+            return
+
+    def _load(self, name: str, target_context: BaseContext) -> CompileResult | None:
         for folder in _cache_folders():
             try:
                 stored = (folder / name).read_bytes()

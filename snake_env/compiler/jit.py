@@ -8,7 +8,8 @@ import numba
 import numpy as np
 from numba.core import config
 
-from snake_env.compiler.cache import DiskCache
+from snake_env.compiler.cache import CachedDispatcher
+from snake_env.compiler.linking import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Record = np.record  # one element of a structured array
@@ -19,7 +20,7 @@ _WIDTHS = {bool: np.bool_, int: np.int64, float: np.float64}
 
 # With numba's runtime off, passing an array to a helper counts no references, which would
 # cost more than the move itself. The price: compiled code can't allocate, so callers do.
-_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FLAGS: dict[str, object] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -39,12 +40,17 @@ def allocating(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return _compile(function, no_cpython_wrapper=True)
+    return _only_linked(function)
+
+
+def allocating_helper(function: Function) -> Function:
+    """A helper that makes arrays, for `allocating` functions."""
+    return _only_linked(function, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
     """A helper on a hot path, pasted into its callers."""
-    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+    return _only_linked(function, forceinline=True)
 
 
 class Direct:
@@ -74,16 +80,15 @@ def records_of(rows: Sequence[Mapping[str, object]]) -> np.ndarray:
     return np.array([tuple(row[name] for name in names) for row in rows], dtype)
 
 
-def _compile(function: Function, **flags: bool) -> Any:
-    return cast(Any, numba.njit)(**_FLAGS | flags)(function)
+def _only_linked(function: Function, **flags: bool) -> Any:
+    options = _FLAGS | flags | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+    return cast(Any, numba.njit)(**options)(function)
 
 
 def _called_from_python(function: Function, **flags: bool) -> Function:
     if config.DISABLE_JIT:
         return cast(Function, _interpreted(function))
-    dispatcher = _compile(function, **flags)
-    dispatcher._cache = DiskCache(function)
-    return dispatcher
+    return cast(Function, CachedDispatcher(function, _FLAGS | flags))
 
 
 def _interpreted(function: Callable[..., object]) -> Callable[..., object]:

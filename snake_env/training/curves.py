@@ -19,8 +19,12 @@ def plot(curve: list[dict[str, float]], path: Path) -> None:
     known = dict.fromkeys(name for point in curve for name in point)
     across = [name for name in ("steps", "moves") if name in known]
     panels = list(dict.fromkeys(_BESIDE.get(name, name) for name in known if name not in across))
-    figure = Figure(figsize=(3.5 * len(panels), 2.8 * len(across)), layout="constrained")
-    grid = figure.subplots(len(across), len(panels), squeeze=False)
+    figure = Figure(figsize=(3.5 * len(panels), 2.8 * len(across)))
+    # Fixed margins, since working them out would double the time that this takes.
+    width, height = figure.get_size_inches()
+    margins = {"left": 0.75 / width, "right": 1 - 0.15 / width, "wspace": 0.3}
+    margins |= {"bottom": 0.55 / height, "top": 1 - 0.15 / height, "hspace": 0.3}
+    grid = figure.subplots(len(across), len(panels), squeeze=False, gridspec_kw=margins)
     for (x, panel), axes in zip(product(across, panels), grid.flat, strict=True):
         for name in (name for name in known if _BESIDE.get(name, name) == panel):
             points = [(point[x], point[name]) for point in curve if x in point and name in point]

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
@@ -27,7 +28,9 @@ def own_cache(tmp_path, monkeypatch):
 
 
 def cached_files():
-    return sorted(path for path in Path().rglob("*.nbc*") if path.is_file())
+    return sorted(
+        path for path in Path().rglob("*.nbc*") if path.is_file() and path.suffix != ".lock"
+    )
 
 
 def compiles(value=np.uint64(1)):  # noqa: B008
@@ -86,6 +89,34 @@ def test_processes_that_compile_at_once_keep_each_others_code(monkeypatch):
     running = [subprocess.Popen([sys.executable, "-c", code, kind]) for kind in kinds]
     assert [process.wait() for process in running] == [0, 0, 0]
     assert not any(compiles(getattr(np, kind)(1)) for kind in kinds)
+
+
+def test_of_processes_that_start_together_only_one_compiles(monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", numba.config.CACHE_DIR)
+    code = """
+import numpy, sys, time
+from numba.core import event
+from snake_env.compiler import jit, rng
+
+class Slow(event.Listener):
+    on_start = on_end = lambda *_: time.sleep(0.5)
+
+function = jit.compiled(rng.scramble.py_func)
+event.register("numba:compile", Slow())
+print(flush=True)
+sys.stdin.read()
+function(numpy.uint64(1))
+sys.exit(len(function.stats.cache_misses))
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with ExitStack() as stack:
+        starting = [subprocess.Popen([sys.executable, "-c", code], **pipes) for _ in range(3)]
+        running = list(map(stack.enter_context, starting))
+        for process in running:
+            process.stdout.readline()
+        for process in running:
+            process.stdin.close()
+        assert sorted(process.wait() for process in running) == [0, 0, 1]
 
 
 def test_a_read_only_install_never_runs_stale_code_and_removes_it(tmp_path):

@@ -20,6 +20,7 @@ from snake_env.arena.rules.options import MAX_HEALTH
 from snake_env.compiler.jit import (
     Record,
     allocating,
+    allocating_helper,
     helper,
     inlined,
     record_type,
@@ -62,7 +63,7 @@ def fill_turned(
         mark_safe_actions(batch, unsigned(which[k]), me, masks[k])
 
 
-@allocating
+@allocating_helper
 def _fill(
     batch: Batch,
     which: np.ndarray,
@@ -78,7 +79,7 @@ def _fill(
             lines[0, row * side + column] = row
             lines[1, row * side + column] = column
     marks = np.empty(3 * batch.rules[0].area, _MARK)  # a cell may have hazards, food and a snake
-    first = 0
+    first = signed(0)
     for k in range(len(which)):
         i = unsigned(which[k])
         count = _list_marks(batch, i, marks)

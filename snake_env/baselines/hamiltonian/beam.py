@@ -6,7 +6,14 @@ import numpy as np
 
 from snake_env.baselines.hamiltonian.streets import NOBODY, Streets
 from snake_env.baselines.hamiltonian.timing import NEVER, count_back, due, time_body, time_meals
-from snake_env.compiler.jit import Record, allocating, helper, inlined, record_type
+from snake_env.compiler.jit import (
+    Record,
+    allocating,
+    allocating_helper,
+    helper,
+    inlined,
+    record_type,
+)
 
 _CONTACT = 0.3  # what it is worth, in moves, to lie against the body or the edge for one cell
 
@@ -71,7 +78,7 @@ def find_routes(
         margin = 2 * margin + 4
 
 
-@allocating
+@allocating_helper
 def _sweep(scene: _Scene, head: int, horizon: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
     streets = scene.streets
     rest = scene.rest

@@ -14,7 +14,7 @@ from snake_env.baselines.hamiltonian.links import (
     lowest,
     toggle,
 )
-from snake_env.compiler.jit import Record, allocating, helper, record_type
+from snake_env.compiler.jit import Record, allocating, allocating_helper, helper, record_type
 
 NO_WAY = 4  # as a direction
 _PER_CELL = 3  # at most this many partial routes end on one cell, which keeps the beam varied
@@ -179,7 +179,7 @@ def _distance(ground: Ground, is_food: np.ndarray, head: int, links: np.ndarray)
     return distance[queue[done]]
 
 
-@allocating
+@allocating_helper
 def _trace_back(tips: np.ndarray, tip: Record, steps: int) -> np.ndarray:
     route = np.empty(steps, np.int32)
     for step in range(steps - 1, -1, -1):
