@@ -3,6 +3,7 @@
 import importlib.util
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 if hasattr(os, "sched_setaffinity"):  # one core, as for the native batch, before XLA counts them
@@ -11,37 +12,69 @@ if hasattr(os, "sched_setaffinity"):  # one core, as for the native batch, befor
 import click
 import jax
 import numpy as np
-from speed import BATCH, Work, batch, race, table
+from speed import BATCH, Work, race, real_play, table
 
 import snake_env.jax
 
 UNROLL = 50
+GAMES = (2**10, 2**13, 2**16, 2**19)
 
 
-def scanned(step: Callable[..., tuple[Any, Any]], states: Any) -> Work:
+def scanned(step: Callable[..., tuple[Any, Any]], states: Any, actions: np.ndarray) -> Work:
     """Many steps in one compiled call. The loop carries the observations, so it must make them."""
-    actions = jax.numpy.asarray(np.random.default_rng(0).integers(4, size=(UNROLL, BATCH)))
+    rows = jax.numpy.asarray(actions, np.int32)
 
     @jax.jit
-    def unrolled(carry: tuple[Any, Any], actions: Any) -> tuple[Any, Any]:
-        return jax.lax.scan(lambda carry, row: (step(carry[0], row), None), carry, actions)[0]
+    def unrolled(carry: tuple[Any, Any], rows: Any) -> tuple[Any, Any]:
+        return jax.lax.scan(lambda carry, row: (step(carry[0], row), None), carry, rows)[0]
 
-    latest = [jax.jit(step)(states, actions[0])]
+    start = states, jax.jit(step)(states, rows[0])[1]
 
     def work() -> int:
-        latest[0] = jax.block_until_ready(unrolled(latest[0], actions))
-        return actions.size
+        jax.block_until_ready(unrolled(start, rows))
+        return rows.size
 
     return work
 
 
-def ours(obs_type: Any) -> Work:
-    env = snake_env.jax.make("Snake-v0", obs_type=obs_type)
-    states = jax.vmap(env.reset)(np.arange(BATCH, dtype=np.uint32))[0]
-    return scanned(lambda states, row: jax.vmap(env.step)(states, row)[:2], states)
+def random_moves(games: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(3, size=(UNROLL, games))
 
 
-def jumanji() -> Work:
+def ours(obs_type: Any, games: int = BATCH, is_real: bool = True) -> Work:
+    env = snake_env.jax.make("Snake-v0", obs_type=obs_type, action_type="relative")
+
+    def step(states: Any, row: Any) -> tuple[Any, Any]:
+        return jax.vmap(env.step)(states, row)[:2]
+
+    if not is_real:
+        states = jax.vmap(env.reset)(np.arange(games, dtype=np.uint32))[0]
+        return scanned(step, states, random_moves(games))
+    states, moves = real_positions()
+    copies = np.arange(games) % BATCH
+    return scanned(step, jax.tree.map(lambda each: each[copies], states), moves[:, copies])
+
+
+@cache
+def real_positions() -> tuple[Any, np.ndarray]:
+    """States from all through the games of `ppo-muon`, and its next moves from each."""
+    player: Any = snake_env.baselines.load("ppo-muon")
+    radius = player.weights.options["view_radius"]
+    env = snake_env.jax.make("Snake-Egocentric-v0", view_radius=radius)
+    step = jax.jit(jax.vmap(env.step))
+    states, observations, infos = jax.vmap(env.reset)(np.arange(BATCH, dtype=np.uint32))
+    begins_at = np.random.default_rng(0).integers(1000, size=BATCH)
+    moves = []
+    for turn in range(1000 + UNROLL):
+        if turn == 1000:
+            saved = states
+        actions = player.choose(np.array(observations), np.array(infos["action_mask"]))
+        moves.append(np.where(turn < begins_at, 0, actions))  # until then, it runs into the wall
+        states, observations, *_, infos = step(states, moves[-1])
+    return saved, np.array(moves[-UNROLL:])
+
+
+def jumanji(games: int) -> Work:
     from jumanji.environments import Snake
     from jumanji.wrappers import AutoResetWrapper
 
@@ -51,17 +84,23 @@ def jumanji() -> Work:
         states, timestep = jax.vmap(env.step)(states, row)
         return states, timestep.observation.grid
 
-    return scanned(step, jax.vmap(env.reset)(jax.random.split(jax.random.key(0), BATCH))[0])
+    states = jax.vmap(env.reset)(jax.random.split(jax.random.key(0), games))[0]
+    return scanned(step, states, random_moves(games))
 
 
 @click.command()
-def main() -> None:
-    contenders = {"native `cells`": batch("Snake-v0", obs_type="cells")}
-    for view in ("cells", "features", "grid", "local", "egocentric"):
-        contenders[f"JAX `{view}`"] = ours(view)
-    if importlib.util.find_spec("jumanji"):
-        contenders["Jumanji's Snake (a grid)"] = jumanji()
-    table(f"1,024 games, JAX on {jax.default_backend()}", race(contenders), "native `cells`")
+@click.option("--scaling", is_flag=True, help="Speed against the number of games, for a GPU.")
+def main(scaling: bool) -> None:
+    has_jumanji = importlib.util.find_spec("jumanji")
+    device = jax.devices()[0].device_kind
+    for games in GAMES if scaling else [BATCH]:
+        contenders = {"native `cells`, 1,024 games": real_play(obs_type="cells")}
+        views = ["cells", "grid"] + ([] if scaling else ["features", "local", "egocentric"])
+        contenders |= {f"JAX `{view}`": ours(view, games) for view in views}
+        contenders["JAX `grid`, at random"] = ours("grid", games, is_real=False)
+        if has_jumanji:
+            contenders["Jumanji's Snake (a grid), at random"] = jumanji(games)
+        table(f"{games:,} games, JAX on {device}", race(contenders), next(iter(contenders)))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ BATCH_METADATA: Json = {
     "render_modes": MODES + LIST_MODES,
     "autoreset_mode": AutoresetMode.NEXT_STEP,
 }
+memory.keep_for_reuse()
 
 
 class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
@@ -32,7 +33,6 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
     _member_entry_point: ClassVar[str]  # the env that plays one of its games
 
     def __init__(self, games: Games, display: Display, autoreset_mode: AutoresetMode | str) -> None:
-        memory.keep_for_reuse()
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.rules = games.engine.rules
         self.display = display

@@ -171,7 +171,7 @@ def test_ctrl_c_while_workers_start():
 
     def has_a_young_worker(process):
         children = psutil.Process(process.pid).children()
-        return len(children) > 2 and children[-1].cpu_times().user > 0.05
+        return len(children) == 2 and children[-1].cpu_times().user > 0.05
 
     stopped(
         [*COMMAND, "eval", "greedy", "--episodes", "99999", "--workers", "2"], has_a_young_worker

@@ -1,8 +1,11 @@
 import itertools
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from support import OBS_TYPES, ONE_MOVE_FROM_A_WIN, UP, safe_action, started
+
+from snake_env.engine import windows
 
 LEVEL = """
     .F..
@@ -126,3 +129,32 @@ def test_local_is_the_window_of_cells_with_its_directions_turned_too(wrap, radiu
         if board.ending:
             local.reset()
             whole.reset()
+
+
+@pytest.mark.parametrize("obs_type", ["local", "egocentric"])
+@pytest.mark.parametrize("radius", [1, 5])
+@pytest.mark.parametrize(
+    "game",
+    [{"num_food": 9}, {"width": 3, "wrap": True}, {"levels": ["7x4", "rooms", "7x4", "5x5"]}],
+)
+def test_boards_too_large_for_a_table_are_seen_alike(obs_type, radius, game, monkeypatch):
+    options = {"obs_type": obs_type, "view_radius": radius, **game}
+    with_table = gym.make_vec("Snake-v0", 8, **options)
+    assert len(with_table.games.engine.batch.windows)
+    monkeypatch.setattr(windows, "table_for", lambda *_: windows.NO_TABLE)
+    without = gym.make_vec("Snake-v0", 1, **options)
+    with_table.reset(seed=0)
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        seen = with_table.step((with_table.action_masks() + rng.random((8, 4))).argmax(1))[0]
+        np.testing.assert_array_equal(without.observe(with_table.get_states()), seen)
+
+
+@pytest.mark.parametrize("obs_type", ["local", "egocentric"])
+def test_a_view_writes_nothing_past_its_last_game(obs_type):
+    envs = gym.make_vec("Snake-v0", 3, obs_type=obs_type, view_radius=1, wrap=True)
+    room = np.full((20, *envs.single_observation_space.shape), 99, envs.observation_space.dtype)
+    expected = envs.reset(seed=0)[0]
+    engine = envs.games.engine
+    engine.observer.fill(engine.batch, engine.all, room[:3])
+    assert (room[:3] == expected).all() and (room[3:] == 99).all()

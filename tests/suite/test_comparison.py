@@ -94,8 +94,8 @@ def test_runs_that_differ_only_in_seed_are_one_method():
     assert len({each.method for each in suite.compare("runs").figures}) == 2
     comparison.save_plot("curves.svg")
 
-    snake_env.train(2000, 0, "other", width=4, height=5)
-    with pytest.raises(ValueError, match="different games: height is 4 and 5"):
+    snake_env.train(2000, 0, "other", width=4, height=6)
+    with pytest.raises(ValueError, match="different games: height is 4 and 6"):
         suite.compare(["runs", "other"])
 
 

@@ -97,7 +97,7 @@ def test_stable_baselines_can_learn_from_a_task():
         ("shift", {"level": "...#\n" * 4}, "open boards"),
         ("scatter", {"start_level": 10**9}, "keeps start_level=0"),
         ("scatter", {"num_levels": 0}, "keeps num_levels=1000"),
-        ("scatter", {"levels": ["rooms"]}, "keeps levels"),
+        ("scatter", {"levels": "blocks"}, "keeps levels"),
         ("hunger", {"vectorization_mode": "sync"}, "native batch"),
     ],
 )
