@@ -34,7 +34,8 @@ def test_evals_json_keeps_its_keys_and_results():
     for ours, theirs in zip(today, released, strict=True):
         for timing in ("seconds_per_move", "cpu_seconds_per_game"):
             assert type(ours.pop(timing)) is type(theirs.pop(timing))
-        theirs["score"]["low"] = max(theirs["score"]["low"], 0)  # no score is negative
+        for estimate in filter(None, (theirs["score"], theirs["steps_to_win"])):
+            estimate["low"] = estimate["low"] and max(estimate["low"], 0)  # neither is negative
         assert {key: ours[key] for key in theirs} == theirs
 
 
