@@ -33,6 +33,10 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         _replace(draft, target)
+    except OSError as error:
+        if error.errno:  # a failed write names no file
+            error.filename = error.filename or str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -83,9 +87,14 @@ def claim_name(path: Path) -> Path:
             return candidate
 
 
+def to_json(value: object, indent: int | None = None) -> str:
+    """NumPy's numbers and arrays are written as Python's."""
+    return json.dumps(value, indent=indent, default=lambda numpys: numpys.tolist())
+
+
 def write_json(path: PathLike, value: object, indent: int | None = None) -> None:
     with replacing(path) as file:
-        file.write(json.dumps(value, indent=indent).encode() + b"\n")
+        file.write(to_json(value, indent).encode() + b"\n")
 
 
 def write_csv(path: PathLike, columns: Sequence[str], rows: Sequence[Json]) -> None:

@@ -1,5 +1,7 @@
 """Many saved games in one value that never changes."""
 
+import pickle
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self, TypeVar, overload
 
@@ -65,7 +67,8 @@ class BaseStates(Sequence[StateT]):
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = [(array.tobytes(), array.dtype.str, array.shape) for array in self._arrays]
-        return _unpickled, (type(self), _LAYOUT, self._rules, arrays)
+        content = pickle.dumps((type(self), _LAYOUT, self._rules, arrays))
+        return _unpickled_if_whole, (content, zlib.crc32(content))
 
     def _of_one(self, state: Any) -> Self:
         rules = getattr(getattr(state, "board", None), "rules", None)
@@ -130,6 +133,12 @@ def _rows(index: object, count: int) -> np.ndarray:
 
 def _immutable(array: np.ndarray) -> np.ndarray:
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def _unpickled_if_whole(content: bytes, checksum: int) -> Any:
+    if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
+        raise ValueError("these pickled states are damaged")
+    return _unpickled(*pickle.loads(content))
 
 
 def _unpickled(kind: type[StatesT], layout: int, rules: BaseRules, arrays: list[Any]) -> StatesT:

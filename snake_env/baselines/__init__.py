@@ -22,7 +22,9 @@ NAMES = (*_SCRIPTED, *_TRAINED)
 
 
 def load(name: files.PathLike) -> Player:
-    """Return the player with one of NAMES, or the one in a player.npz from a training script."""
+    """Return the player with one of NAMES, or the one in a training run's folder or player.npz."""
+    if str(name).lower() not in NAMES and (saved := Path(str(name), "player.npz")).is_file():
+        name = saved
     if not str(name).lower().endswith(".npz"):
         name = checks.choice("player", name, NAMES)
         if name in _SCRIPTED:

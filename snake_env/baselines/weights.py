@@ -1,6 +1,5 @@
 """Trained weights on disk: an .npz of plain arrays and one JSON text. No pickle."""
 
-import json
 import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -48,10 +47,13 @@ class Weights:
         return self.layers()
 
     def save(self, path: files.PathLike) -> None:
+        for name, array in self.arrays.items():
+            if not np.isfinite(array).all():
+                raise ValueError(f"{path} was not written, since {name} is no longer finite")
         about = files.header("weights", VERSION)
         about |= {name: getattr(self, name) for name in ("kind", *_PARTS)}
         with files.replacing(path) as file:
-            np.savez_compressed(file, about=json.dumps(about), **self.arrays)  # type: ignore[arg-type]
+            np.savez_compressed(file, about=files.to_json(about), **self.arrays)  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Weights":

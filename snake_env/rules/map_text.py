@@ -14,6 +14,7 @@ _SYMBOL = re.compile(r"[#.@^><]")
 _OTHER_LETTER = re.compile(r"[^\W_fFvV]")
 _SETTING = re.compile(r"(?![fFvV]+[=:][#.@^><fFvV ]*$)[^\W\d][\w -]{0,99}[=:]")
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_BARE_COMMENT = re.compile(r"\s*(;|//)\s*")
 _UNDERLINE = re.compile(r"\s*[=~_-]{3,}\s*")
 
 
@@ -55,6 +56,7 @@ class MapText:
 
     def _without_captions(self, lines: list[_Line]) -> list[_Line]:
         drawn = [line for line in lines if self._content(line) and not _is_caption(line.text)]
+        drawn = [line for line in drawn if not _BARE_COMMENT.fullmatch(line.text)]
         if not drawn:
             words = next((line for line in lines if self._content(line)), None)
             found = f"has no map: line {words.number} is words" if words else "is empty"
@@ -63,19 +65,22 @@ class MapText:
         for edge, outside in ((first, first - 1), (last, last + 1)):
             if 0 <= outside < len(lines) and self._could_be_a_row(lines[outside], lines[edge]):
                 raise ValueError(
-                    f"level line {outside + 1}: this could be a title, or a row with glyphs other "
-                    f"than {LEGEND}. Put an empty line between a title and the map"
+                    f"level line {outside + 1}: this could be a title, or a row with a note or "
+                    f"with glyphs other than {LEGEND}. Put an empty line between a title and the map"
                 )
         return lines[first : last + 1]
 
     def _could_be_a_row(self, words: _Line, row: _Line) -> bool:
         text = self._content(words)
-        if not text or _is_setting(text):
+        width = len(self._content(row))
+        if len(text) > width and (_is_row(text[:width]) or _is_row(text[-width:])):
+            return True  # with a note beside it
+        if not text or _is_setting(text) or _BARE_COMMENT.fullmatch(text):
             return False
         parts = re.split(f"[{_SEPARATORS} ]+", text)
         if len(parts) > 1 and sum(len(part) == 1 for part in parts) > len(parts) / 2:
             return True
-        is_as_wide = len(text) == len(self._content(row))
+        is_as_wide = len(text) == width
         if _SYMBOL.search(text):
             return is_as_wide or len(parts) == 1
         variety = len(set(text) - {" "})  # a word has many different letters, and a row few
@@ -166,6 +171,11 @@ def _is_caption(text: str) -> bool:
     has_a_word = any(len(set(word)) > 2 for word in _WORD.findall(text))
     is_underline = bool(_UNDERLINE.fullmatch(text))
     return letters > symbols or (letters > 1 and has_a_word) or is_underline or _is_setting(text)
+
+
+def _is_row(text: str) -> bool:
+    cells = re.sub(f"[{_SEPARATORS} ]", "", text)
+    return text == text.strip() and bool(re.fullmatch(r"[#.@^><fFvV]{2,}", cells))
 
 
 def _is_setting(text: str) -> bool:

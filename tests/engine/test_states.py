@@ -204,3 +204,12 @@ def test_states_go_to_a_worker_and_back():
     states = batch().get_states()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as workers:
         assert workers.submit(step_up, states).result() == step_up(states)
+
+
+def test_a_damaged_pickle_is_refused():
+    whole = pickle.dumps(batch().get_states())
+    for at in range(200, len(whole) - 50, 37):
+        damaged = bytearray(whole)
+        damaged[at] ^= 64
+        with pytest.raises(ValueError, match="damaged"):
+            pickle.loads(damaged)

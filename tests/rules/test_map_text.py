@@ -66,6 +66,8 @@ def test_rows_that_look_like_words_are_still_rows(text):
         ("#x####\n\n#.@..#\n######", "line 1, column 2: 'x'"),
         ("######\n#.@..#\n###o###", "line 3, column 4: 'o'"),
         ("XXXXXX\n#.@..#\n######", "line 1: this could be a title"),
+        ("#....#   the way in\n#.@..#\n######", "line 1: this could be a title"),
+        ("######\n#.@..#\nexit: #....#", "line 3: this could be a title"),
         ("#oooo#\n#.@..#\n######", "line 1: this could be a title"),
         ("#ooo#\n#.@..#\n######", "line 1: this could be a title"),
         ("@.....\n......\n001100", "line 3: this could be a title"),
@@ -116,3 +118,7 @@ def test_a_typing_mistake_never_gives_another_map(rows, separator, place, typo, 
     except ValueError:
         return
     assert found == "\n".join(rows) or (typo in ", " and len(found) == 4 * len(rows) - 1)
+
+
+def test_comments_may_have_a_bare_line():
+    assert read_level("; my map\n;\n; by me\n;\n#.@#\n#..#", False).text == "#.@#\n#..#"

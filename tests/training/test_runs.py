@@ -217,3 +217,11 @@ def test_new_writes_an_agent_that_plays_and_overwrites_nothing():
     assert Path("my bot.py").read_text() == "mine"
     assert "must end in .py" in cli("new", "agent.txt").stderr
     assert "no folder" in cli("new", "nowhere/agent.py").stderr
+
+
+def test_a_runs_player_loads_by_its_folder_and_is_never_replaced_by_nonsense():
+    weights = snake_env.train(np.int64(2000), out="run", width=np.int64(4), height=4).weights
+    weights.arrays[name := next(iter(weights.arrays))][0] = np.nan
+    with pytest.raises(ValueError, match="no longer finite"):
+        weights.save("run/player.npz")
+    assert np.isfinite(snake_env.baselines.load("run").weights.arrays[name]).all()
