@@ -55,7 +55,7 @@ def suite(
     failed = sum(bool(result.error) for result in results)
     if failed < len(results):
         click.echo(compare(out))
-    click.echo(checks.printable(f"The results are in {out}."), err=True)
+        click.echo(checks.printable(f"The results are in {out}."), err=True)
     if failed:
         click.echo(
             f"{failed} of {len(results)} runs failed. The same command tries them again.", err=True
@@ -72,7 +72,7 @@ def suite(
 def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_json: bool) -> None:
     """Compare methods, with intervals over their runs.
 
-    Each DIR has the results of `snake-env suite`, or is a training run, or holds training runs.
+    Each DIR has the results of `snake-env suite`, or is a training run, or holds such folders.
     Runs that differ only in their seed, and in the number that ends their name, are one method.
     """
     from snake_env import suite

@@ -34,6 +34,8 @@ def load_player(source: object) -> tuple[str, Any, Json]:
     if name.lower() in baselines.NAMES:
         return name.lower(), baselines.load(name.lower()), trained_with
     if path.is_dir():
+        if not (path / FILE_NAME).exists():
+            raise ValueError(f"{path} has no {FILE_NAME}. For players' files, give {path / '*.py'}")
         trained_with = read_record(path)["options"]
         saved = [path / file for file in ("player.npz", "model.zip") if (path / file).exists()]
         if not saved:
@@ -110,8 +112,7 @@ def _only_player(module: ModuleType, where: str) -> str:
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     own = {name: public[name] for name in _own_names(module) if name in public}
     classes = {name: value for name, value in own.items() if inspect.isclass(value)}
-    bases = {base for each in classes.values() for base in each.__mro__[1:]}
-    found = [name for name, each in classes.items() if plays(each) and each not in bases]
+    found = [name for name, each in classes.items() if plays(each) and not inspect.isabstract(each)]
     found = found or [
         name
         for name, value in public.items()

@@ -1,5 +1,6 @@
 """How one game went, or how its player failed."""
 
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,14 +53,15 @@ def blaming(player_name: str, where: Callable[[], str]) -> Iterator[None]:
 
 def describe(error: BaseException) -> str:
     """An exception from a user's code in one line, with the place that raised it."""
-    ours = str(Path(__file__).parents[1])
+    libraries = (sysconfig.get_path(name) for name in ("stdlib", "purelib"))
+    not_theirs = str(Path(__file__).parents[1]), *libraries
     # Code that was sent to a worker has lost its own file name, and kept its module's.
     places = [
         (str(frame.f_globals.get("__file__") or frame.f_code.co_filename), line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not frame.f_code.co_filename.startswith("<frozen")
     ]
-    theirs = [f" ({file}, line {line})" for file, line in places if not file.startswith(ours)]
+    theirs = [f" ({file}, line {line})" for file, line in places if not file.startswith(not_theirs)]
     if not theirs and isinstance(error, ValueError):
         return str(error)
     place = theirs[-1] if theirs else ""

@@ -66,7 +66,7 @@ class MapText:
             if 0 <= outside < len(lines) and self._could_be_a_row(lines[outside], lines[edge]):
                 raise ValueError(
                     f"level line {outside + 1}: this could be a title, or a row with a note or "
-                    f"with glyphs other than {LEGEND}. Put an empty line between a title and the map"
+                    f"with glyphs other than {LEGEND}. Put an empty line between a title and a map"
                 )
         return lines[first : last + 1]
 

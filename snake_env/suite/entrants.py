@@ -13,7 +13,8 @@ from snake_env.base import checks
 from snake_env.baselines import run_record
 from snake_env.files import Json
 from snake_env.rules import make_rules
-from snake_env.suite.results import Result, results_in
+from snake_env.suite.results import Result, has_results, results_in
+from snake_env.suite.tasks import TASKS
 
 RUNS = "runs"  # the name of the one task that training runs have
 
@@ -43,18 +44,13 @@ def entrants_in(sources: Sequence[files.PathLike]) -> list[Entrant]:
     """A folder of the suite's results is one method, and so are runs that differ only in seed."""
     entrants = []
     runs: list[tuple[str, Path]] = []  # each with what the user calls its method
-    for folder in dict.fromkeys(map(Path, sources)):
-        if not folder.is_dir():
-            raise ValueError(f"there is no folder {folder}")
-        if (folder / run_record.FILE_NAME).is_file():
+    found = [each for source in sources for each in _folders_in(Path(source))]
+    for folder in dict.fromkeys(found):
+        if _is_run(folder):
             unnumbered = re.sub(r"[-_. ]*(seed)?[-_ ]*\d+$", "", folder.name)
             runs.append((str(folder.parent / unnumbered), folder))
-        elif results := results_in(folder):
-            entrants.append(_of_results(folder, results))
-        elif inside := sorted(folder.glob(f"*/{run_record.FILE_NAME}")):
-            runs += [(str(folder), path.parent) for path in inside]
         else:
-            raise ValueError(f"{folder} has no results of the suite, and no training runs")
+            entrants.append(_of_results(folder, results_in(folder)))
     if entrants and runs:
         raise ValueError("the suite's results and training runs are scored on different games")
     entrants += _of_runs(runs)
@@ -63,6 +59,20 @@ def entrants_in(sources: Sequence[files.PathLike]) -> list[Entrant]:
         entrant.name = name if short.count(name) == 1 else entrant.name
         _refuse_repeats(entrant)
     return entrants
+
+
+def _folders_in(source: Path) -> list[Path]:
+    """Those that have a run or results: this one, or else the nearest ones inside it."""
+    if not source.is_dir():
+        raise ValueError(f"there is no folder {source}")
+    for folders in ([source], source.glob("*/"), source.glob("*/*/")):
+        if found := [each for each in folders if _is_run(each) or has_results(each)]:
+            return sorted(found)
+    raise ValueError(f"{source} has no results of the suite, and no training runs")
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / run_record.FILE_NAME).is_file()
 
 
 def _of_results(folder: Path, results: list[Result]) -> Entrant:
@@ -77,6 +87,11 @@ def _of_results(folder: Path, results: list[Result]) -> Entrant:
         trial = Trial(path, result.seed, result.conditions, result.score, win_rate, curve)
         entrant.trials[result.task].append(trial)
         entrant.help.update(result.help)
+        usual = TASKS.get(result.task)
+        note = f"{result.task} had tuning games or another budget, so it is no result to cite."
+        is_usual = usual and (usual.test_games, usual.budget) == (result.test_games, result.budget)
+        if not is_usual and note not in entrant.notes:
+            entrant.notes.append(note)
     if not entrant.trials:
         raise ValueError(f"every run in {folder} failed, as in {results[0]}")
     return entrant
@@ -112,7 +127,11 @@ def _of_run(folder: Path, record: Json, notes: list[str]) -> Trial:
     else:
         conditions = make_rules(**record["options"]).game_options
     conditions["max_episode_steps"] = record.get("max_episode_steps")
-    curve = [(point.get("moves", point["steps"]), point["score"]) for point in scored]
+    # Training games give far more points than checkpoints do, but only our learner notes them.
+    key = "training_score" if any("training_score" in each for each in record["curve"]) else "score"
+    curve = [
+        (each.get("moves", each["steps"]), each[key]) for each in record["curve"] if key in each
+    ]
     return Trial(
         str(folder), record["seed"], conditions, last["score"], last.get("win_rate"), curve
     )

@@ -38,12 +38,14 @@ class Ledger:
         self._scores[point] += scores.sum()
 
     def curve(self) -> list[Json]:
+        """Only of whole hundredths, since the few games that end in a part of one mislead."""
+        whole = self.moves * _POINTS // self.budget
         return [
             {
                 "moves": (point + 1) * self.budget // _POINTS,
                 "score": round(self._scores.item(point) / self._games.item(point), 2),
             }
-            for point in np.flatnonzero(self._games).tolist()
+            for point in np.flatnonzero(self._games[:whole]).tolist()
         ]
 
 

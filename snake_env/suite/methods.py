@@ -113,5 +113,4 @@ def _plays(source: object) -> bool:
 
 
 def _only_testing(player: object, task: Task, seed: int) -> Evaluation:
-    task.help.add("made outside the task")
     return task.evaluate(player)

@@ -28,25 +28,26 @@ def plot(entrants: list[Entrant], tasks: list[str], path: files.PathLike) -> Non
         for place, task in enumerate(tasks, 1):
             axes = figure.add_subplot(rows, columns, place)
             for entrant, colour in zip(entrants, colours, strict=True):
-                _draw(axes, entrant.trials.get(task, []), colour, marks_the_test=task != RUNS)
+                _draw(axes, entrant.trials.get(task, []), colour)
             axes.set(title="" if task == RUNS else task, xlabel="training moves", ylabel="score")
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = [Line2D([], [], color=colour) for colour in colours]
         names = [entrant.name for entrant in entrants]
         figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 3))
-        what = "Solid: training games on the task's own board. Dashed: the test games."
+        solid = "training games on the task's own board"
         if tasks == [RUNS]:
-            what = "New games at each checkpoint."
-        figure.suptitle(f"{what} Bands are 95% intervals over the runs.", fontsize=10)
+            solid = "during training, on smaller boards at first if there is a curriculum"
+        key = f"Solid: {solid}.\nDashed: the final test. Bands: 95% intervals over the runs."
+        figure.suptitle(key, fontsize=10)
         with files.replacing(path) as file:
             figure.savefig(file, format=picture_format, dpi=120)
 
 
-def _draw(axes: Any, trials: list[Trial], colour: str, marks_the_test: bool) -> None:
+def _draw(axes: Any, trials: list[Trial], colour: str) -> None:
     from scipy import stats
 
-    if trials and marks_the_test:
+    if trials:
         axes.axhline(np.mean([trial.score for trial in trials]), color=colour, ls="--", lw=1)
     curves = [np.array(sorted(trial.curve)).T for trial in trials if trial.curve]
     if not curves:

@@ -13,6 +13,7 @@ from snake_env.version import __version__
 VERSION = 1
 _KIND = "suite result"
 _MAX_BYTES = 2**22
+_FILES = "*/seed-*.json"
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,11 @@ class Result:
         return checks.printable(f"{self.task}, seed {self.seed}: {outcome}")
 
 
+def has_results(folder: Path) -> bool:
+    return any(folder.glob(_FILES))
+
+
 def results_in(folder: Path) -> list[Result]:
     """All that `run` has written there."""
-    found = [Result.load(path) for path in sorted(folder.glob("*/seed-*.json"))]
+    found = [Result.load(path) for path in sorted(folder.glob(_FILES))]
     return sorted(found, key=lambda result: result.seed)

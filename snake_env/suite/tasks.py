@@ -124,6 +124,8 @@ class Task:
                 f"a method must return what task.evaluate(...) gave it, not {checks.show(result)}"
             )
         more = {f"{len(self._tests)} tests"} if len(self._tests) > 1 else set()
+        if not self.moves:
+            more.add("made outside the task")
         return {
             "moves": self.moves,
             "help": sorted(self.help | more),

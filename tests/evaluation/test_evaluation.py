@@ -191,7 +191,8 @@ def test_a_users_mistake_gets_one_plain_message(arguments, message):
 @pytest.mark.parametrize(
     "code",
     [
-        "class Base:\n def act(self, board): return 1\nclass Mine(Base):\n act = lambda *_: 0",
+        "import abc\nclass Base(abc.ABC):\n act = abc.abstractmethod(lambda *_: 1)\n"
+        "class Mine(Base):\n act = lambda *_: 0",
         "from snake_env.baselines.simple import *\ndef policy(seen): return 0\ndef add(a, b): pass",
         "import types\ndef helper(x): return 1\nmine = types.SimpleNamespace(act=lambda board: 0)",
     ],

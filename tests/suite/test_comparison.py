@@ -117,3 +117,16 @@ def test_the_docs_table_is_that_of_the_stored_results():
     for figure in suite.compare(folders).figures:
         assert figure.runs == 5
         assert figure.measure not in ("score", "iqm") or f"{figure.value:.2f} (" in page
+
+
+def test_a_parent_folder_stands_for_what_it_holds_and_names_keep_methods_apart():
+    Path("results").mkdir()
+    write_results("results/a", {"grid": [1]})
+    write_results("results/b", {"grid": [2]})
+    comparison = suite.compare("results")
+    assert {each.method for each in comparison.figures} == {"a", "b"}
+    assert "b: grid had tuning games or another budget" in str(comparison)
+    for seed, name in enumerate(["closer-0", "closer-1", "hungry-2"]):
+        snake_env.train(1000, seed, f"study/rewards/{name}", width=4, height=4)
+    runs = {each.method: each.runs for each in suite.compare("study").figures if not each.over}
+    assert runs == {"closer": 2, "hungry-2": 1}

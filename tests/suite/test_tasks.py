@@ -190,3 +190,15 @@ def test_a_batch_counts_toward_one_task_and_another_step_limit_is_another_game()
     task.make_vec(4, max_episode_steps=5)
     task.for_tuning()
     assert task.help == {"other games", "tuning within the run"}
+
+
+def test_a_curve_has_no_point_beyond_the_moves_made_and_no_moves_are_help():
+    task = replace(suite.TASKS["hunger"], budget=100_000, test_games={"episodes": 1})
+    result = task.evaluate("greedy")
+    assert "made outside the task" in task.account(result)["help"]
+    envs = task.make_vec(256)
+    envs.reset(seed=0)
+    while task.moves < 10_100:
+        envs.step(np.random.default_rng(task.moves).integers(3, size=256))
+    account = task.account(result)
+    assert account["curve"][-1]["moves"] == 10_000 and account["help"] == ["boards"]
