@@ -46,12 +46,14 @@ class DuelEngine(Engine):
         super().reset(which, position, is_seeded)
 
     def checked_moves(self, which: np.ndarray, actions: ArrayLike) -> np.ndarray:
-        return self.everyones_moves(which, actions, np.flatnonzero(~self.report(which).ended))
+        # A shipped player can be asked in a game that is over, which is quicker than finding those.
+        rows = np.flatnonzero(~self.report(which).ended) if self._has_listeners else slice(None)
+        return self.everyones_moves(which, actions, rows)
 
     def everyones_moves(
         self, which: np.ndarray, actions: ArrayLike, rows: np.ndarray | slice
     ) -> np.ndarray:
-        """The opponents are asked only in these rows, whose games are still on."""
+        """The opponents are asked only in these rows."""
         directions = super().checked_moves(which, actions).repeat(self.rules.num_snakes, axis=1)
         for me, seat in self._opponents.items():
             if not (self._is_live or seat.is_native):

@@ -34,7 +34,7 @@ def holding_gil(function: Function) -> Function:
 
 
 def allocating(function: Function) -> Function:
-    """Like `compiled`, for a function that makes arrays and runs long enough to afford it."""
+    """Like `compiled`, for a function that makes arrays. Leave its hot loops to a `helper`."""
     return _called_from_python(function, nogil=True, _nrt=True)
 
 

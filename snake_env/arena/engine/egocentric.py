@@ -3,6 +3,8 @@
 What a game shows is listed once, as marks. Each seat then paints its walls and places the marks.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from snake_env.arena.engine.batch import (
@@ -35,9 +37,10 @@ WINDOWS = 3
 EXTRAS = 24
 _LONG_WAIT = 16
 _CLEAR_LEAD = 8
+_NEVER_SHORTER = 2**31 - 1  # the length of what is no snake
 # `threat` is that of a snake that is not shorter than the one who looks.
 _MARK = record_type(
-    [(name, np.int32) for name in ("x", "y", "owner")]
+    [(name, np.int32) for name in ("x", "y", "owner", "length")]
     + [(name, np.float32) for name in ("content", "wait", "threat")]
 )
 
@@ -46,11 +49,19 @@ def size_of(radius: int) -> int:
     return WINDOWS * (2 * radius + 1) ** 2 + EXTRAS
 
 
+class _Scratch(NamedTuple):
+    rows: np.ndarray  # of each place in a window
+    columns: np.ndarray
+    marks: np.ndarray
+
+
 @allocating
 def fill(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     rules = batch.rules[0]
     seats = signed(0), out.shape[1]
-    _fill(batch, which, seats, rules.view_radius, rules.action_type_is_relative, out.reshape(-1))
+    scratch = _scratch_for(rules.area, rules.view_radius)
+    is_turned = rules.action_type_is_relative
+    _fill(batch, which, seats, rules.view_radius, is_turned, scratch, out.reshape(-1))
 
 
 @allocating
@@ -58,38 +69,50 @@ def fill_turned(
     batch: Batch, which: np.ndarray, me: int, radius: int, out: np.ndarray, masks: np.ndarray
 ) -> None:
     """One seat's view and mask for relative actions, whatever the batch's own view is."""
-    _fill(batch, which, (me, me + 1), radius, True, out.reshape(-1))
+    scratch = _scratch_for(batch.rules[0].area, radius)
+    _fill(batch, which, (me, me + 1), radius, True, scratch, out.reshape(-1))
+    _fill_masks(batch, which, me, masks)
+
+
+@helper
+def _fill_masks(batch: Batch, which: np.ndarray, me: int, masks: np.ndarray) -> None:
     for k in range(len(which)):
         mark_safe_actions(batch, unsigned(which[k]), me, masks[k])
 
 
 @allocating_helper
+def _scratch_for(area: int, radius: int) -> _Scratch:
+    side = 2 * radius + 1
+    rows = np.empty(room_for(side * side), np.int32)
+    columns = np.empty(len(rows), np.int32)
+    for row in range(side):
+        for column in range(side):
+            rows[row * side + column] = row
+            columns[row * side + column] = column
+    return _Scratch(rows, columns, np.empty(3 * area, _MARK))  # hazards, food and snakes
+
+
+@helper
 def _fill(
     batch: Batch,
     which: np.ndarray,
     seats: tuple[int, int],
     radius: int,
     is_turned: bool,
+    scratch: _Scratch,
     out: np.ndarray,
 ) -> None:
-    side = 2 * radius + 1
-    lines = np.empty((2, room_for(side * side)), np.int32)  # each place's row, and its column
-    for row in range(side):
-        for column in range(side):
-            lines[0, row * side + column] = row
-            lines[1, row * side + column] = column
-    marks = np.empty(3 * batch.rules[0].area, _MARK)  # a cell may have hazards, food and a snake
-    first = signed(0)
+    row = out
     for k in range(len(which)):
         i = unsigned(which[k])
-        count = _list_marks(batch, i, marks)
+        marks = scratch.marks[: _list_marks(batch, i, scratch.marks)]
         for me in range(*seats):
-            facing = batch.snakes[i, me].heading if is_turned else UP
-            _fill_seat(batch, i, me, (signed(facing), radius), lines, marks, count, out, first)
-            first += WINDOWS * side * side + EXTRAS
+            facing = signed(batch.snakes[i, me].heading if is_turned else UP)
+            _fill_seat(batch, i, me, (facing, radius), scratch, marks, row)
+            row = row[WINDOWS * (2 * radius + 1) ** 2 + EXTRAS :]
 
 
-@helper
+@inlined
 def _list_marks(batch: Batch, i: int, marks: np.ndarray) -> int:
     """Return how many there are. A later one hides an earlier one on its cell."""
     rules = batch.rules[0]
@@ -112,6 +135,7 @@ def _list_marks(batch: Batch, i: int, marks: np.ndarray) -> int:
             is_done = part == unsigned(snake.head)
             values = 1.0, _wait_shown(game, snake, cells[part]), 1.0 if is_done else 0.25
             _set_mark(batch, marks[unsigned(count)], part, number, values)
+            marks[unsigned(count)].length = snake.length
             count += 1
             part = beside(batch, part, cells[part].way)
     return count
@@ -123,6 +147,7 @@ def _set_mark(
 ) -> None:
     mark.x, mark.y = batch.places[cell, 0], batch.places[cell, 1]
     mark.owner = owner
+    mark.length = _NEVER_SHORTER
     mark.content, mark.wait, mark.threat = values
 
 
@@ -134,46 +159,36 @@ def _wait_shown(game: Record, snake: Record, cell: Record) -> float:
 View = tuple[int, int]  # the direction that is up, and the radius
 
 
-@helper
+@inlined
 def _fill_seat(
-    batch: Batch,
-    i: int,
-    me: int,
-    view: View,
-    lines: np.ndarray,
-    marks: np.ndarray,
-    count: int,
-    out: np.ndarray,
-    first: int,
+    batch: Batch, i: int, me: int, view: View, scratch: _Scratch, marks: np.ndarray, row: np.ndarray
 ) -> None:
-    """Its row begins at `out[first]`. It may write on past its end, where the next row will be."""
+    """It may write on past the end of its own numbers, where the next seat's will be."""
     facing, radius = view
     size = (2 * radius + 1) ** 2
     snake = batch.snakes[i, me]
-    row = out[first:]
     painted = 0
     if snake.length and not batch.rules[0].wrap:
         edges = _edges_from(batch, snake.head, facing)
-        _paint_walls(edges, radius, lines, row)
-        _paint_walls(edges, radius, lines, row[size:])
+        _paint_walls(edges, radius, scratch, row)
+        _paint_walls(edges, radius, scratch, row[size:])
         painted = 2 * size
     rest = row[painted : WINDOWS * size + EXTRAS]
     for at in range(len(rest)):
         rest[at] = 0
     if snake.length:
-        _place_marks(batch, i, me, view, marks[:count], row)
+        _place_marks(batch, i, me, view, marks, row)
         _fill_extras(batch, i, me, facing, row[WINDOWS * size :])
 
 
 @inlined
 def _paint_walls(
-    edges: tuple[int, int, int, int], radius: int, lines: np.ndarray, window: np.ndarray
+    edges: tuple[int, int, int, int], radius: int, scratch: _Scratch, window: np.ndarray
 ) -> None:
     ahead, right, behind, left = edges
     top, bottom = np.int32(radius - ahead), np.int32(radius + behind)
     first, last = np.int32(radius - left), np.int32(radius + right)
-    rows = lines[0]
-    columns = lines[1]
+    rows, columns, _ = scratch
     for at in range(min(len(rows), len(window))):
         row = rows[at]
         column = columns[at]
@@ -191,21 +206,22 @@ def _place_marks(
     head = unsigned(snakes[me].head)
     head_x, head_y = batch.places[head, 0], batch.places[head, 1]
     per_x, per_y = strides_in_window(radius, facing)
+    # Read once, into names: after each write, they would be read again.
+    wrap = rules.wrap
+    my_length = snakes[me].length
     for index in range(len(marks)):
         mark = marks[index]
-        is_shorter = mark.owner != NOBODY and snakes[mark.owner].length < snakes[me].length
-        threat = (mark.owner != me) * (-mark.threat if is_shorter else mark.threat)
+        sign = (mark.owner != me) * (1 - 2 * (mark.length < my_length))
+        values = mark.content, mark.wait, np.float32(sign) * mark.threat
         dx = mark.x - head_x
         dy = mark.y - head_y
-        if rules.wrap:  # on a small board it shows more than once
+        if wrap:  # on a small board it shows more than once
             for x in range((dx + radius) % rules.width - radius, radius + 1, rules.width):
                 for y in range((dy + radius) % rules.height - radius, radius + 1, rules.height):
-                    _put(row, size, x * per_x + y * per_y, mark.content, mark.wait, threat)
+                    _put(row, size, x * per_x + y * per_y, *values)
         else:  # what is out of sight goes to the centre, which spares an `if`
             is_in_sight = max(abs(dx), abs(dy)) <= radius
-            _put(
-                row, size, is_in_sight * (dx * per_x + dy * per_y), mark.content, mark.wait, threat
-            )
+            _put(row, size, is_in_sight * (dx * per_x + dy * per_y), *values)
     _put(row, size, 0, 1.0, _wait_shown(batch.games[i], snakes[me], batch.cells[i, head]), 0.0)
 
 

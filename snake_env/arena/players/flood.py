@@ -38,7 +38,7 @@ def note_board(batch: Batch, sets: np.ndarray) -> None:
         _add(sets, _RIGHT_EDGE, first + rules.width - 1)
 
 
-@helper
+@inlined
 def note_position(batch: Batch, i: int, sets: np.ndarray) -> int:
     """Return the wait from which on no more cells come free."""
     game = batch.games[i]
@@ -66,7 +66,7 @@ def note_position(batch: Batch, i: int, sets: np.ndarray) -> int:
     return last_wait
 
 
-@helper
+@inlined
 def by_words(
     batch: Batch, start: int, enough: int, sets: np.ndarray, last_wait: int
 ) -> tuple[int, int]:

@@ -38,13 +38,20 @@ def choose(batch: Batch, which: np.ndarray, me: int, kind: int, out: np.ndarray)
     cells = batch.cells.shape[1]
     sets = np.zeros((flood.SET_ROWS, 2), np.uint64)
     scratch = _Scratch(np.empty(cells, np.int32), np.empty(cells, np.int32), sets)
+    _choose(batch, which, me, kind, scratch, out)
+
+
+@helper
+def _choose(
+    batch: Batch, which: np.ndarray, me: int, kind: int, scratch: _Scratch, out: np.ndarray
+) -> None:
     if flood.fits_in_words(batch):
-        flood.note_board(batch, sets)
+        flood.note_board(batch, scratch.sets)
     for k in range(len(which)):
         out[k] = _direction(batch, unsigned(which[k]), me, kind, scratch)
 
 
-@helper
+@inlined
 def _direction(batch: Batch, i: int, me: int, kind: int, scratch: _Scratch) -> int:
     snake = batch.snakes[i, me]
     safe = safe_directions(batch, i, me)
@@ -87,7 +94,7 @@ def tie_breaker(batch: Batch, i: int, me: int, direction: int) -> float:
     return (bits >> np.uint64(11)) / 2.0**53
 
 
-@helper
+@inlined
 def _prospects(
     batch: Batch, i: int, me: int, cell: int, scratch: _Scratch, last_wait: int
 ) -> float:

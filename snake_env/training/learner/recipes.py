@@ -193,7 +193,7 @@ def choose(rules: Rules, steps: int | None) -> Recipe:
         usual, quick, long = replace(STEADY, **_WRAPPED), replace(QUICK_EVEN, **_WRAPPED), LONG
         long = replace(long, walled_until=0.15)
     elif steps is None:
-        return replace(QUICK_EVEN, steps=800_000)
+        return replace(QUICK_EVEN, steps=900_000)
     else:
         usual, quick, long = STEADY, QUICK_EVEN, LONG
     if steps is None:
