@@ -97,7 +97,9 @@ def test_dqn_learns_and_exports_the_same_player():
 )
 def test_the_torch_script_learns_with_each_network_and_resumes(network):
     pytest.importorskip("torch")
-    flags = "--size 4 --steps 100000 --gamma 0.95 --reward-food 0.3 --out run"
+    # The default rewards suit a long run: in one this short, they teach only caution.
+    rewards = "--reward-food 0.3 --reward-death -1 --reward-starve -1"
+    flags = f"--size 4 --steps 100000 --gamma 0.95 {rewards} --out run"
     printed = train("train_torch", f"{flags} --network {network}").stdout
     assert ("snake-env watch run" in printed) == (network == "mlp")
     first = curve("run")[-1]
