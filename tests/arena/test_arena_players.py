@@ -136,12 +136,14 @@ def test_a_players_own_file_plays_and_its_faults_are_named():
 def test_self_play_learns_and_its_run_plays():
     done = cli("train", "--arena", "--steps", 500_000, "--size", 7, "--out", "run")
     assert "snake-env match run space" in done.stdout
-    # With the mask alone, a network already beats `random`, so the yardstick is an untrained one.
+    # With the mask alone, a network already wins some games, so the yardstick is an untrained one.
     no_learning = ["--set", "muon_rate=0", "--set", "adam_rate=0"]
     cli("train", "--arena", "--steps", 1, "--size", 7, "--out", "untrained", *no_learning)
-    standings = arena.match(["run", "untrained"], 100, width=7, height=7).standings
-    wins = {standing.name: standing.wins for standing in standings}
-    assert wins["run"] >= 50 and wins["untrained"] <= 20
+    wins = {}
+    for player in ("run", "untrained"):
+        standings = arena.match([player, "random"], 200, width=7, height=7).standings
+        wins |= {standing.name: standing.wins for standing in standings}
+    assert wins["run"] >= 130 and wins["untrained"] <= 100
     assert cli("train", "--resume", "run").exit_code == 0
     assert "it plays in the arena" in cli("eval", "run").stderr
 

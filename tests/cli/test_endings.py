@@ -67,11 +67,10 @@ def test_windows_gets_time_to_let_go_of_a_file(monkeypatch):
     ],
 )
 def test_bad_weights_are_named(player, changes, message):
-    weights = snake_env.baselines.load(player).weights
-    arrays = weights.arrays | {
-        name: change(weights.arrays[name]) for name, change in changes.items()
-    }
-    Weights(weights.kind, arrays, weights.options, weights.settings, weights.origin).save("bad.npz")
+    snake_env.baselines.load(player).weights.save("good.npz")
+    with np.load("good.npz") as good:
+        changed = {name: change(good[name]) for name, change in changes.items()}
+        np.savez("bad.npz", **dict(good) | changed)
     errors = cli("eval", "bad.npz", "--episodes", 1).stderr
     assert "bad.npz" in errors and message in errors
 

@@ -9,6 +9,7 @@ from support import cli, recorded
 
 import snake_env
 from snake_env import arena
+from snake_env.engine import kernel
 from snake_env.render import palette
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -167,7 +168,8 @@ def test_a_whole_large_game_is_small(visit):
     start, options = {"seed": 0, "snake": [[0, 0]]}, {"width": 30, "height": 30}
     game = snake_env.SnakeEnv(**options)
     game.reset(seed=0, options=start)
-    moves = (lap * 900)[: game.game.follow(np.array(list(map("URDL".index, lap)) * 900, np.uint8))]
+    directions = np.array(list(map("URDL".index, lap)) * 900, np.uint8)
+    moves = (lap * 900)[: kernel.follow(game.game.engine.batch, directions)]
     replay = snake_env.Replay(options, start, moves)
     replay.save_html("game.html")
     assert (replay.result["ending"], len(moves) > 150_000) == ("WON", True)

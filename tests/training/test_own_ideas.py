@@ -71,8 +71,8 @@ def test_it_learns_what_a_reward_of_ones_own_pays_for():
         return ShapeReward(envs, lambda old, new, _: old["score"] - new["score"], ["score"])
 
     game = {"width": 6, "height": 6}
-    eater = snake_env.train(60_000, **game)
-    faster = snake_env.train(60_000, vector_wrappers=[fasting], **game)
+    eater = snake_env.train(150_000, **game)
+    faster = snake_env.train(150_000, vector_wrappers=[fasting], **game)
     assert evaluate(faster, vector_wrappers=[fasting]).score.mean < 2
     assert evaluate(eater, **game).score.mean > 10
 
