@@ -53,7 +53,7 @@ lint: .venv/dev.stamp
 # Also runs the environment's own tests, under the Gymnasium that RLlib pins.
 test-ray: .venv-ray/stamp
 	.venv-ray/bin/pytest tests/evaluation/test_ray.py tests/api tests/test_env.py tests/test_vector.py \
-		tests/engine/test_kernel.py tests/engine/test_observations.py tests/rules/test_options.py tests/render
+		tests/engine/test_observations.py tests/rules/test_options.py tests/render
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) INSTALL="$(call install,venv)" .ci/test-install

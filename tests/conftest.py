@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # each full collection walks all that numba, PyTorch and JAX have loaded
 # A shell's background job ignores Ctrl-C, and the programs that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):  # and under nohup, likewise, a closed terminal

@@ -2,12 +2,13 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (.*) -->\n)?```(\w+)\n((?s:.*?))```")
@@ -52,6 +53,9 @@ def run_commands(page):
                 Path("sitecustomize.py").write_text(SCREEN)
                 extra["PYTHONPATH"] = "."
             suffix = " --help" if note in ("long", "needs Ray") else ""
+            if suffix and command.startswith("snake-env"):
+                assert cli(*shlex.split(command + suffix)[1:]).exit_code == 0, line
+                continue
             if "--terminal" in command:
                 quit_in_a_terminal(command, env)
                 continue

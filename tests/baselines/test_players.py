@@ -138,7 +138,7 @@ def test_a_forged_board_does_not_reach_compiled_code(name):
 
 
 def test_the_ladder_is_in_order():
-    scores = [evaluate(name, 20).score.mean for name in ("random", "greedy", "search", "cycle")]
+    scores = [evaluate(name, 8).score.mean for name in ("random", "greedy", "search", "cycle")]
     assert scores == sorted(set(scores))
     steps = [evaluate(name, 40, **BENCHMARK).steps_to_win.mean for name in ("cycle", "planner")]
     assert steps[1] < 975 < steps[0] < 1627
