@@ -17,9 +17,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 gc.set_threshold(50_000)  # each full collection walks all that numba, PyTorch and JAX have loaded
-# A shell's background job ignores Ctrl-C, and the programs that tests start would inherit that.
+# A background job ignores Ctrl-C and nohup a hang-up. Programs that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-if hasattr(signal, "SIGHUP"):  # and under nohup, likewise, a closed terminal
+if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
