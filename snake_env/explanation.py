@@ -24,24 +24,33 @@ class Explanation(NamedTuple):
         return f"{self.headline.rstrip('!')}. {self.detail}".strip()
 
 
-def without_search(cause: str, unknown_options: str) -> Explanation:
+def without_search(cause: str, end: int, unit: str, unknown_options: str) -> Explanation:
     detail = f"The search for a way out does not understand {unknown_options}."
-    return Explanation(cause, detail, gave_up=True)
+    return Explanation(cause, f"That was on {unit} {end:,}. {detail}", gave_up=True)
 
 
 def in_words(
-    cause: str, end: int, move: int, found: int, unit: str, proviso: str = ""
+    cause: str,
+    end: int,
+    move: int,
+    found: int,
+    unit: str,
+    proviso: str = "",
+    is_a_trap: bool = True,
 ) -> Explanation:
     """From what a search `found` for this move, all later ones being doomed."""
+    since = move if move < end and is_a_trap else None
+    headline = cause
+    death = f"That was on {unit} {end:,}. " if move < end else ""
+    if since is not None:
+        headline = f"Trapped since {unit} {move:,}" + " or before" * (found == postmortem.GAVE_UP)
+        death = f"It {cause[0].lower()}{cause[1:]} on {unit} {end:,}. "
     if found == postmortem.DOOMED:
-        return Explanation("Trapped from the start", "No way led out.", trapped_since=0)
-    since = move if move < end else None
-    headline = cause if since is None else f"Trapped since {unit} {move:,}"
+        headline = "Trapped from the start" if is_a_trap else cause
+        return Explanation(headline, f"{death}No way led out.", since)
     if found == postmortem.GAVE_UP:
         detail = f"The search for a way out gave up at {unit} {move:,}."
-        if since:
-            headline += " or before"
-        return Explanation(headline, detail, since, gave_up=True)
+        return Explanation(headline, death + detail, since, gave_up=True)
     way_out = f"going {NAMES[found]} would have saved it{proviso}"
     detail = f"{unit.title()} {move:,} was its last chance: {way_out}."
-    return Explanation(headline, detail, since, move, found)
+    return Explanation(headline, death + detail, since, move, found)

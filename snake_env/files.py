@@ -1,6 +1,7 @@
 """Reading users' files within limits, and writing files whole or not at all."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import secrets
 import sys
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -93,8 +95,7 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 
 def write_json(path: PathLike, value: object, indent: int | None = None) -> None:
-    with replacing(path) as file:
-        file.write(to_json(value, indent).encode() + b"\n")
+    write_text(path, to_json(value, indent) + "\n")
 
 
 def write_csv(path: PathLike, columns: Sequence[str], rows: Sequence[Json]) -> None:
@@ -103,8 +104,7 @@ def write_csv(path: PathLike, columns: Sequence[str], rows: Sequence[Json]) -> N
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([_as_cell(row.get(name)) for name in columns] for row in rows)
-    with replacing(path) as file:
-        file.write(text.getvalue().encode())
+    write_text(path, text.getvalue())
 
 
 def _as_cell(value: object) -> object:
@@ -115,15 +115,29 @@ def _as_cell(value: object) -> object:
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:
-    """Read UTF-8, or the UTF-16 that Windows tools write."""
-    with Path(path).open("rb") as file:
-        data = file.read(max_bytes + 1)
+    """Read UTF-8, or the UTF-16 that Windows tools write. A name in .gz is for a gzipped file."""
+    try:
+        with gzip.open(path) if _is_gzipped(path) else Path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"it is cut short or not gzipped ({error})") from None
     if len(data) > max_bytes:
         raise ValueError(f"it is larger than the limit of {max_bytes:,} bytes")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """As UTF-8, and gzipped if the name ends in .gz."""
+    data = text.encode()
+    with replacing(path) as file:
+        file.write(gzip.compress(data) if _is_gzipped(path) else data)
+
+
+def _is_gzipped(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".gz"
 
 
 def parse_versioned(text: str, kind: str, version: int) -> Json:

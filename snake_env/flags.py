@@ -106,6 +106,8 @@ def flag_for(option: Option, is_hidden: bool = False) -> Callable[[Command], Com
         return declare(f"{flag}/{off}", default=None, help=f"{about}.")
     default = option.usually if option.default is None else option.default
     about += "." if default is None else f" [{default}]."
+    if option.kind is str and not option.words:
+        return declare(flag, metavar="FILE|NAME", help=about)
     if option.kind is str:
         choices = click.Choice(option.words, case_sensitive=False)
         return declare(flag, type=choices, help=about)
@@ -146,8 +148,13 @@ def _number_or_word(option: Option, text: str) -> int | str | None:
     return text
 
 
+def is_a_name(source: str) -> bool:
+    """As against a file."""
+    return bool(re.fullmatch(r"[A-Za-z][\w-]*", source)) and not Path(source).is_file()
+
+
 def _level(source: str, wrap: bool) -> str:
-    if re.fullmatch(r"[A-Za-z][\w-]*", source) and not Path(source).is_file():
+    if is_a_name(source):
         return source
     with files.naming(source):
         return read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text

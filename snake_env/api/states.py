@@ -37,9 +37,7 @@ class BaseStates(Sequence[StateT]):
 
     def get_arrays(self, *names: str) -> Arrays:
         """As a batch's `get_arrays`, with a row for each state."""
-        if self._rules is None:
-            raise ValueError("these States were made of an empty list, so they have no board")
-        return load(type(self), self, self._engine_type.spare(self._rules)).arrays(names)
+        return loaded(self).arrays(names)
 
     def __len__(self) -> int:
         return len(self._arrays[0]) if self._arrays else 0
@@ -54,7 +52,7 @@ class BaseStates(Sequence[StateT]):
         picked = _of_arrays(type(self), self._rules, arrays)
         if rows.ndim:
             return picked
-        return load(type(self), picked, self._engine_type.spare(self._rules)).get_state(0)
+        return loaded(picked).get_state(0)
 
     def __iter__(self) -> Iterator[StateT]:
         return (self[row] for row in range(len(self)))
@@ -102,6 +100,13 @@ def load(kind: type[BaseStates], given: Any, like: EngineT, seeds: rng.Seeds = N
     if seeds is not None:
         rng.reseed(engine.batch.games, *rng.seeds_for_each(seeds, len(states)))
     return engine
+
+
+def loaded(states: BaseStates) -> Any:
+    """The states as games under their own rules, in an engine that nobody else has."""
+    if states._rules is None:
+        raise ValueError("these States were made of an empty list, so they have no board")
+    return load(type(states), states, states._engine_type.spare(states._rules))
 
 
 def _of_arrays(kind: type[StatesT], rules: BaseRules, arrays: Iterable[np.ndarray]) -> StatesT:

@@ -1,6 +1,9 @@
 # Each name is loaded on first use, since most bring in numba, and one of them PettingZoo.
+from . import sb3 as sb3
+from .battlesnake.protocol import read_request as read_request
 from .matches import match as match
 from .parallel import parallel_env as parallel_env
+from .players.champion import Champion as Champion
 from .players.loading import NAMES as NAMES
 from .players.loading import Player as Player
 from .players.loading import load as load

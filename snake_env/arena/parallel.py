@@ -1,5 +1,6 @@
 """One game behind PettingZoo's Parallel API."""
 
+import secrets
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -42,7 +43,13 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
     metadata = METADATA | _ABOUT
     _game_type = Game
     agents: list[str]
+    state_space: spaces.Box
     _numbers: dict[str, int]
+    _is_a_new_copy = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """PettingZoo's libraries make their batches of copies, and expect other games of each."""
+        vars(self).update(state, _is_a_new_copy=True)
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self.observation_spaces[agent]
@@ -54,8 +61,16 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
         self, seed: int | None = None, options: Info | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Start a game. `options` may give its `snakes`, `food`, `hazards` and `turn`."""
+        if seed is None and self._is_a_new_copy and not self.game.games.seed_sources:
+            seed = secrets.randbits(63)
         self._restart(seed, options)
+        self._is_a_new_copy = False
         return self._standing()
+
+    def state(self) -> np.ndarray:
+        """The whole board, for a central critic: each snake's body and head, food and hazards."""
+        with self.game.games as engine:
+            return observations.whole_board(engine.batch, self.game.which, self.rules)
 
     def step(
         self, actions: Mapping[str, Any]
@@ -95,6 +110,7 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
 
     def catch_up(self, seed: int | None) -> None:
         super().catch_up(seed)
+        self._is_a_new_copy = False  # its batch decides its seeds
         if self.game.games.started:
             self._standing()
 
@@ -104,6 +120,7 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
         self.metadata = display.metadata | _ABOUT
         self.possible_agents = [f"snake_{number}" for number in range(rules.num_snakes)]
         self.agents = []
+        self.state_space = observations.space_of_whole_board(rules)
         self._numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: observations.space_of(rules) for agent in self._numbers}
         self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._numbers}

@@ -15,7 +15,7 @@ from snake_env.files import Json
 
 VERSION = 1
 ARENA_KIND = "arena network"
-KINDS = ("network", "table", "champion", ARENA_KIND)
+KINDS = ("network", "table", "champion", ARENA_KIND, "arena champion")
 MAX_BYTES = 2**30
 _PARTS = ("options", "settings", "origin")
 

@@ -22,8 +22,8 @@ from snake_env.files import Json
 from snake_env.flags import parse_size_flag, plain_errors
 
 PLAYERS = """
-PLAYER is random, greedy, space, minimax or selfplay; or your own, as file.py:Name or module:Name;
-or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
+PLAYER is random, greedy, space, minimax, selfplay or champion; or your own, as file.py:Name or
+module:Name; or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
 """
 
 
@@ -33,6 +33,11 @@ or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
 @click.option("--seed", type=SEED, default=0, help="Game i has this seed plus i [0].")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 @click.option("--save", type=Path, metavar="FOLDER", help="Save a replay of each game.")
+@click.option(
+    "--format",
+    type=click.Choice(["snake-env", "battlesnake"], case_sensitive=False),
+    help="Of the saved games: ours, or the official CLI's [snake-env].",
+)
 @click.option("--show", is_flag=True, help="Show the games, until Esc.")
 @terminal
 @click.option("--speed", type=SPEED, help="Turns a second, with --show [10].")
@@ -47,6 +52,7 @@ def match(
     seed: int,
     as_json: bool,
     save: Path | None,
+    format: str | None,
     show: bool,
     terminal: bool,
     speed: float | None,
@@ -63,16 +69,19 @@ def match(
     is_shown = bool(show or terminal or speed)
     if is_shown and as_json:
         raise ValueError("--json is for programs, and --show for people: give one of them")
+    if format and not save:
+        raise ValueError("--format is for the saved games, so it needs --save")
+    format = format or "snake-env"
     with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
         planned = matches.Match(players, max_episode_steps, timeout, options)
     try:
         if is_shown:
-            contests = planned.contests(games, seed, save)
+            contests = planned.contests(games, seed, save, format)
             with suppress(KeyboardInterrupt):
                 arena.watch(contests, planned.rules, speed or 10, terminal)
         else:
             with redirect_stdout(sys.stderr):
-                planned.play(games, seed, save)
+                planned.play(games, seed, save, format)
     finally:  # a player's failure does not cost the games that were finished
         result = planned.result(games)
         if result.games:
@@ -85,12 +94,12 @@ def match(
 
 
 @click.command(epilog=PLAYERS)
-@click.argument("player")
+@click.argument("player", default="champion")
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in [127.0.0.1].")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="0 is any [8000].")
 @plain_errors()
 def serve(player: str, host: str, port: int) -> None:
-    """Answer Battlesnake's HTTP API with a player, until Ctrl-C."""
+    """Answer Battlesnake's HTTP API with a player, or else the champion, until Ctrl-C."""
     from snake_env.arena.battlesnake import server
 
     if not host.strip():

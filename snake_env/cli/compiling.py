@@ -65,6 +65,7 @@ def _players() -> None:
 
 def _arena() -> None:
     from snake_env import arena
+    from snake_env.arena.players import champion
 
     for view in ("grid", "egocentric"):
         _step(arena.make_vec(2, obs_type=view))
@@ -73,6 +74,7 @@ def _arena() -> None:
         _step(env)
         env.unwrapped.set_state(env.unwrapped.get_state())
     _step(gym.make_vec("Snake-Duel-v0", 2))
+    champion.features(arena.States([env.unwrapped.get_state()]))
 
 
 def _learner() -> None:

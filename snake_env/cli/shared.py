@@ -10,10 +10,11 @@ from pathlib import Path
 import click
 
 from snake_env import files
+from snake_env.arena.rules import maps
 from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
 from snake_env.baselines import NAMES
 from snake_env.files import Json
-from snake_env.flags import Command, flag_for
+from snake_env.flags import Command, flag_for, is_a_name, plain_errors
 from snake_env.rules.options import OPTIONS
 
 PLAYERS = f"""
@@ -50,17 +51,28 @@ def arena_flags(num_snakes: str | None = None) -> Callable[[Command], Command]:
         def with_options(**flags: object) -> None:
             values = {name: flags.pop(name, None) for name in (*_ARENA_FLAGS, "num_snakes")}
             given = {name: value for name, value in values.items() if value is not None}
+            if "map" in given:
+                with plain_errors():
+                    given["map"] = _map(str(given["map"]))
             command(arena_options=given, **flags)
 
         with_flags: Command = with_options
         for name in reversed(_ARENA_FLAGS):
             option = ARENA_OPTIONS[name]
-            with_flags = flag_for(replace(option, about=f"Arena: {option.about}"))(with_flags)
+            about = f"A file, or: {', '.join(maps.NAMES)}" if name == "map" else option.about
+            with_flags = flag_for(replace(option, about=f"Arena: {about}"))(with_flags)
         if num_snakes:
             with_flags = click.option("--num-snakes", type=int, help=num_snakes)(with_flags)
         return with_flags
 
     return decorate
+
+
+def _map(source: str) -> str | None:
+    if is_a_name(source):
+        return source
+    with files.naming(source):
+        return maps.own_text(files.read_text(source, 4 * maps.MAX_CHARACTERS))
 
 
 def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json) -> Json:

@@ -123,8 +123,13 @@ def replay(
     player: str | None,
     vec_normalize: Path | None,
 ) -> None:
-    """Show a saved game, or make a page or a GIF of it."""
+    """Show a saved game, or make a page or a GIF of it.
+
+    FILE may also be a game from the --output of Battlesnake's official CLI. Or it may be one /move
+    request: then it prints the board, and what each move leads to.
+    """
     from snake_env.arena import replay as of_arena
+    from snake_env.arena.battlesnake import game_file
     from snake_env.interactive import arena, spectator
     from snake_env.replay import Replay, saved_game
 
@@ -139,9 +144,10 @@ def replay(
     if html:
         check_file_path("--html", html, ".html", ".htm")
     with files.naming(file):
-        text = files.read_text(file, saved_game.MAX_BYTES)  # once, since it may be a pipe
+        text = files.read_text(file, game_file.MAX_BYTES)  # once, since it may be a pipe
         is_arena = f'"snake-env {of_arena.Replay.KIND}"' in text
-        saved = saved_game.parse(of_arena.Replay if is_arena else Replay, text)
+        is_arena |= game_file.is_battlesnakes(text)
+        saved = of_arena.parse_any(text) if is_arena else saved_game.parse(Replay, text)
     if html:
         saved.save_html(
             html, player and _network(player, None if is_arena else saved.options, vec_normalize)
@@ -150,7 +156,9 @@ def replay(
     if gif:
         saved.save_gif(gif, gif_size)
         click.echo(printable(f"Saved {gif}"))
-    if not (html or gif):
+    if getattr(saved, "asked", None) is not None:
+        arena.show_position(saved)
+    elif not (html or gif):
         (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
 
 

@@ -68,7 +68,7 @@ class Direct:
         return self.call(*arguments)
 
 
-def record_type(fields: Sequence[tuple[str, type]]) -> np.dtype:
+def record_type(fields: Sequence[tuple[str, Any]]) -> np.dtype:
     """A dtype whose elements have their fields as attributes, compiled or not."""
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
@@ -105,3 +105,13 @@ def _interpreted(function: Callable[..., object]) -> Callable[..., object]:
             return plain(function(*arguments))
 
     return run
+
+
+@inlined
+def count_bits(word: np.uint64) -> int:
+    """The compiler turns this loop into one instruction."""
+    count = 0
+    while word:
+        word &= word - np.uint64(1)
+        count += 1
+    return count

@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import textwrap
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from snake_env import files
 from snake_env.arena import Board
 from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest
+from snake_env.arena.players.champion.analysis import METHOD, analysis
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.render.modes import TICK_MS, Display
@@ -116,6 +118,23 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
             print(f"{letter_of(me)}: {explanation}")
 
 
+def show_position(request: Replay) -> None:
+    """Print a request's board, and what each move leads to."""
+    board = request[0]
+    me = request.asked
+    assert me is not None
+    rules = board.rules
+    print(f"Turn {board.turn:,} of {rules.ruleset}. A head is a capital, food *, and a hazard ~.")
+    print("".join(f"{' '.join(row)}\n" for row in str(board).splitlines()), end="")
+    for number, name in enumerate(request.names):
+        state = f"length {len(board.snakes[number])}, health {board.health[number]}"
+        you = " (you)" if number == me else ""
+        print(printable(f"{letter_of(number)}{you}: {' '.join(name.split())}, {state}"))
+    print("", *analysis(board, me), "", textwrap.fill(METHOD, 79), sep="\n")
+    if request.unknown_rules:
+        print(printable(f"It does not know {request.unknown_rules}, so it may be wrong."))
+
+
 @dataclass
 class _Stage:
     screen: Screen
@@ -193,6 +212,7 @@ def _figures(board: Board, names: Sequence[str]) -> dict[str, object]:
 
 def _end_of(contest: Contest, me: int) -> str:
     explanation = contest.replay().explanation(me) if contest.trapped[me] else None
+    end = f"{letter_of(me)} {cause_in_words(contest.game.board(), me)}"
     if explanation and explanation.trapped_since is not None:
-        return f"{letter_of(me)} was {explanation.headline.lower()}"
-    return f"{letter_of(me)} {cause_in_words(contest.game.board(), me)}"
+        return f"{end}, {explanation.headline.lower()}"
+    return end

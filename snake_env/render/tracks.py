@@ -20,8 +20,6 @@ def track_of(body: np.ndarray, notes: np.ndarray) -> Track:
         lengths=notes["length"],
         headings=notes["heading"],
         health=[],
-        probabilities=[],
-        ending=None,
     )
 
 

@@ -99,9 +99,7 @@ class SavedGame:
             self._copies.append(self._engine.take(self._engine.all))
 
     def _state_at(self, step: int) -> Any:
-        if not -len(self) <= operator.index(step) < len(self):
-            raise IndexError(f"there is no step {step}: this replay has 0 to {len(self) - 1}")
-        step %= len(self)
+        step = self._checked_step(step)
         nearest = step - step % self._stride
         with self._lock:
             if not nearest <= self._at <= step:
@@ -109,6 +107,11 @@ class SavedGame:
                 self._at = nearest
             self._play_to(step)
             return self._engine.get_state(0)
+
+    def _checked_step(self, step: int) -> int:
+        if not -len(self) <= operator.index(step) < len(self):
+            raise IndexError(f"there is no step {step}: this replay has 0 to {len(self) - 1}")
+        return step % len(self)
 
     def _checksum(self, names: Iterable[str]) -> int:
         """Of the checked values, so that 1.0 may be saved again as 1."""
@@ -118,6 +121,8 @@ class SavedGame:
 
 def parse(kind: Any, text: str) -> Any:
     """A replay of that class."""
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
     stored = files.parse_versioned(text, kind.KIND, kind.VERSION)
     for key in (*kind._ARGUMENTS, "result", "checksum"):
         if key not in stored:

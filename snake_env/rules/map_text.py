@@ -26,7 +26,10 @@ class _Line(NamedTuple):
 class MapText:
     """`rows` has a known glyph for each cell. `error` says where a cell stood in the text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, name: str = "level", legend: str = LEGEND) -> None:
+        """Messages call the text by its option's `name`, and explain glyphs by the `legend`."""
+        self._name = name
+        self._legend = legend
         texts = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
         lines = [_Line(number, text) for number, text in enumerate(texts, 1)]
         self._separator = _separator(lines)
@@ -49,7 +52,7 @@ class MapText:
         x, y = cell
         column = self._starts[y] + self._stride * x + 1
         unit = "cell" if self._separator else "column"
-        return ValueError(f"level line {self._lines[y].number}, {unit} {column}: {problem}")
+        return ValueError(f"{self._name} line {self._lines[y].number}, {unit} {column}: {problem}")
 
     def _content(self, line: _Line) -> str:
         return line.text.strip().strip(self._separator + " ")
@@ -60,13 +63,14 @@ class MapText:
         if not drawn:
             words = next((line for line in lines if self._content(line)), None)
             found = f"has no map: line {words.number} is words" if words else "is empty"
-            raise ValueError(f"level {found}; draw it with {LEGEND}")
+            raise ValueError(f"{self._name} {found}; draw it with {self._legend}")
         first, last = drawn[0].number - 1, drawn[-1].number - 1
         for edge, outside in ((first, first - 1), (last, last + 1)):
             if 0 <= outside < len(lines) and self._could_be_a_row(lines[outside], lines[edge]):
                 raise ValueError(
-                    f"level line {outside + 1}: this could be a title, or a row with a note or "
-                    f"with glyphs other than {LEGEND}. Put an empty line between a title and a map"
+                    f"{self._name} line {outside + 1}: this could be a title, or a row with a note "
+                    f"or with glyphs other than {self._legend}. Put an empty line between a title "
+                    "and a map"
                 )
         return lines[first : last + 1]
 
@@ -111,7 +115,7 @@ class MapText:
             if not row:
                 raise self.error((0, y), "an empty line inside the map; a file holds one map")
             if stray := re.search(r"[^#.@^>v<F ]", row):
-                raise self.error((stray.start(), y), f"{stray[0]!r} is not one of {LEGEND}")
+                raise self.error((stray.start(), y), f"{stray[0]!r} is not one of {self._legend}")
             if len(row) != width:
                 problem = f"this row has {len(row)} cells, but the first has {width}"
                 if self._has_blank_ends(y):
@@ -130,7 +134,7 @@ class MapText:
             is_blank_row = len(beyond.text) >= len(self.rows[0]) - 1 and not self._content(beyond)
             if is_blank_row and self.rows[y].strip("#"):
                 problem = "this blank line could be a row of empty cells; write those as '.'"
-                raise ValueError(f"level line {beyond.number}: {problem}")
+                raise ValueError(f"{self._name} line {beyond.number}: {problem}")
         for y, (line, row) in enumerate(zip(self._lines, self.rows, strict=True)):
             has_blank_ends = self._separator and line.text.count(self._separator) >= len(row)
             if has_blank_ends and row[0] + row[-1] != "##":

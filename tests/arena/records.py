@@ -1,10 +1,14 @@
-"""Reading the games that were recorded from the official engine."""
+"""Reading the games that were recorded from the official engine, and comparing ours with them."""
 
 import json
 import os
 from pathlib import Path
 
+import numpy as np
+from scipy import stats
 from support import DATA
+
+from snake_env import arena
 
 # Another folder of such files may be named, to check against more games than are kept here.
 FOLDER = Path(os.environ.get("BATTLESNAKE_GAMES", DATA / "battlesnake-games"))
@@ -53,3 +57,17 @@ def position_of(game, recorded, hazards, turn):
         "hazards": flipped(game, hazards),
         "turn": turn,
     }
+
+
+def cells(array):
+    return sorted(map(tuple, np.reshape(array, (-1, 2)).tolist()))
+
+
+def is_uniform(counts, expected):
+    return set(counts) == set(expected) and stats.chisquare(list(counts.values())).pvalue > 1e-4
+
+
+def started(count=4000, position=None, **options):
+    envs = arena.make_vec(count, **options)
+    envs.reset(seed=0, options=position)
+    return envs

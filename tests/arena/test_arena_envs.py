@@ -147,13 +147,13 @@ def test_a_seed_keeps_its_games(options, request):
 def fingerprint(options):
     """It covers the starts, the chance, the observations and `space`, which is part of the id."""
     env, total = gym.make("Snake-Duel-v0", **{"obs_type": "grid"} | options), 0
-    info = env.reset(seed=2026)[1]
+    env.reset(seed=2026)
     for step in range(600):
-        safe = np.flatnonzero(info["action_mask"]).tolist() or [0]
-        observation, reward, over, _, info = env.step(safe[step * step // 7 % len(safe)])
+        safe = env.unwrapped.board.safe_directions[0] or [0]
+        observation, reward, over, *_ = env.step(safe[step * step // 7 % len(safe)])
         total = zlib.crc32(observation.tobytes() + f"{reward}{over}".encode(), total)
         if over:
-            info = env.reset()[1]
+            env.reset()
     return total
 
 
@@ -176,6 +176,33 @@ def test_the_grid_shows_each_snake_its_own_side():
     shared = [{(2, 3): 255}, {(0, 0): 128}]
     assert marks(seen["snake_0"]) == [long, {(1, 1): 195}, short, {(3, 0): 100}, *shared]
     assert marks(seen["snake_2"]) == [short, {(3, 0): 255}, long, {(1, 1): 195}, *shared]
+
+
+def test_the_state_is_the_whole_board():
+    env, seen, _ = at_position(obs_type="egocentric")
+    state, grid = env.state(), at_position()[1]["snake_0"]
+    assert state in env.state_space and len(seen["snake_0"].shape) == 1
+    assert (state[[0, 4, 6, 7]] == grid[[0, 2, 4, 5]]).all() and not state[2:4].any()
+    assert (state[1].sum(), state[1, 1, 1], state[5, 0, 3]) == (40, 40, 100)
+
+
+@pytest.mark.parametrize("action_type", ["absolute", "relative"])
+def test_a_trapped_snake_has_a_mask_of_ones(action_type):
+    env = arena.parallel_env(num_snakes=1, action_type=action_type)
+    body = [[0, 0], [1, 0], [1, 1], [0, 1], [0, 2]]
+    infos = env.reset(options={"snakes": [{"body": body}]})[1]
+    assert infos["snake_0"]["action_mask"].all() and env.board.safe_directions == ((),)
+
+
+def test_copies_go_on_to_games_of_their_own_unless_they_are_seeded():
+    env = arena.parallel_env()
+    env.reset(seed=0)
+    for seed, games in [(None, 2), (1, 1)]:
+        copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+        for each in copies:
+            each.reset(seed=seed)
+            each.reset()
+        assert len({each.get_state().seed for each in copies}) == games
 
 
 def test_the_egocentric_view_is_centred_and_turns_with_relative_actions():

@@ -1,6 +1,7 @@
 """The server and the remote player, over real HTTP on loopback."""
 
 import copy
+import dataclasses
 import json
 import socket
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from support import COMMAND, cli, wait_for
 
 from snake_env import arena
 from snake_env.arena.battlesnake import protocol
+from snake_env.arena.battlesnake.timing import Clock
+from snake_env.arena.players.remote import Referee
 
 httpx = pytest.importorskip("httpx")
 REQUESTS = records.read("requests")
@@ -25,8 +28,8 @@ MOVE = next(request["body"] for request in REQUESTS if request["path"] == "/move
 
 
 @contextmanager
-def serving(player):
-    command = [*COMMAND, "serve", player, "--port", "0"]
+def serving(*player):
+    command = [*COMMAND, "serve", *player, "--port", "0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as server:
@@ -152,6 +155,11 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
         "    def act(self, board, me):\n"
         "        self.moves += 1\n"
         "        time.sleep(1000 * (board.rules.width == 12))\n"
+        "        try:\n"
+        "            while board.rules.width == 14:\n"
+        "                pass\n"
+        "        finally:\n"
+        "            open(f'stopped-{board.rules.width}', 'w').close()\n"
         "        return self.moves % 4 // (board.rules.width != 13)\n"
     )
     with serving("mine.py:Counter") as client:
@@ -161,6 +169,8 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
             body["game"]["timeout"] = 20_000
             return [client.post("/move", json=body).json()["move"] for _ in range(8)]
 
+        looping = request(TOP_LEFT, game="loop", width=14)
+        assert client.post("/move", json=looping).json() == {"move": "down"}
         with ThreadPoolExecutor(8) as threads:
             hanging = [request(TOP_LEFT, game=str(game), width=12) for game in range(40)]
             answers = threads.map(lambda body: client.post("/move", json=body).json(), hanging)
@@ -170,6 +180,32 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
         assert client.post("/move", json=raising).json() == {"move": "down"}
         client.post("/end", json=request(TOP_LEFT, game="a", snakes=[]))
         wait_for(Path("ended-7").exists)
+        wait_for(Path("stopped-14").exists)  # or it would slow every other game for ever
+
+
+def test_the_champion_is_served_unless_another_is_named():
+    dead_end = [(1, 10), (1, 9), (0, 9), (0, 8), (0, 7), (0, 6)]
+    body = request(dead_end, [(5, 5)] * 3, food=[{"x": 0, "y": 10}])
+    with serving() as client:
+        began = time.monotonic()
+        assert client.post("/move", json=body).json() == {"move": "right"}
+        assert time.monotonic() - began > 0.2  # it uses its time, as no other player does
+
+
+def test_the_clock_leaves_the_network_the_time_that_it_took(monkeypatch):
+    def to_think(latency):
+        body = request(TOP_LEFT)
+        body["board"]["snakes"] = [body["you"] | {"latency": latency}]
+        to_stop, to_answer = clock.deadlines(body, 10)
+        assert to_stop < to_answer < 10.5
+        monkeypatch.setattr(time, "monotonic", lambda: to_stop)
+        clock.note_answer(10)
+        return round(1000 * (to_stop - 10))
+
+    clock = Clock()
+    latencies = ["0", "280", "495", "305", "nonsense"]
+    assert list(map(to_think, latencies)) == [275, 395, 300, 300, 300]
+    assert [to_think("500") for _ in range(5)][-1] == 50
 
 
 def test_a_port_in_use_is_named():
@@ -179,29 +215,33 @@ def test_a_port_in_use_is_named():
 
 @contextmanager
 def mock_server(answer):
+    """`answer` takes a path and a body, and gives a status, content and a pause between bytes."""
     heard = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            heard.append((self.path, json.loads(body or "null")))
-            is_later_move = self.path.endswith("/move") and heard[-1][1]["turn"] > 0
-            status, content, pause = answer if is_later_move else (200, b'{"move": "down"}', 0)
-            self.send_response(status)
-            self.end_headers()
-            for part in (content[:1], content[1:2], content[2:]):
-                self.wfile.write(part)
-                time.sleep(pause)
+            heard.append((self.command, self.path, body := json.loads(body or "null")))
+            status, content, pause = answer(self.path, body)
+            sent = b"HTTP/1.0 %d OK\r\nLocation: /elsewhere\r\n\r\n%b" % (status, content)
+            with suppress(OSError):  # the client has given up
+                for part in [*(sent[at : at + 1] for at in range(20)), sent[20:]]:
+                    self.wfile.write(part)
+                    time.sleep(pause)
 
         do_GET = do_POST
-
-        def log_message(self, *_):
-            pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", heard
         server.shutdown()
+
+
+DOWN = 200, b'{"move": "down"}', 0
+
+
+def after_the_first_move(answer):
+    return lambda path, body: answer if body and body["turn"] > 0 and path != "/end" else DOWN
 
 
 @pytest.mark.parametrize(
@@ -211,14 +251,19 @@ def mock_server(answer):
         ((200, b'{"move": ["left"]}', 0), "nonsense"),
         ((200, b'"late"', 0), "nonsense"),
         ((200, b"left", 0), "nonsense"),
+        ((200, b'{"move": "left", "shout": 5}', 0), "nonsense"),
+        ((307, b"", 0), "nonsense"),  # round and round
         ((500, b'{"move": "left"}', 0), "nonsense"),
         ((200, b'{"move": "left"}' + b" " * 10**5, 0), "nonsense"),
-        ((200, b'{"move": "left"}', 0.6), "late"),  # each read is in time, but not the whole
+        ((200, b'{"move": "left"}', 0.1), "late"),  # each read is in time, but not the whole
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_server_that_fails_goes_straight_on(answer, fault):
-    with mock_server(answer) as (url, _), pytest.warns(UserWarning, match=fault):
+    with (
+        mock_server(after_the_first_move(answer)) as (url, _),
+        pytest.warns(UserWarning, match=fault),
+    ):
         result = arena.match([url, "space"], 1, timeout_ms=1000, max_episode_steps=2, save="games")
     assert arena.Replay.load("games/game-0.json").moves[0] == "DD"
     assert f"got the default move in 1 of 2 moves: 1 {fault}." in result.table()
@@ -233,16 +278,64 @@ def test_a_server_that_is_down_is_counted():
     assert result.standings[0].default_moves["down"] == result.standings[0].moves > 0
 
 
-def test_requests_have_the_official_form():
-    def form(value):
-        if isinstance(value, dict):
-            return {key: form(each) for key, each in value.items()}
-        return [form(each) for each in value[:1]] if isinstance(value, list) else type(value)
+def test_servers_are_asked_at_once_and_hear_of_each_others_shouts_and_delays():
+    everyone = threading.Barrier(3, timeout=5)
 
-    with mock_server((200, b'{"move": "down"}', 0)) as (url, heard):
-        arena.match([f"{url}/bot", "space"], 1, timeout_ms=10_000)
-    paths, bodies = zip(*heard, strict=True)
-    assert paths == ("/bot/", "/bot/start", *["/bot/move"] * (len(paths) - 3), "/bot/end")
-    assert form(bodies[2]) == form(MOVE)
-    assert bodies[3]["you"]["head"]["y"] == bodies[2]["you"]["head"]["y"] - 1
-    assert bodies[-1]["you"]["id"] not in [snake["id"] for snake in bodies[-1]["board"]["snakes"]]
+    def answer(path, body):
+        if path.endswith("/move") and len(body["board"]["snakes"]) == 3:
+            everyone.wait()
+        if path == "/moved/move":
+            return 307, b"", 0
+        if path == "/slow/move":
+            return 200, b'{"move": "up"}', 0.002
+        return 200, json.dumps({"Move": "right", "SHOUT": "ha" * 200}).encode(), 0
+
+    with mock_server(answer) as (url, heard):
+        urls = [f"{url}/{name}" for name in ("moved", "slow", "loud")]
+        result = arena.match(urls, 1, timeout_ms=10_000, max_episode_steps=1)
+    assert not any(any(each.default_moves.values()) for each in result.standings)
+    ends = [body for _, path, body in heard if path.endswith("/end")]
+    assert len(ends) == 3 and all(body["board"] == ends[0]["board"] for body in ends)
+    assert len({body["game"]["id"] for _, _, body in heard if body}) == 1
+    snakes = ends[0]["board"]["snakes"]
+    assert [snake["shout"] for snake in snakes] == ["ha" * 128, "", "ha" * 128]
+    assert int(snakes[1]["latency"]) >= 40
+
+
+def comparable(method, path, body):
+    """Without what differs between any two runs."""
+    if body is None:
+        return method, path
+    you = body["you"]
+    assert path != "/move" or you["latency"] == "0"
+    snakes = [snake | dict.fromkeys(["id", "name", "latency"]) for snake in body["board"]["snakes"]]
+    cells = {name: sorted(map(json.dumps, body["board"][name])) for name in ("food", "hazards")}
+    changes = {"game": body["game"] | {"id": None}, "board": body["board"] | cells}
+    changes["board"]["snakes"] = snakes
+    changes["you"] = you | dict.fromkeys(["id", "name", "latency"])
+    return method, path, json.dumps(body | changes, sort_keys=True)
+
+
+@pytest.mark.parametrize("recorded", [REQUESTS[:15], REQUESTS[15:]], ids=["a win", "a draw"])
+def test_a_whole_games_requests_are_the_official_clis_field_by_field(recorded):
+    bodies = [each["body"] for each in recorded if each["body"]]
+    last_turn = bodies[-1]["turn"] - 1
+    lines = [body | {"turn": min(body["turn"], last_turn)} for body in bodies]
+    Path("game.jsonl").write_text("".join(map(json.dumps, {b["turn"]: b for b in lines}.values())))
+    game = arena.Replay.load("game.jsonl")
+    boards = list(game)
+    for me, end in enumerate(bodies[-2:]):  # each `/end` shows how its snake's last move went
+        if me not in game[-1].alive:
+            (x, y), (neck_x, neck_y) = (cell.values() for cell in end["you"]["body"][:2])
+            headings = list(boards[-1].headings)
+            headings[me] = [(0, 1), (1, 0), (0, -1), (-1, 0)].index((x - neck_x, y - neck_y))
+            boards[-1] = dataclasses.replace(boards[-1], headings=tuple(headings))
+    about = json.dumps(bodies[0]["you"]["customizations"] | {"move": "up"}).encode()
+    with mock_server(lambda *_: (200, about, 0)) as (url, heard):
+        referee = Referee({me: arena.load(url) for me in (0, 1)}, boards[0])
+        for board in boards[:-1]:
+            referee.moves(board)
+        referee.end(boards[-1])
+    assert [path for _, path, _ in heard] == [each["path"] for each in recorded]
+    ours = sorted(comparable(*each) for each in heard)
+    assert ours == sorted(comparable(**each) for each in recorded)

@@ -25,14 +25,14 @@ def both_floods(batch, i, me, enough):
     sets = np.zeros((flood.SET_ROWS, 2), np.uint64)
     scratch = np.empty((2, batch.cells.shape[1]), np.int32)
     flood.note_board(batch, sets)
-    last_wait = flood.note_position(batch, i, sets)
+    last_wait = flood.note_position(batch, i, me, sets)
     found = np.zeros((2, 4, 2), np.int64)
     for way in range(4):
         if safe_directions(batch, i, me) >> way & 1:
             start = signed(beside(batch, batch.snakes[i, me].head, way))
             room, found[0, way, 1] = flood.by_words(batch, start, enough, sets, last_wait)
             found[0, way, 0] = min(room, enough)
-            room, found[1, way, 1] = flood.by_queue(batch, i, start, enough, scratch[0], scratch[1])
+            room, found[1, way, 1] = flood.by_queue(batch, i, me, start, enough, scratch[0], scratch[1])
             found[1, way, 0] = min(room, enough)
     return found
 

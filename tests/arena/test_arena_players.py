@@ -43,6 +43,23 @@ def test_careful_players_keep_from_dead_ends_longer_heads_and_hazards(name):
     assert choices(name, board_of(mine, FAR, food=[[4, 3]], hazards=[[3, 3], [2, 2]])) == {DOWN}
 
 
+@pytest.mark.parametrize("name", ["greedy", "space", "selfplay", "champion"])
+def test_a_hazard_that_kills_is_a_wall(name):
+    mine = [[3, 3], [3, 4], [3, 5]]
+    for way, cell in {UP: [3, 2], RIGHT: [4, 3], LEFT: [2, 3]}.items():
+        hazards = [other for other in ([3, 2], [4, 3], [2, 3]) if other != cell]
+        board = board_of(mine, FAR, food=[[3, 0], [6, 3], [0, 3]], hazards=hazards)
+        assert arena.load(name).act(board, 0) == way
+
+
+@pytest.mark.parametrize("ruleset", ["standard", "wrapped"])  # each has its own flood fill
+def test_space_counts_no_room_behind_hazards_that_kill(ruleset):
+    fence = [[2, 2], [2, 4], [1, 2], [1, 4], [0, 3], [3, 2]]
+    mine = [[3, 3], [3, 4], [3, 5], [3, 6]]
+    board = board_of(mine, FAR, food=[[1, 3]], hazards=fence, ruleset=ruleset)
+    assert choices("space", board) == {RIGHT}
+
+
 def test_minimax_finds_a_forced_win():
     cornered, mine = [[1, 0], [0, 0], [0, 1]], [[2, 1], [1, 1], [1, 2], [1, 3]]
     assert arena.Minimax(nodes=1).act(board_of(mine, cornered), 0) == UP
@@ -61,18 +78,16 @@ def test_minimax_beats_space():
 
 
 class ThroughBoards:
-    def __init__(self, name):
-        self.player = arena.load(name)
-        self.reset, self.act = self.player.reset, self.player.act
+    def __init__(self, player):
+        self.reset, self.act = player.reset, player.act
 
 
 @pytest.mark.parametrize("ruleset", ["royale", "wrapped_constrictor"])
 def test_players_move_alike_on_boards_and_in_the_kernel(ruleset):
     options = {"ruleset": ruleset, "width": 7, "height": 8, "max_episode_steps": 60}
-    direct = arena.match(arena.NAMES[1:], 2, 9, **options)
-    assert (
-        direct.games == arena.match([*map(ThroughBoards, arena.NAMES[1:])], 2, 9, **options).games
-    )
+    players = [*map(arena.load, arena.NAMES[1:-1]), arena.Champion(300)]
+    direct = arena.match(players, 2, 9, **options)
+    assert direct.games == arena.match([*map(ThroughBoards, players)], 2, 9, **options).games
 
 
 def test_a_match_rotates_seats_repeats_and_saves_replays():

@@ -7,6 +7,7 @@ import pytest
 import records
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from records import cells, is_uniform, started
 from scipy import stats
 from support import DOWN, LEFT, RIGHT, UP
 
@@ -22,14 +23,6 @@ CAUSES = {
     "out-of-health": Cause.STARVED,
     "hazard": Cause.HAZARD,
 }
-
-
-def cells(array):
-    return sorted(map(tuple, np.reshape(array, (-1, 2)).tolist()))
-
-
-def is_uniform(counts, expected):
-    return set(counts) == set(expected) and stats.chisquare(list(counts.values())).pvalue > 1e-4
 
 
 def test_every_recorded_turn():
@@ -58,7 +51,7 @@ def test_every_recorded_turn():
             else:
                 assert cells(board.hazards) == cells(expected["hazards"])
             before, previous = turn, hazards
-    assert seen == set(Cause)
+    assert seen == set(Cause) - {Cause.UNKNOWN}
 
 
 def assert_food_is_as_recorded(game, turn, board):
@@ -81,6 +74,10 @@ def free_cells(board):
     return set(np.ndindex(board.rules.width, board.rules.height)) - taken
 
 
+ON_MAPS = [{"map": name, "width": 7, "height": 7} for name in ("snail_mode", "hz_columns")]
+ON_MAPS += [{"map": "arcade_maze", "width": 19, "height": 21}]
+
+
 @st.composite
 def any_options(draw):
     return {
@@ -94,10 +91,10 @@ def any_options(draw):
         "solo": draw(st.booleans()),
         "obs_type": draw(st.sampled_from(OPTIONS["obs_type"].words)),
         "action_type": draw(st.sampled_from(OPTIONS["action_type"].words)),
-    }
+    } | draw(st.sampled_from([{}, {}, *ON_MAPS]))
 
 
-@settings(max_examples=50)
+@settings(max_examples=60)
 @given(any_options(), st.integers(0, 2**64 - 1))
 def test_a_game_goes_on_as_one_that_is_set_up_anew_each_turn(options, seed):
     """The recorded turns each start from a position, and this ties whole games to those."""
@@ -110,7 +107,7 @@ def test_a_game_goes_on_as_one_that_is_set_up_anew_each_turn(options, seed):
         mask, was_in = infos["action_mask"], infos["length"] > 0
         actions = (rng.random(mask.shape) + 0.8 * mask).argmax(axis=2)
         fresh.set_states([envs.get_states()[0]])
-        was_over = envs.boards[0].is_over
+        before = envs.boards[0]
         observations, rewards, _, _, infos = envs.step(actions)
         same = fresh.step(actions)
         assert (same[0] == observations).all() and (same[1] == rewards).all()
@@ -118,13 +115,9 @@ def test_a_game_goes_on_as_one_that_is_set_up_anew_each_turn(options, seed):
         assert observations in envs.observation_space
         crashed = np.isin(infos["cause"], [Cause.WALL, Cause.SELF, Cause.BODY]) & was_in
         was_safe = np.take_along_axis(mask, actions[..., None], 2)[..., 0] == 1
-        assert was_over or not (crashed & was_safe).any()
-
-
-def started(count=4000, position=None, **options):
-    envs = arena.make_vec(count, **options)
-    envs.reset(seed=0, options=position)
-    return envs
+        was_safe &= [len(ways) > 0 for ways in before.safe_directions]
+        assert (mask.any(axis=2) == was_in).all()
+        assert before.is_over or not (crashed & was_safe).any()
 
 
 def test_each_recorded_start_is_one_that_ours_can_be():

@@ -1,1 +1,1 @@
-"""Battlesnake's HTTP API: its JSON, and a server that answers it."""
+"""Battlesnake's HTTP API and its game files: reading and writing its JSON, a client, a server."""

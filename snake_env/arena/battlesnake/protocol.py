@@ -1,14 +1,18 @@
-"""Battlesnake's JSON, to and from boards. Its y points up, and ours down."""
+"""Reading Battlesnake's requests as boards. Its y points up, and ours down."""
 
+import json
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from snake_env import files
 from snake_env.arena.engine.engine import Engine
-from snake_env.arena.rules import positions
-from snake_env.arena.rules.board import Board, letter_of
+from snake_env.arena.rules import maps, positions
+from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import (
     MAX_SIDE,
     MAX_SNAKES_SERVED,
@@ -20,57 +24,53 @@ from snake_env.arena.rules.options import (
 from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.rules import geometry
+from snake_env.rules.geometry import Cell
 
 MOVES = geometry.NAMES
+USUAL_TIMEOUT_MS = 500
+MAX_BODY_BYTES = 2**19
 _LONGEST_ID = 200
-_SETTINGS = {
+SETTINGS = {
     "food_chance": "foodSpawnChance",
     "min_food": "minimumFood",
     "hazard_damage": "hazardDamagePerTurn",
 }
-UNDERSTOOD = ("num_snakes", "ruleset", "width", "height", "shrink_every", "solo", *_SETTINGS)
-_SQUAD = ("allowBodyCollisions", "sharedElimination", "sharedHealth", "sharedLength")
-Cells = list[tuple[int, int]]
+UNDERSTOOD = ("num_snakes", "ruleset", "width", "height", "shrink_every", "solo", "map", *SETTINGS)
+Cells = list[Cell]
 
 
 class Request(NamedTuple):
     board: Board
     me: int
     ids: list[str]  # of the snakes, by their numbers
+    names: list[str]
+    has_known_ruleset: bool
+    unknown: str  # in words, the ruleset and map that it names, if the board's rules lack them
 
 
-def to_json(board: Board, me: int, game_id: str, timeout_ms: int, last_seen: Board) -> Json:
-    """The body of a request to snake `me`. If it is out, it has its body from `last_seen`."""
-    rules = board.rules
+def read_request(request: Json | files.PathLike) -> tuple[Board, int]:
+    """The board of a `/move` request, given as a dict or a file, and the snake that it asks."""
+    if isinstance(request, str | os.PathLike):
+        with files.naming(request):
+            return read_request(parse(files.read_text(request, MAX_BODY_BYTES)))
+    return from_json(request, [])[:2]
 
-    def points(cells: Any) -> list[Json]:
-        return [{"x": x, "y": rules.height - 1 - y} for x, y in cells.tolist()]
 
-    def snake(shown: Board, number: int) -> Json:
-        body = points(shown.snakes[number])
-        about = {"id": f"snake_{number}", "name": letter_of(number), "latency": "0"}
-        state = {"health": board.health[number], "body": body, "head": body[0], "length": len(body)}
-        looks = {"color": "#888888", "head": "default", "tail": "default"}
-        return about | state | {"shout": "", "squad": "", "customizations": looks}
+def parse(content: str | bytes) -> Json:
+    try:
+        body = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the request is not JSON: {error}") from None
+    identity(body)
+    return body
 
-    settings = {theirs: getattr(rules, ours) for ours, theirs in _SETTINGS.items()}
-    settings |= {"hazardMap": "", "hazardMapAuthor": "", "squad": dict.fromkeys(_SQUAD, False)}
-    settings["royale"] = {"shrinkEveryNTurns": rules.shrink_every}
-    name = "solo" if rules.solo and rules.ruleset == "standard" else rules.ruleset
-    ruleset = {"name": name, "version": "gymnasium-snake", "settings": settings}
-    game = {"id": game_id, "ruleset": ruleset, "map": "standard", "timeout": timeout_ms}
-    return {
-        "game": game | {"source": ""},
-        "turn": board.turn,
-        "board": {
-            "height": rules.height,
-            "width": rules.width,
-            "snakes": [snake(board, number) for number in board.alive],
-            "food": points(board.food),
-            "hazards": points(board.hazards),
-        },
-        "you": snake(board if me in board.alive else last_seen, me),
-    }
+
+def head_of(snake: Json, height: int) -> Cell:
+    """Of a snake that may be out, and so off the board."""
+    cells = _cells(_field(snake, "body", list), height)
+    if not cells:
+        raise ValueError("'you' has no body")
+    return cells[0]
 
 
 def identity(body: object) -> tuple[str, str]:
@@ -103,6 +103,10 @@ def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) ->
     rules, is_known = _rules(body["game"], list(bodies.values()))
     rules = rules.but(width=width, height=height, num_snakes=len(ids))
     rules = rules.but(solo=rules.solo or len(ids) == 1)
+    map_name = body["game"].get("map") or "standard"
+    if map_name in maps.NAMES:
+        with suppress(ValueError):  # for a size that the map does not come in
+            rules = rules.but(map=map_name)
     if not is_known:
         bodies = _without_overlaps(bodies)
     # Some maps put food under snakes, or keep notes in hazards off the board.
@@ -134,7 +138,12 @@ def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) ->
         raise ValueError(re.sub(r"\[(-?\d+), (-?\d+)\]", as_sent, str(error))) from None
     spare = Engine.spare(rules)
     spare.set_position(0, checked)
-    return Request(spare.board(0), ids.index(you), ids)
+    names = [str(snakes.get(each, {}).get("name") or each) for each in ids]
+    ruleset = _part(body["game"], "ruleset").get("name")
+    unknown = [] if is_known else [f"the ruleset {checks.show(ruleset)}"]
+    if map_name not in (rules.map_name, rules.ruleset):  # `royale` is also the name of a map
+        unknown.append(f"the map {checks.show(map_name)}")
+    return Request(spare.board(0), ids.index(you), ids, names, is_known, " and ".join(unknown))
 
 
 def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
@@ -151,7 +160,7 @@ def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
         options["ruleset"] = "wrapped_constrictor" if wraps else "constrictor"
     elif wraps:
         options["ruleset"] = "wrapped"
-    numbers = {ours: settings.get(theirs) for ours, theirs in _SETTINGS.items()}
+    numbers = {ours: settings.get(theirs) for ours, theirs in SETTINGS.items()}
     numbers["shrink_every"] = _part(settings, "royale").get("shrinkEveryNTurns") or None
     for ours, value in numbers.items():
         if type(value) is int:

@@ -1,25 +1,29 @@
 """A player behind Battlesnake's HTTP API."""
 
-import asyncio
-import json
 import logging
 import socket
-import threading
+import sys
+import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
 
 from snake_env.arena.battlesnake import protocol
+from snake_env.arena.battlesnake.protocol import MAX_BODY_BYTES, USUAL_TIMEOUT_MS
+from snake_env.arena.battlesnake.roster import Roster
+from snake_env.arena.battlesnake.timing import Clock, Worker, timeout_of
 from snake_env.arena.game import Game
-from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant, load
+from snake_env.arena.players.champion import Champion
+from snake_env.arena.players.loading import Entrant, load
 from snake_env.arena.players.seats import checked_move
+from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import make_rules
 from snake_env.base.checks import printable
 from snake_env.base.extras import needs_extra
-from snake_env.evaluation.outcome import blaming, describe
+from snake_env.evaluation.outcome import blaming
 from snake_env.files import Json
 from snake_env.version import __version__
 
@@ -31,10 +35,8 @@ with needs_extra("arena"):
     from starlette.responses import JSONResponse
     from starlette.routing import Route
 
-MAX_BODY_BYTES = 2**19
 MOST_GAMES = 1000
-_THINKING_SHARE = 0.6  # the rest of the timeout is for the network
-_LONGEST_TIMEOUT_MS = 60_000
+_SECONDS_A_TURN_OF_THREADS = 0.0002  # Python's own 5 ms would let a busy player delay every answer
 _ABOUT = {"apiversion": "1", "author": "", "color": "#60bcf2", "head": "default", "tail": "default"}
 _log = logging.getLogger(__name__)
 
@@ -44,25 +46,10 @@ class _Snake:
 
     def __init__(self, entrant: Entrant) -> None:
         self.ids: list[str] = []
+        self.clock = Clock()
+        self.worker = Worker()
         self._entrant = entrant
         self._player: Any = None
-        self._busy = threading.Lock()
-
-    async def run(self, work: Callable[[Any], object], seconds: float) -> Any:
-        """Call `work` with the player. It has a thread of its own, so a hang holds up no other."""
-        outcome: Future[object] = Future()
-
-        def in_a_thread() -> None:
-            if outcome.set_running_or_notify_cancel() and self._busy.acquire(timeout=seconds):
-                try:
-                    outcome.set_result(work(self.player()))
-                except (Exception, SystemExit) as error:
-                    outcome.set_exception(ValueError(describe(error)))
-                finally:
-                    self._busy.release()
-
-        threading.Thread(target=in_a_thread, daemon=True).start()
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), seconds)
 
     def player(self) -> Any:
         if self._player is None:
@@ -70,6 +57,15 @@ class _Snake:
             getattr(player, "reset", lambda: None)()
             self._player = player
         return self._player
+
+    def move(self, board: Board, me: int, deadline: float) -> int:
+        if type(self.player()) is Champion:
+            return self.player().act_until(board, me, deadline)
+        return checked_move(self.player(), board, me)
+
+    def end(self, board: Board, me: int) -> None:
+        if hasattr(self.player(), "end"):
+            self.player().end(board, me)
 
 
 class _Server:
@@ -83,42 +79,40 @@ class _Server:
         """Compile all that a move needs, and fail now if the player does."""
         game = Game.alone(make_rules(num_snakes=2), None)
         game.restart(0)
-        sent = protocol.to_json(game.board(), 0, "", USUAL_TIMEOUT_MS, game.board())
-        board, me, _ = protocol.from_json(sent, [])
+        board, me = protocol.read_request(Roster("AB", USUAL_TIMEOUT_MS).request(game.board(), 0))
         self._stand_in.act(board, me)
         with blaming(self._entrant.name, lambda: "on a first board"):
-            checked_move(_Snake(self._entrant).player(), board, me)
+            _Snake(self._entrant).move(board, me, time.monotonic())
 
-    async def start(self, body: Json) -> Json:
+    async def start(self, body: Json, arrival: float) -> Json:
         snake = _Snake(self._entrant)
         snake.ids = protocol.from_json(body, []).ids
         self._snakes[protocol.identity(body)] = snake
         with suppress(TimeoutError, ValueError):  # it is made now, and a move reports any trouble
-            await snake.run(lambda _: None, _seconds(body))
+            await snake.worker.run(snake.player, arrival + timeout_of(body) / 2, is_a_move=False)
         return {}
 
-    async def move(self, body: Json) -> Json:
+    async def move(self, body: Json, arrival: float) -> Json:
         key = protocol.identity(body)
         snake = self._snakes.get(key) or _Snake(self._entrant)
-        board, me, snake.ids = protocol.from_json(body, snake.ids)
+        board, me, snake.ids, *_ = protocol.from_json(body, snake.ids)
         self._snakes[key] = snake
+        to_stop, to_answer = snake.clock.deadlines(body, arrival)
         try:
-            direction = await snake.run(
-                lambda player: checked_move(player, board, me), _seconds(body)
-            )
+            direction = await snake.worker.run(partial(snake.move, board, me, to_stop), to_answer)
         except (TimeoutError, ValueError) as error:
             self._warn(f"on turn {board.turn}, so `space` moved for it", error)
             direction = self._stand_in.act(board, me)
+        snake.clock.note_answer(arrival)
         return {"move": protocol.MOVES[direction]}
 
-    async def end(self, body: Json) -> Json:
+    async def end(self, body: Json, arrival: float) -> Json:
         snake = self._snakes.pop(protocol.identity(body), None)
         if snake:
-            board, me, _ = protocol.from_json(body, snake.ids, may_be_out=True)
+            board, me, *_ = protocol.from_json(body, snake.ids, may_be_out=True)
+            deadline = arrival + timeout_of(body) / 2
             try:
-                await snake.run(
-                    lambda player: hasattr(player, "end") and player.end(board, me), _seconds(body)
-                )
+                await snake.worker.run(partial(snake.end, board, me), deadline, is_a_move=False)
             except (TimeoutError, ValueError) as error:
                 self._warn("at the end of a game", error)
         return {}
@@ -127,18 +121,11 @@ class _Server:
         _log.warning(printable(f"{self._entrant.name} failed {when}: {str(error) or 'too slow'}"))
 
 
-def _seconds(body: Json) -> float:
-    """For a player to think."""
-    timeout_ms = body["game"].get("timeout")
-    if type(timeout_ms) is not int or timeout_ms <= 0:
-        timeout_ms = USUAL_TIMEOUT_MS
-    return _THINKING_SHARE * min(timeout_ms, _LONGEST_TIMEOUT_MS) / 1000
-
-
 def serve(source: object, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Answer until Ctrl-C. `announce` gets the URL once the server listens."""
     server = _Server(Entrant(source))
     server.warm_up()
+    sys.setswitchinterval(_SECONDS_A_TURN_OF_THREADS)
     routes = [Route("/", lambda _: JSONResponse(_ABOUT | {"version": __version__}))]
     for answer in (server.start, server.move, server.end):
         routes.append(Route(f"/{answer.__name__}", _endpoint(answer), methods=["POST"]))
@@ -158,10 +145,11 @@ def serve(source: object, host: str, port: int, announce: Callable[[str], None])
         uvicorn.Server(config).run([listener])
 
 
-def _endpoint(answer: Callable[[Json], Awaitable[Json]]) -> Callable[..., Awaitable[JSONResponse]]:
+def _endpoint(answer: Callable[..., Awaitable[Json]]) -> Callable[..., Awaitable[JSONResponse]]:
     async def endpoint(request: Request) -> JSONResponse:
+        arrival = time.monotonic()
         try:
-            return JSONResponse(await answer(await _json_of(request)))
+            return JSONResponse(await answer(await _json_of(request), arrival))
         except HTTPException as error:
             return JSONResponse({"error": error.detail}, error.status_code)
         except (ValueError, ClientDisconnect) as error:
@@ -179,7 +167,4 @@ async def _json_of(request: Request) -> Any:
         content += chunk
         if len(content) > MAX_BODY_BYTES:
             raise too_large
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"the body is not JSON: {error}") from None
+    return protocol.parse(bytes(content))

@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from snake_env.arena.rules.options import Rules
-from snake_env.compiler.jit import Record, inlined, record_type, records_of, signed, unsigned
+from snake_env.compiler.jit import (
+    Record,
+    inlined,
+    record_type,
+    records_of,
+    signed,
+    unsigned,
+)
 from snake_env.rules import geometry
 
 NOBODY = -1  # these two are owners of a cell that are no snake
@@ -28,6 +35,7 @@ CELL = record_type(
 SNAKE = record_type(  # `length` is 0 once it is out
     [(name, np.int32) for name in ("head", "tail", "heading", "length", "health", "cause", "by")]
     + [("has_eaten", np.bool_)]
+    + [("slime", np.uint8), ("slimed_cell", np.int16)]  # what it leaves in snail_mode's next turn
 )
 GAME = record_type(
     [(name, np.uint64) for name in ("seed", "random")]
@@ -36,12 +44,15 @@ GAME = record_type(
     + [(name, np.int16) for name in ("left", "top", "right", "bottom")]  # royale's safe cells
     + [("has_hazards", np.bool_)]
 )
+GROUND = record_type([("has_hazard", np.bool_), ("grows_food", np.bool_)])  # a cell of the map
 
 
 class Batch(NamedTuple):
     rules: np.ndarray  # one record
     neighbours: np.ndarray  # int32 (area + 1, 4). The last cell is all that is off the board
     places: np.ndarray  # int32 (area + 1, 2): x and y
+    ground: np.ndarray  # GROUND (area,)
+    landmarks: np.ndarray  # int32: the map's `num_starts` starts, and then its food cells
     games: np.ndarray  # GAME (N,)
     snakes: np.ndarray  # SNAKE (N, snakes)
     cells: np.ndarray  # CELL (N, area + 1)
@@ -83,11 +94,20 @@ def allocate(rules: Rules, count: int, max_steps: int, is_duel: bool) -> Batch:
     fields = rules.for_kernel() | {"area": rules.area, "wrap": rules.wrap}
     fields |= {"max_steps": max_steps, "is_duel": is_duel}
     fields["is_constrictor"] = rules.ruleset.endswith("constrictor")
+    layout = rules.layout
+    fields |= {f"map_is_{name}": rules.map == name for name in ("arcade_maze", "snail_mode")}
+    fields |= {"has_map": rules.map is not None, "num_starts": len(layout.starts)}
+    fields |= {"starts_in_pairs": layout.starts_in_pairs, "shuffled_starts": layout.shuffled_starts}
+    ground = np.zeros(rules.area, GROUND)
+    ground["has_hazard"] = layout.hazards.ravel()
+    ground["grows_food"][layout.food_cells] = True
     y, x = np.divmod(np.arange(rules.area + 1, dtype=np.int32), rules.width)
     shared = Batch(
         records_of([fields]),
         geometry.neighbour_table(rules.obstacles, rules.wrap),
         np.stack([x, y], axis=1),
+        ground,
+        np.array([*layout.starts, *layout.food_cells], np.int32),
         **_blank_games(rules.num_snakes, rules.area, count),
     )
     shared.games["random"] = np.frombuffer(secrets.token_bytes(8 * count), np.uint64)
@@ -115,6 +135,19 @@ def _blank_games(snakes: int, area: int, count: int) -> dict[str, np.ndarray]:
     cells["owner"][:, area] = WALL
     arrays = {"games": np.zeros(count, GAME), "snakes": np.zeros((count, snakes), SNAKE)}
     return arrays | {"cells": cells, "food": np.zeros((count, area), np.int16)}
+
+
+@inlined
+def copy_game(source: Batch, i: int, target: Batch, j: int) -> None:
+    target.games[j] = source.games[i]
+    for number in range(source.snakes.shape[1]):
+        target.snakes[j, number] = source.snakes[i, number]
+    from_cells = source.cells[i]
+    to_cells = target.cells[j]
+    for cell in range(len(from_cells)):
+        to_cells[cell] = from_cells[cell]
+    for slot in range(source.games[i].foods):
+        target.food[j, slot] = source.food[i, slot]
 
 
 @inlined
@@ -147,6 +180,27 @@ def safe_directions(batch: Batch, i: int, me: int) -> int:
 
 
 @inlined
+def is_deadly(batch: Batch, i: int, me: int, cell: int) -> bool:
+    """Whether the hazards there would take all of a snake's health in one turn."""
+    held = batch.cells[i, unsigned(cell)]
+    damage = held.hazards * batch.rules[0].hazard_damage
+    return (damage > 0) & (damage >= batch.snakes[i, unsigned(me)].health - 1) & (not held.has_food)
+
+
+@inlined
+def viable_directions(batch: Batch, i: int, me: int) -> int:
+    """The `safe_directions` with no deadly hazard; or all of them, if each has one."""
+    safe = safe_directions(batch, i, me)
+    if not batch.games[i].has_hazards:
+        return safe
+    head = batch.snakes[i, unsigned(me)].head
+    viable = safe
+    for direction in range(4):
+        viable &= ~(is_deadly(batch, i, me, beside(batch, head, direction)) << direction)
+    return viable or safe
+
+
+@inlined
 def offset(batch: Batch, origin: int, cell: int) -> tuple[int, int]:
     """The shortest (dx, dy) from one cell to another."""
     rules = batch.rules[0]
@@ -161,8 +215,12 @@ def offset(batch: Batch, origin: int, cell: int) -> tuple[int, int]:
 
 @inlined
 def distance(batch: Batch, origin: int, cell: int) -> int:
-    dx, dy = offset(batch, origin, cell)
-    return abs(dx) + abs(dy)
+    """The length of `offset`, without its slow divisions."""
+    rules = batch.rules[0]
+    places = batch.places
+    dx = abs(places[unsigned(cell), 0] - places[unsigned(origin), 0])
+    dy = abs(places[unsigned(cell), 1] - places[unsigned(origin), 1])
+    return min(dx, rules.width - dx) + min(dy, rules.height - dy) if rules.wrap else dx + dy
 
 
 @inlined

@@ -15,9 +15,10 @@ from snake_env.arena.engine.batch import (
     nearest_food,
     nearest_rival,
     offset,
+    viable_directions,
     wait_of,
 )
-from snake_env.arena.engine.kernel import mark_safe_actions
+from snake_env.arena.engine.kernel import mark_actions
 from snake_env.arena.rules.options import MAX_HEALTH
 from snake_env.compiler.jit import (
     Record,
@@ -68,7 +69,7 @@ def fill(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 def fill_turned(
     batch: Batch, which: np.ndarray, me: int, radius: int, out: np.ndarray, masks: np.ndarray
 ) -> None:
-    """One seat's view and mask for relative actions, whatever the batch's own view is."""
+    """One seat's view, and its mask of viable relative actions, whatever the batch's view is."""
     scratch = _scratch_for(batch.rules[0].area, radius)
     _fill(batch, which, (me, me + 1), radius, True, scratch, out.reshape(-1))
     _fill_masks(batch, which, me, masks)
@@ -77,7 +78,8 @@ def fill_turned(
 @helper
 def _fill_masks(batch: Batch, which: np.ndarray, me: int, masks: np.ndarray) -> None:
     for k in range(len(which)):
-        mark_safe_actions(batch, unsigned(which[k]), me, masks[k])
+        i = unsigned(which[k])
+        mark_actions(batch.snakes[i, me], viable_directions(batch, i, me), masks[k])
 
 
 @allocating_helper

@@ -21,6 +21,7 @@ from snake_env.compiler.jit import Direct
 from snake_env.engine.base_engine import DIRECTION_SETS, BaseEngine
 from snake_env.rules.geometry import TURNS
 
+Directions = tuple[tuple[int, ...], ...]  # some for each snake
 _CAUSES = tuple(Cause)
 _TURNS = np.array(TURNS)
 
@@ -87,9 +88,7 @@ class Engine(BaseEngine[Board, State, Report]):
         snakes = batch.snakes[i]
         cells = batch.cells[i]
         lengths = snakes["length"].tolist()
-        segments = np.empty((sum(lengths), 2), np.int64)
-        safe = np.empty(len(lengths), np.int64)
-        self._trace.call(batch, i, segments, safe)
+        segments, safe = self._traced(i)
         food = batch.places[cells["has_food"]].astype(np.int64)
         hazards = batch.places.repeat(cells["hazards"], axis=0).astype(np.int64)
         for array in (segments, food, hazards):
@@ -102,10 +101,13 @@ class Engine(BaseEngine[Board, State, Report]):
             hazards=hazards,
             turn=batch.games["turn"].item(i),
             headings=tuple(snakes["heading"].tolist()),
-            safe_directions=tuple(DIRECTION_SETS[bits] for bits in safe.tolist()),
+            safe_directions=safe,
             causes=tuple(_CAUSES[cause] for cause in snakes["cause"].tolist()),
             by=tuple(snakes["by"].tolist()),
         )
+
+    def safe_directions(self, i: int) -> Directions:
+        return self._traced(i)[1]
 
     def array(self, name: str) -> np.ndarray:
         return arrays.read(self.batch, self.rules, name)
@@ -127,6 +129,14 @@ class Engine(BaseEngine[Board, State, Report]):
 
     def set_position(self, i: int, position: Position) -> None:
         self._begin_at.call(self.batch, i, position)
+
+    def _traced(self, i: int) -> tuple[np.ndarray, Directions]:
+        """The segments of each snake in turn, and its safe directions."""
+        lengths = self.batch.snakes[i]["length"].tolist()
+        segments = np.empty((sum(lengths), 2), np.int64)
+        safe = np.empty(len(lengths), np.int64)
+        self._trace.call(self.batch, i, segments, safe)
+        return segments, tuple(DIRECTION_SETS[bits] for bits in safe.tolist())
 
     def _blank_batch(self, count: int) -> Batch:
         return layout.blank_like(self.batch, count)

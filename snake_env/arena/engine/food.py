@@ -38,10 +38,30 @@ def clear_food(batch: Batch, i: int) -> None:
 def spawn_food(batch: Batch, i: int) -> None:
     rules = batch.rules[0]
     game = batch.games[i]
-    if game.foods < rules.min_food:
+    if rules.map_is_arcade_maze:
+        _spawn_in_the_maze(batch, i)
+    elif game.foods < rules.min_food:
         scatter_food(batch, i, rules.min_food - game.foods)
     elif draw_below(game, 100) < rules.food_chance - 1:  # the official engine is off by one
         scatter_food(batch, i, 1)
+
+
+@helper
+def _spawn_in_the_maze(batch: Batch, i: int) -> None:
+    """Food is not topped up, may appear beside a head, and has odds that are one too high."""
+    rules = batch.rules[0]
+    game = batch.games[i]
+    if not rules.food_chance or draw_below(game, 100) > rules.food_chance:
+        return
+    chosen = 0
+    empty = 0
+    for cell in batch.landmarks[rules.num_starts :]:
+        if not batch.cells[i, cell].has_food and batch.cells[i, cell].owner == NOBODY:
+            empty += 1
+            if draw_below(game, empty) == 0:  # so each has the same odds in the end
+                chosen = cell
+    if empty:
+        put_food(batch, i, chosen)
 
 
 @helper
@@ -74,7 +94,7 @@ def _is_free(batch: Batch, i: int, cell: int) -> bool:
     held = batch.cells[i, unsigned(cell)]
     places = batch.places
     snakes = batch.snakes[i]
-    if held.has_food or held.owner != NOBODY:
+    if held.has_food or held.owner != NOBODY or not batch.ground[unsigned(cell)].grows_food:
         return False
     for number in range(len(snakes)):
         head = unsigned(snakes[number].head)

@@ -117,17 +117,22 @@ def _report(batch: Batch, i: int, out: Report, k: int) -> None:
         out.by[k, me] = snake.by
         out.length[k, me] = snake.length
         out.is_success[k, me] = is_decided & (snake.length > 0)
-        mark_safe_actions(batch, i, me, out.action_mask[k, me])
+        mark_actions(snake, safe_directions(batch, i, me), out.action_mask[k, me])
 
 
 @inlined
-def mark_safe_actions(batch: Batch, i: int, me: int, mask: np.ndarray) -> None:
-    """A mask of three is of relative actions."""
-    safe = safe_directions(batch, i, me)
-    heading = batch.snakes[i, me].heading
+def mark_actions(snake: Record, directions: int, mask: np.ndarray) -> None:
+    """A mask of three is of relative actions.
+
+    A snake that is trapped must still move, and libraries can't draw from a mask of zeros, so all
+    its actions are marked.
+    """
+    if len(mask) == 3:
+        directions &= ~(1 << (snake.heading ^ 2))
+    directions |= 15 * ((directions == 0) & (snake.length > 0))
     if len(mask) == 4:
         for action in range(4):
-            mask[action] = safe >> action & 1
+            mask[action] = directions >> action & 1
     else:
         for action in range(3):
-            mask[action] = safe >> ((heading + _TURNS[action]) & 3) & 1
+            mask[action] = directions >> ((snake.heading + _TURNS[action]) & 3) & 1

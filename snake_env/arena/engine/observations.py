@@ -29,6 +29,19 @@ def space_of(rules: Rules) -> spaces.Box:
     return spaces.Box(-1, 1, (egocentric.size_of(rules.view_radius),), np.float32)
 
 
+def space_of_whole_board(rules: Rules) -> spaces.Box:
+    return spaces.Box(0, 255, (2 * rules.num_snakes + 2, rules.height, rules.width), np.uint8)
+
+
+def whole_board(batch: Batch, which: np.ndarray, rules: Rules) -> np.ndarray:
+    """Of one game: each snake's own planes of `grid`, and then those that all share."""
+    seen = np.empty((rules.num_snakes, PLANES, rules.height, rules.width), np.uint8)
+    grid(batch, which, seen[None])
+    heads = seen[:, MY_HEAD]
+    heads[heads > 0] -= _NOT_SHORTER  # than itself, which says nothing
+    return np.concatenate([*seen[:, :THEIR_BODIES], seen[0, FOOD:]])
+
+
 @compiled
 def grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     seats = out.shape[1]

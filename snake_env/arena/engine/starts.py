@@ -10,7 +10,7 @@ from snake_env.arena.engine.turns import enter, remove
 from snake_env.arena.rules.board import Cause
 from snake_env.arena.rules.options import MAX_HEALTH, START_LENGTH
 from snake_env.arena.rules.positions import Position
-from snake_env.compiler.jit import Record, holding_gil, inlined, unsigned
+from snake_env.compiler.jit import Record, helper, holding_gil, inlined, unsigned
 from snake_env.compiler.rng import draw_below, scramble
 from snake_env.rules.geometry import UP
 
@@ -23,28 +23,78 @@ _ORDERS = np.array(list(permutations(range(4))))
 def begin(batch: Batch, i: int) -> None:
     """The official start that `game.seed` stands for."""
     rules = batch.rules[0]
-    game = batch.games[i]
     _clear(batch, i, 0)
-    has_spots = rules.width == rules.height and rules.width >= 7
+    if rules.has_map:
+        _lay_hazards(batch, i)
+    if rules.num_starts:
+        _start_on_the_map(batch, i)
+    else:
+        _start_as_usual(batch, i)
+    if not rules.is_constrictor:
+        _put_first_food(batch, i)
+
+
+@inlined
+def _start_as_usual(batch: Batch, i: int) -> None:
+    rules = batch.rules[0]
+    game = batch.games[i]
     first_group = draw_below(game, 2)
     first_order = draw_below(game, len(_ORDERS))
     second_order = draw_below(game, len(_ORDERS))
     for me in range(rules.num_snakes):
-        if has_spots:
+        if _has_spots(rules):
             order = first_order if me < 4 else second_order
             cell = _spot(rules, 4 * (first_group ^ (me >= 4)) + _ORDERS[order, me & 3])
         else:
             cell = _free_even_cell(batch, i)
         _place(batch, i, me, cell, START_LENGTH, MAX_HEALTH)
-    if rules.is_constrictor:
-        return
-    if not has_spots:
+
+
+@helper
+def _start_on_the_map(batch: Batch, i: int) -> None:
+    """Each snake draws among a run of the map's starts, until it finds one that is free."""
+    rules = batch.rules[0]
+    game = batch.games[i]
+    first_pair = draw_below(game, 4)
+    for me in range(rules.num_snakes):
+        if rules.starts_in_pairs:
+            first, count = 2 * ((first_pair + me) & 3), 2
+        elif me < rules.shuffled_starts:
+            first, count = 0, rules.shuffled_starts
+        else:
+            first, count = me, 1
+        while not batch.snakes[i, me].length:
+            cell = batch.landmarks[first + draw_below(game, count)]
+            if batch.cells[i, cell].owner == NOBODY:
+                _place(batch, i, me, cell, START_LENGTH, MAX_HEALTH)
+
+
+@helper
+def _lay_hazards(batch: Batch, i: int) -> None:
+    for cell in range(batch.rules[0].area):
+        batch.cells[i, cell].hazards = batch.ground[cell].has_hazard
+        batch.games[i].has_hazards |= batch.ground[cell].has_hazard
+
+
+@inlined
+def _put_first_food(batch: Batch, i: int) -> None:
+    rules = batch.rules[0]
+    if rules.map_is_arcade_maze:
+        if rules.min_food:
+            food.put_food(batch, i, batch.landmarks[rules.num_starts])
+    elif rules.shuffled_starts or not _has_spots(rules):
         food.scatter_food(batch, i, rules.num_snakes)
-        return
-    if rules.width >= 11 or rules.num_snakes <= 4:
-        for me in range(rules.num_snakes):
-            _put_food_near(batch, i, batch.snakes[i, me].head)
-    food.put_food(batch, i, _centre(rules))
+    else:
+        if rules.width >= 11 or rules.num_snakes <= 4:
+            for me in range(rules.num_snakes):
+                _put_food_near(batch, i, batch.snakes[i, me].head)
+        if batch.ground[_centre(rules)].grows_food:
+            food.put_food(batch, i, _centre(rules))
+
+
+@inlined
+def _has_spots(rules: Record) -> bool:
+    return rules.width == rules.height and rules.width >= 7
 
 
 @holding_gil
@@ -72,7 +122,6 @@ def begin_at(batch: Batch, index: int, position: Position) -> None:
     for cell in position.hazards:
         cells[cell].hazards += 1
         game.has_hazards = True
-    _fit_safe_cells(batch, i)
 
 
 @inlined
@@ -94,7 +143,6 @@ def _clear(batch: Batch, i: int, turn: int) -> None:
     game.has_hazards = False
     game.turn = turn
     game.steps = 0
-    game.left, game.top, game.right, game.bottom = 0, 0, rules.width - 1, rules.height - 1
     game.random = scramble(game.seed)
 
 
@@ -154,8 +202,9 @@ def _put_food_near(batch: Batch, i: int, head: int) -> None:
         dx, dy = _diagonal(diagonal)
         is_outward = (dx * (x - places[centre, 0]) > 0) | (dy * (y - places[centre, 1]) > 0)
         is_corner = ((x + dx == 0) | (x + dx == last)) & ((y + dy == 0) | (y + dy == last))
-        has_food = batch.cells[i, unsigned(head + dy * rules.width + dx)].has_food
-        is_allowed = is_outward & (not is_corner) & (not has_food)
+        cell = unsigned(head + dy * rules.width + dx)
+        has_room = batch.ground[cell].grows_food & (not batch.cells[i, cell].has_food)
+        is_allowed = is_outward & (not is_corner) & has_room
         allowed |= diagonal * is_allowed << 2 * count
         count += is_allowed
     dx, dy = _diagonal(allowed >> 2 * draw_below(batch.games[i], count) & 3)
@@ -173,16 +222,3 @@ def _direction_to(batch: Batch, origin: int, cell: int) -> int:
     while beside(batch, origin, direction) != unsigned(cell):
         direction += 1
     return direction
-
-
-@inlined
-def _fit_safe_cells(batch: Batch, i: int) -> None:
-    """Royale goes on shrinking from the smallest rectangle round the cells without hazards."""
-    rules = batch.rules[0]
-    game = batch.games[i]
-    game.left, game.top, game.right, game.bottom = rules.width, rules.height, -1, -1
-    for cell in range(rules.area):
-        if not batch.cells[i, cell].hazards:
-            x, y = batch.places[cell, 0], batch.places[cell, 1]
-            game.left, game.right = min(game.left, x), max(game.right, x)
-            game.top, game.bottom = min(game.top, y), max(game.bottom, y)

@@ -6,6 +6,7 @@ from snake_env.arena.engine import food
 from snake_env.arena.engine.batch import NOBODY, TURN_MASK, WALL, Batch, beside, wait_of
 from snake_env.arena.rules.board import Cause
 from snake_env.arena.rules.options import MAX_HEALTH
+from snake_env.arena.rules.positions import MAX_HAZARDS_A_CELL
 from snake_env.compiler.jit import Record, helper, inlined, unsigned
 from snake_env.compiler.rng import draw_below
 
@@ -27,6 +28,8 @@ def play_moves(batch: Batch, i: int) -> None:
     rules = batch.rules[0]
     game = batch.games[i]
     snakes = batch.snakes[i]
+    if rules.map_is_snail_mode:
+        _note_slime(batch, i)
     game.turn += 1
     for me in range(len(snakes)):
         snakes[me].has_eaten = False
@@ -48,6 +51,8 @@ def play_moves(batch: Batch, i: int) -> None:
             enter(game, batch.cells[i, unsigned(snakes[me].head)], me, 0)
     if rules.is_constrictor:
         _constrict(batch, i)
+    if rules.map_is_snail_mode:
+        _leave_slime(batch, i)
 
 
 @inlined
@@ -137,16 +142,53 @@ def _constrict(batch: Batch, i: int) -> None:
 
 
 @helper
+def _note_slime(batch: Batch, i: int) -> None:
+    """A tail that is about to move on leaves as many hazards as its snake is long."""
+    for me in range(batch.snakes.shape[1]):
+        snake = batch.snakes[i, me]
+        moves_on = wait_of(batch.games[i], snake, batch.cells[i, unsigned(snake.tail)]) == 1
+        snake.slime = min(snake.length, MAX_HAZARDS_A_CELL) * moves_on
+        snake.slimed_cell = snake.tail
+
+
+@helper
+def _leave_slime(batch: Batch, i: int) -> None:
+    cells = batch.cells[i]
+    for cell in range(len(cells)):
+        cells[cell].hazards -= cells[cell].hazards > 0
+    for me in range(batch.snakes.shape[1]):
+        snake = batch.snakes[i, me]
+        left = cells[unsigned(snake.slimed_cell)]
+        if snake.slime and left.owner == NOBODY:  # or else a head has just taken its place
+            left.hazards = min(left.hazards + snake.slime, MAX_HAZARDS_A_CELL)
+            batch.games[i].has_hazards = True
+
+
+@helper
 def _shrink(batch: Batch, i: int) -> None:
+    """A map's own hazards stay."""
     game = batch.games[i]
+    _fit_safe_cells(batch, i)
     side = draw_below(game, 4)
-    if game.left <= game.right and game.top <= game.bottom:
-        game.left += side == 0
-        game.top += side == 1
-        game.right -= side == 2
-        game.bottom -= side == 3
+    game.left += side == 0
+    game.top += side == 1
+    game.right -= side == 2
+    game.bottom -= side == 3
     game.has_hazards = True
     for cell in range(batch.rules[0].area):
         x, y = batch.places[cell, 0], batch.places[cell, 1]
         is_safe = game.left <= x <= game.right and game.top <= y <= game.bottom
-        batch.cells[i, cell].hazards = not is_safe
+        batch.cells[i, cell].hazards = batch.ground[cell].has_hazard or not is_safe
+
+
+@inlined
+def _fit_safe_cells(batch: Batch, i: int) -> None:
+    """Find the smallest rectangle round the cells without hazards."""
+    rules = batch.rules[0]
+    game = batch.games[i]
+    game.left, game.top, game.right, game.bottom = rules.width, rules.height, -1, -1
+    for cell in range(rules.area):
+        if not batch.cells[i, cell].hazards:
+            x, y = batch.places[cell, 0], batch.places[cell, 1]
+            game.left, game.right = min(game.left, x), max(game.right, x)
+            game.top, game.bottom = min(game.top, y), max(game.bottom, y)

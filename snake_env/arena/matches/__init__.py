@@ -6,18 +6,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from tqdm import tqdm
 
 from snake_env import files
+from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
 from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest
 from snake_env.arena.matches.ratings import ratings
-from snake_env.arena.players.loading import USUAL_TIMEOUT_MS, Entrant
+from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.seats import Seat
-from snake_env.arena.replay import MAX_TURNS
+from snake_env.arena.replay import FORMATS, MAX_TURNS
 from snake_env.arena.rules.options import MAX_SNAKES, Options, make_rules
 from snake_env.base import checks
 from snake_env.evaluation.results import Estimate, aligned, wilson_interval
@@ -119,7 +121,9 @@ class Match:
         self._groups = list(itertools.combinations(range(len(players)), self.rules.num_snakes))
         self._played: list[Played] = []
 
-    def contests(self, games: int, seed: int, save: files.PathLike | None) -> Iterator[Contest]:
+    def contests(
+        self, games: int, seed: int, save: files.PathLike | None, format: str
+    ) -> Iterator[Contest]:
         """Game i has `seed + i`. The caller plays each to its end, and it is then counted."""
         seeds = range(
             checks.whole_number("seed", seed, 0), seed + checks.whole_number("games", games, 1)
@@ -128,6 +132,7 @@ class Match:
             raise ValueError(
                 f"for every group to meet, it needs {len(self._groups):,} games or more"
             )
+        suffix = ".jsonl" if checks.choice("format", format, FORMATS) == "battlesnake" else ".json"
         if save is not None:
             Path(save).mkdir(parents=True, exist_ok=True)
             files.check_writable(Path(save, "game.json"))
@@ -144,11 +149,12 @@ class Match:
             )
             if save is not None:
                 with files.only_warning(f"the game with seed {own_seed} was not saved"):
-                    files.save_as_new(Path(save, f"game-{own_seed}.json"), contest.replay().save)
+                    write = partial(contest.replay().save, format=format)
+                    files.save_as_new(Path(save, f"game-{own_seed}{suffix}"), write)
 
-    def play(self, games: int, seed: int, save: files.PathLike | None) -> None:
+    def play(self, games: int, seed: int, save: files.PathLike | None, format: str) -> None:
         """Until they are over, or Ctrl-C."""
-        contests = self.contests(games, seed, save)
+        contests = self.contests(games, seed, save, format)
         with suppress(KeyboardInterrupt):
             for contest in tqdm(contests, total=games, unit="game", leave=False, disable=None):
                 while not contest.is_over:
@@ -194,14 +200,16 @@ def match(
     max_episode_steps: int | None = None,
     timeout_ms: int = USUAL_TIMEOUT_MS,
     save: files.PathLike | None = None,
+    format: str = "snake-env",
     **options: Unpack[Options],
 ) -> Result:
-    """Play `games` between players, or what `arena.load` takes. `save` is a folder for replays.
+    """Play `games` between players, or what `arena.load` takes.
 
+    `save` is a folder for replays, which `format="battlesnake"` writes as the official CLI does.
     After Ctrl-C, it returns the games that were finished.
     """
     planned = Match(players, max_episode_steps, timeout_ms, dict(options))
-    planned.play(games, seed, save)
+    planned.play(games, seed, save, format)
     return planned.result(games)
 
 

@@ -1,17 +1,18 @@
 """How far a head can get while bodies clear, and how soon it reaches a food.
 
+A hazard that would kill the snake now is a wall to it.
 Both ways to count give the same answer. On the usual board, a set of cells fits in two words, and
 each move of the flood is a few shifts.
 """
 
 import numpy as np
 
-from snake_env.arena.engine.batch import Batch, beside, is_free_after, wait_of
-from snake_env.compiler.jit import helper, inlined, signed, unsigned
+from snake_env.arena.engine.batch import Batch, beside, is_deadly, is_free_after, wait_of
+from snake_env.compiler.jit import count_bits, helper, inlined, signed, unsigned
 
 Cells = tuple[np.uint64, np.uint64]  # a bit for each cell: the first 64, and the rest
 # The rows of `sets`. From _FREED on, a row for each wait has the cells of body with that wait.
-_BOARD, _LEFT_EDGE, _RIGHT_EDGE, _FOOD, _BODIES, _FREED = range(6)
+_BOARD, _LEFT_EDGE, _RIGHT_EDGE, _FOOD, _CLOSED, _FREED = range(6)
 SET_ROWS = _FREED + 130
 _ONE = np.uint64(1)
 
@@ -23,8 +24,9 @@ def fits_in_words(batch: Batch) -> bool:
 
 
 @inlined
-def is_free_in_time(batch: Batch, i: int, cell: int, moves: int) -> bool:
-    return is_free_after(batch, i, cell, 1 if batch.rules[0].is_constrictor else moves)
+def is_open_in_time(batch: Batch, i: int, me: int, cell: int, moves: int) -> bool:
+    is_free = is_free_after(batch, i, cell, 1 if batch.rules[0].is_constrictor else moves)
+    return is_free & (not is_deadly(batch, i, me, cell))
 
 
 @helper
@@ -39,7 +41,7 @@ def note_board(batch: Batch, sets: np.ndarray) -> None:
 
 
 @inlined
-def note_position(batch: Batch, i: int, sets: np.ndarray) -> int:
+def note_position(batch: Batch, i: int, me: int, sets: np.ndarray) -> int:
     """Return the wait from which on no more cells come free."""
     game = batch.games[i]
     snakes = batch.snakes[i]
@@ -51,6 +53,9 @@ def note_position(batch: Batch, i: int, sets: np.ndarray) -> int:
         sets[row, 0] = sets[row, 1] = 0
     for slot in range(game.foods):
         _add(sets, _FOOD, signed(batch.food[i, slot]))
+    for place in range(batch.rules[0].area * game.has_hazards):
+        if is_deadly(batch, i, me, place):
+            _add(sets, _CLOSED, place)
     for number in range(len(snakes)):
         snake = snakes[number]
         part = signed(snake.tail)
@@ -58,8 +63,8 @@ def note_position(batch: Batch, i: int, sets: np.ndarray) -> int:
         while not is_done:
             cell = batch.cells[i, unsigned(part)]
             wait = wait_of(game, snake, cell)
-            if wait > 1:
-                _add(sets, _BODIES, part)
+            if wait > 1 and not (cell.hazards and is_deadly(batch, i, me, part)):
+                _add(sets, _CLOSED, part)
                 _add(sets, _FREED + min(wait, last_wait), part)
             is_done = part == snake.head
             part = signed(beside(batch, part, cell.way))
@@ -77,13 +82,13 @@ def by_words(
         start < 64
     )  # the cells that it has just reached
     high = (_ONE << unsigned(start & 63)) * unsigned(start >= 64)
-    open_low = sets[_BOARD, 0] & ~sets[_BODIES, 0]
-    open_high = sets[_BOARD, 1] & ~sets[_BODIES, 1]
+    open_low = sets[_BOARD, 0] & ~sets[_CLOSED, 0]
+    open_high = sets[_BOARD, 1] & ~sets[_CLOSED, 1]
     to_food = rules.width + rules.height
     moves = 1
     room = 0
     while low | high:
-        room += _count(low) + _count(high)
+        room += count_bits(low) + count_bits(high)
         if (low & food_low) | (high & food_high):
             to_food = min(to_food, moves)
         if room >= enough and (moves >= to_food or not (food_low | food_high)):
@@ -125,19 +130,9 @@ def _add(sets: np.ndarray, row: int, cell: int) -> None:
     sets[unsigned(row), unsigned(cell >> 6)] |= _ONE << unsigned(cell & 63)
 
 
-@inlined
-def _count(word: np.uint64) -> int:
-    """The compiler turns this loop into one instruction."""
-    count = 0
-    while word:
-        word &= word - _ONE
-        count += 1
-    return count
-
-
 @helper
 def by_queue(
-    batch: Batch, i: int, start: int, enough: int, moves_to: np.ndarray, queue: np.ndarray
+    batch: Batch, i: int, me: int, start: int, enough: int, moves_to: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
     """The cells that a head can reach from `start` as bodies clear, and the moves to a food.
 
@@ -157,10 +152,11 @@ def by_queue(
             to_food = min(to_food, moves_to[cell])
         if room >= enough and (moves_to[cell] >= to_food or not batch.games[i].foods):
             break
+        moves = moves_to[cell] + 1
         for direction in range(4):
             onward = beside(batch, cell, direction)
-            if not moves_to[onward] and is_free_in_time(batch, i, onward, moves_to[cell] + 1):
-                moves_to[onward] = moves_to[cell] + 1
+            if not moves_to[onward] and is_open_in_time(batch, i, me, onward, moves):
+                moves_to[onward] = moves
                 queue[room] = onward
                 room += 1
     return room, to_food

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from snake_env import files
-from snake_env.arena.players import scripted
+from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
+from snake_env.arena.players import champion, scripted
 from snake_env.arena.players.native import Minimax, Network, Scripted
+from snake_env.arena.players.remote import Remote
 from snake_env.arena.rules.board import Board
 from snake_env.base import checks
+from snake_env.baselines.weights import Weights
 from snake_env.evaluation.loading import imported
 
-NAMES = ("random", "greedy", "space", "minimax", "selfplay")
-USUAL_TIMEOUT_MS = 500
+NAMES = ("random", "greedy", "space", "minimax", "selfplay", "champion")
 _SCRIPTED = {"random": scripted.RANDOM, "greedy": scripted.GREEDY, "space": scripted.SPACE}
 
 
@@ -71,18 +73,19 @@ def _find(name: str, timeout_ms: int) -> tuple[Any, Any]:
         player = Scripted(_SCRIPTED[word])
     elif word == "minimax":
         player = Minimax()
+    elif word == "champion":
+        player = champion.Champion()
     elif word == "selfplay":
         player = Network.load(Path(__file__).with_name("selfplay.npz"))
     elif word.startswith(("http://", "https://")):
-        from snake_env.arena.players.remote import Remote
-
         player = Remote(name, timeout_ms)
     elif path.is_dir():
         if not (path / "player.npz").exists():
             raise ValueError(f"{name} has no player.npz: give a run of `snake-env train --arena`")
         player = Network.load(path / "player.npz")
     elif path.suffix.lower() == ".npz":
-        player = Network.load(path)
+        is_champion = Weights.load(path).kind == champion.KIND
+        player = champion.Champion(weights=path) if is_champion else Network.load(path)
     elif path.suffix == ".py":
         raise ValueError(f"say which player in the file to use, as in {name}:MySnake")
     elif name.rpartition(":")[2].isidentifier() and ":" in name:

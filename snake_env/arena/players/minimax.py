@@ -11,6 +11,7 @@ from snake_env.arena.engine.batch import (
     WALL,
     Batch,
     beside,
+    copy_game,
     nearest_rival,
     safe_directions,
     wait_of,
@@ -52,7 +53,7 @@ def choose(
         if not safe & (safe - 1):
             out[k] = _first_of(safe, out[k])
             continue
-        _copy_game(batch, i, stack, unsigned(0))
+        copy_game(batch, i, stack, unsigned(0))
         for ply in range(len(frames)):
             frames[ply].best_move = int(4 * tie_breaker(batch, i, me, 0))
         rival = nearest_rival(batch, i, me)
@@ -151,7 +152,7 @@ def _has_won(stack: Batch, i: int) -> bool:
 @inlined
 def _play(stack: Batch, turns: int, me: int, my_move: int, rival: int, reply: int) -> None:
     i = unsigned(turns + 1)
-    _copy_game(stack, unsigned(turns), stack, i)
+    copy_game(stack, unsigned(turns), stack, i)
     for number in range(stack.snakes.shape[1]):
         snake = stack.snakes[i, number]
         if number == me:
@@ -161,19 +162,6 @@ def _play(stack: Batch, turns: int, me: int, my_move: int, rival: int, reply: in
         else:
             snake.heading = _first_of(safe_directions(stack, i, number), snake.heading)
     play_moves(stack, i)
-
-
-@helper
-def _copy_game(source: Batch, i: int, target: Batch, j: int) -> None:
-    target.games[j] = source.games[i]
-    for number in range(source.snakes.shape[1]):
-        target.snakes[j, number] = source.snakes[i, number]
-    from_cells = source.cells[i]
-    to_cells = target.cells[j]
-    for cell in range(len(from_cells)):
-        to_cells[cell] = from_cells[cell]
-    for slot in range(source.games[i].foods):
-        target.food[j, slot] = source.food[i, slot]
 
 
 @helper

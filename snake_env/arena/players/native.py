@@ -32,7 +32,7 @@ class NativePlayer:
         self._moves_made = 0
 
     def act(self, board: Board, me: int) -> int:
-        batch = _batch_of(board, me, self._moves_made)
+        batch = batch_of(board, me, self._moves_made)
         self._moves_made += 1
         return self.act_in(batch, _FIRST, int(me)).item()
 
@@ -99,7 +99,7 @@ class Network(NativePlayer):
 
     def chances(self, board: Board, me: int) -> np.ndarray:
         """Its probability for each direction. It plays the likeliest."""
-        seen, masks = look(_batch_of(board, me, 0), _FIRST, int(me), self._radius)
+        seen, masks = look(batch_of(board, me), _FIRST, int(me), self._radius)
         probabilities = softmax(self._logits(seen)[0], masks[0])
         return by_direction(probabilities, board.headings[me]) * (me in board.alive)
 
@@ -119,7 +119,7 @@ def from_relative(batch: Batch, which: np.ndarray, me: int, actions: np.ndarray)
     return (batch.snakes["heading"][which, me] + np.take(TURNS, actions)) & 3
 
 
-def _batch_of(board: Board, me: int, steps: int) -> Batch:
+def batch_of(board: Board, me: int, steps: int = 0) -> Batch:
     """A game that stands as the board does. All is checked, since anyone can make a Board."""
     if not (isinstance(board, Board) and isinstance(board.rules, Rules)):
         raise ValueError(f"expected a board of the arena, not {checks.show(board)}")

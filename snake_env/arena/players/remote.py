@@ -1,36 +1,22 @@
-"""A player that is a Battlesnake server."""
+"""Players that are Battlesnake servers, and what the official CLI would say to them in a game."""
 
 import copy
-import json
-import queue
-import threading
-import time
-import uuid
 import warnings
 from collections import Counter
-from contextlib import suppress
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from snake_env.arena.battlesnake import protocol
-from snake_env.arena.rules.board import Board
+from snake_env.arena.battlesnake.roster import LOOKS, Roster
+from snake_env.arena.rules.board import Board, letter_of
 from snake_env.base import checks
-from snake_env.base.extras import needs_extra
 from snake_env.files import Json
 
-with needs_extra("arena"):
-    import httpx
+if TYPE_CHECKING:
+    from snake_env.arena.battlesnake.client import Answer
 
-_MAX_ANSWER_BYTES = 2**16
-
-
-class _Fault(NamedTuple):
-    kind: str
-    detail: str
-
-
-_LATE = _Fault("late", "no answer in time")
-Answer = Json | _Fault
+_LONGEST_SHOUT = 256
+_SECONDS_TO_GREET = 1  # at least, since the first request of all also sets the client up
 
 
 class Remote:
@@ -40,13 +26,11 @@ class Remote:
     """
 
     def __init__(self, url: str, timeout_ms: int) -> None:
-        try:
-            self._url = httpx.URL(url)
-            if not self._url.host or (self._url.port or 0) > 65_535:
-                raise httpx.InvalidURL("it needs a host, and a port below 65536")
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise ValueError(f"{checks.show(url)} is no URL: {error}") from None
-        self._timeout_ms = checks.whole_number("timeout", timeout_ms, 1, 600_000)
+        from snake_env.arena.battlesnake import client  # which needs an extra
+
+        client.check_url(url)
+        self.url = url
+        self.timeout_ms = checks.whole_number("timeout", timeout_ms, 1, 600_000)
         self.default_moves: Counter[str] = Counter()
         self.reset()
 
@@ -57,68 +41,85 @@ class Remote:
         return other
 
     def reset(self) -> None:
-        self._game_id = str(uuid.uuid4())
-        self._last_seen: Board | None = None
+        self._referee: Referee | None = None
 
     def act(self, board: Board, me: int) -> int:
-        body = protocol.to_json(board, me, self._game_id, self._timeout_ms, board)
-        if self._last_seen is None:
-            if unknown := board.rules.beyond(protocol.UNDERSTOOD):
-                warnings.warn(f"Battlesnake's API can't tell a server of {unknown}", stacklevel=2)
-            self._ask("", None)
-            self._ask("start", body)
-        self._last_seen = board
-        answer = self._ask("move", body)
-        if isinstance(answer, dict) and answer.get("move") in protocol.MOVES:
-            return protocol.MOVES.index(answer["move"])
-        fault = answer if isinstance(answer, _Fault) else _Fault("nonsense", checks.show(answer))
-        if not self.default_moves:
-            message = f"{self._url} gave no move, so it goes straight on ({': '.join(fault)})"
-            warnings.warn(message, stacklevel=2)
-        self.default_moves[fault.kind] += 1
-        return board.headings[me]
+        if self._referee is None or me not in self._referee.servers:
+            self._referee = Referee({me: self}, board)
+        return self._referee.moves(board)[me]
 
     def end(self, board: Board, me: int) -> None:
-        if self._last_seen is not None:
-            body = protocol.to_json(board, me, self._game_id, self._timeout_ms, self._last_seen)
-            self._ask("end", body)
+        if self._referee:
+            self._referee.end(board)
+        self.reset()
 
-    def _ask(self, path: str, body: Json | None) -> Answer:
-        """The answer, or the fault. A thread, since httpx limits each read and not the whole."""
-        url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
-        client = _client()
-        seconds = self._timeout_ms / 1000
-        answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
-        threading.Thread(
-            target=lambda: answers.put(_request(client, url, body, seconds)), daemon=True
-        ).start()
-        try:
-            return answers.get(timeout=seconds)
-        except queue.Empty:
-            return _LATE
+    def note_fault(self, kind: str, detail: str) -> None:
+        if not self.default_moves:
+            message = f"{self.url} gave no move, so it goes straight on ({kind}: {detail})"
+            warnings.warn(message, stacklevel=2)
+        self.default_moves[kind] += 1
 
 
-@cache
-def _client() -> httpx.Client:
-    return httpx.Client(trust_env=False, headers={"Accept-Encoding": "identity"})  # no proxies
+class Referee:
+    """Leads the servers of one game through it. They are asked at once, and hear of each other."""
+
+    def __init__(self, servers: Mapping[int, Remote], board: Board) -> None:
+        """`servers` go by their snakes' numbers. They are greeted, and told of the start."""
+        if unknown := board.rules.beyond(protocol.UNDERSTOOD):
+            warnings.warn(f"Battlesnake's API can't tell a server of {unknown}", stacklevel=2)
+        self.servers = servers
+        names = [letter_of(number) for number in range(board.rules.num_snakes)]
+        self._roster = Roster(names, min(server.timeout_ms for server in servers.values()))
+        for me, answer in self._ask("", dict.fromkeys(servers)).items():
+            looks = {name: answer.fields.get(name) for name in LOOKS}
+            self._roster.members[me].looks |= {k: v for k, v in looks.items() if type(v) is str}
+        self._ask("start", self._requests(board, servers))
+
+    def moves(self, board: Board) -> dict[int, int]:
+        """The direction of each server's snake that is still in."""
+        directions = {}
+        for me, answer in self._ask_to_move(board).items():
+            if answer.fault:
+                self.servers[me].note_fault(answer.fault, answer.detail)
+                directions[me] = board.headings[me]
+            else:
+                directions[me] = protocol.MOVES.index(answer.fields["move"])
+        return directions
+
+    def end(self, board: Board) -> None:
+        """The official CLI sees the end a turn late, so the winner is asked for one more move."""
+        if board.is_over:
+            self._ask_to_move(board)
+        turn = board.turn + board.is_over
+        requests = self._requests(board, self.servers)
+        self._ask("end", {me: request | {"turn": turn} for me, request in requests.items()})
+
+    def _ask_to_move(self, board: Board) -> dict[int, "Answer"]:
+        requests = self._requests(board, self.servers.keys() & board.alive)
+        for request in requests.values():
+            request["you"]["latency"] = "0"  # the official CLI has it only in `board`
+        answers = {me: _as_a_move(answer) for me, answer in self._ask("move", requests).items()}
+        for me, answer in answers.items():
+            member = self._roster.members[me]
+            member.latency_ms = answer.milliseconds
+            member.shout = (answer.fields.get("shout") or "")[:_LONGEST_SHOUT]
+        return answers
+
+    def _requests(self, board: Board, snakes: Iterable[int]) -> dict[int, Json]:
+        return {me: self._roster.request(board, me) for me in snakes}
+
+    def _ask(self, path: str, bodies: Mapping[int, Json | None]) -> dict[int, "Answer"]:
+        from snake_env.arena.battlesnake import client
+
+        questions = []
+        for me, body in bodies.items():
+            seconds = max(self.servers[me].timeout_ms / 1000, 0 if body else _SECONDS_TO_GREET)
+            questions.append(client.Question(self.servers[me].url, path, body, seconds))
+        return dict(zip(bodies, client.ask(questions), strict=True))
 
 
-def _request(client: httpx.Client, url: httpx.URL, body: Json | None, seconds: float) -> Answer:
-    deadline = time.monotonic() + seconds
-    content = b""
-    try:
-        with client.stream("POST" if body else "GET", url, json=body, timeout=seconds) as response:
-            for chunk in response.iter_raw():
-                content += chunk
-                if len(content) > _MAX_ANSWER_BYTES:
-                    return _Fault("nonsense", f"over {_MAX_ANSWER_BYTES:,} bytes")
-                if time.monotonic() > deadline:
-                    return _LATE
-    except httpx.TimeoutException:
-        return _LATE
-    except httpx.HTTPError as error:
-        return _Fault("down", checks.show(str(error)))
-    with suppress(ValueError, RecursionError):
-        if response.status_code == 200 and isinstance(answer := json.loads(content), dict):
-            return answer
-    return _Fault("nonsense", f"status {response.status_code}, {checks.show(content)}")
+def _as_a_move(answer: "Answer") -> "Answer":
+    has_a_move = answer.fields.get("move") in protocol.MOVES
+    if answer.fault or (has_a_move and isinstance(answer.fields.get("shout"), str | None)):
+        return answer
+    return answer._replace(fields={}, fault="nonsense", detail=checks.show(answer.fields))

@@ -10,6 +10,7 @@ from snake_env.arena.engine.batch import (
     distance,
     nearest_food,
     safe_directions,
+    viable_directions,
 )
 from snake_env.arena.players import flood
 from snake_env.compiler.jit import allocating, helper, inlined, signed, unsigned
@@ -17,7 +18,6 @@ from snake_env.compiler.rng import scramble
 
 RANDOM, GREEDY, SPACE = range(3)
 # What `space` cares about. Each outweighs all that follow it.
-_KILLED_BY_HAZARD = -1e8
 _TRAPPED = -1e7
 _MAY_LOSE_ITS_HEAD = -2e5
 _MAY_TIE = -1e5
@@ -54,10 +54,10 @@ def _choose(
 @inlined
 def _direction(batch: Batch, i: int, me: int, kind: int, scratch: _Scratch) -> int:
     snake = batch.snakes[i, me]
-    safe = safe_directions(batch, i, me)
+    safe = safe_directions(batch, i, me) if kind == RANDOM else viable_directions(batch, i, me)
     last_wait = 0
     if kind == SPACE and flood.fits_in_words(batch):
-        last_wait = flood.note_position(batch, i, scratch.sets)
+        last_wait = flood.note_position(batch, i, me, scratch.sets)
     chosen = snake.heading
     best = -np.inf
     for direction in range(4):
@@ -106,11 +106,9 @@ def _prospects(
     if flood.fits_in_words(batch):
         room, to_food = flood.by_words(batch, cell, wanted, scratch.sets, last_wait)
     else:
-        room, to_food = flood.by_queue(batch, i, cell, wanted, scratch.moves_to, scratch.queue)
+        room, to_food = flood.by_queue(batch, i, me, cell, wanted, scratch.moves_to, scratch.queue)
     damage = 0 if held.has_food else held.hazards * rules.hazard_damage
     score = _A_STEP_FROM_FOOD * to_food + _A_POINT_OF_DAMAGE * damage + 0.0
-    if damage and damage >= snakes[me].health - 1:
-        score += _KILLED_BY_HAZARD
     if room < wanted:
         score += _TRAPPED * (2 - room / wanted)
     for other in range(len(snakes)):
@@ -126,7 +124,7 @@ def _has_a_way_out(batch: Batch, i: int, me: int, cell: int) -> bool:
     snakes = batch.snakes[i]
     for direction in range(4):
         onward = beside(batch, cell, direction)
-        is_open = flood.is_free_in_time(batch, i, onward, 2)
+        is_open = flood.is_open_in_time(batch, i, me, onward, 2)
         for other in range(len(snakes)):
             if other != me and snakes[other].length >= snakes[me].length:
                 is_open &= distance(batch, onward, snakes[other].head) > 2

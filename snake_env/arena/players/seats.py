@@ -8,6 +8,7 @@ import numpy as np
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.players.loading import Entrant
 from snake_env.arena.players.native import NativePlayer
+from snake_env.arena.players.remote import Remote
 from snake_env.arena.rules.board import Board
 from snake_env.base import checks
 from snake_env.evaluation.outcome import blaming
@@ -19,6 +20,7 @@ class Seat:
     def __init__(self, entrant: Entrant, games: int = 1) -> None:
         first = entrant.take()
         self.is_native = isinstance(first, NativePlayer) and type(first).act is NativePlayer.act
+        self.server = first if type(first) is Remote else None
         self._name = entrant.name
         self._players = [first]
         if not self.is_native:

@@ -5,43 +5,52 @@ from collections.abc import Sequence
 import numpy as np
 
 from snake_env.arena.render.glyphs import skin_of
-from snake_env.arena.rules.board import Board, letter_of
+from snake_env.arena.rules.board import Board, Boards, letter_of
 from snake_env.render.page import Stay, Track
 
 
-def track_of(boards: Sequence[Board], me: int, name: str) -> Track:
-    trail = _numbers(boards[0], boards[0].snakes[me])[::-1]
-    tips = []
-    spans = []
-    for step, board in enumerate(boards):
-        body = _numbers(board, board.snakes[me])
-        trail += body[:1] if step else []
-        tips.append(len(trail) - 1)
-        spans.append(len(body))
-    return Track(
-        name=name,
-        letter=letter_of(me),
-        skin=skin_of(me),
-        trail=trail,
-        tips=tips,
-        spans=spans,
-        lengths=[len(board.snakes[me]) for board in boards],
-        headings=[board.headings[me] for board in boards],
-        health=[board.health[me] for board in boards],
-        probabilities=[],
-        ending=None,
-    )
+def series_of(boards: Boards, names: Sequence[str]) -> tuple[list[Track], list[Stay], list[Stay]]:
+    """The snakes' tracks, the food and the hazards. It holds one board at a time."""
+    trails: list[list[int]] = [[] for _ in names]
+    tips, spans, lengths, headings, health = np.zeros((5, len(names), len(boards)), np.int32)
+    food, hazards = _Stays(), _Stays()
+    for step in range(len(boards)):
+        board = boards[step]
+        for me in board.alive:
+            body = _numbers(board, board.snakes[me])[::-1]
+            _extend(trails[me], body)
+            tips[me, step] = len(trails[me]) - 1
+            spans[me, step] = len(body)
+            lengths[me, step] = len(board.snakes[me])
+        headings[:, step] = board.headings
+        health[:, step] = board.health
+        food.note(step, _numbers(board, board.food))
+        hazards.note(step, _numbers(board, board.hazards))
+    series = zip(names, trails, tips, spans, lengths, headings, health, strict=True)
+    tracks = [
+        Track(name, letter_of(me), skin_of(me), *own) for me, (name, *own) in enumerate(series)
+    ]
+    food.note(len(boards), [])
+    hazards.note(len(boards), [])
+    return tracks, food.ended, hazards.ended
 
 
-def stays_of(boards: Sequence[Board], name: str) -> list[Stay]:
-    """Of the "food" or the "hazards"."""
-    stays: list[Stay] = []
-    since: dict[int, int] = {}
-    for step, board in enumerate(boards):
-        present = _numbers(board, getattr(board, name))
-        stays += [(cell, since[cell], step) for cell in sorted(since.keys() - present)]
-        since = {cell: since.get(cell, step) for cell in present}
-    return stays + [(cell, step, len(boards)) for cell, step in since.items()]
+def _extend(trail: list[int], body: list[int]) -> None:
+    """Make the trail end in this body, tail first. Under rules that we don't know, it may leap."""
+    trail.append(body[-1])
+    if trail[-len(body) :] != body:
+        trail[-1:] = body
+
+
+class _Stays:
+    def __init__(self) -> None:
+        self.ended: list[Stay] = []
+        self._since: dict[int, int] = {}
+
+    def note(self, step: int, cells: list[int]) -> None:
+        since = self._since
+        self.ended += [(cell, since[cell], step) for cell in sorted(since.keys() - cells)]
+        self._since = {cell: since.get(cell, step) for cell in cells}
 
 
 def _numbers(board: Board, cells: np.ndarray) -> list[int]:

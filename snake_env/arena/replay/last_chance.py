@@ -3,8 +3,10 @@
 import numpy as np
 
 from snake_env.arena.engine.engine import Engine
+from snake_env.arena.replay.deduction import End
 from snake_env.arena.rules.board import Board, Cause, State, letter_of
 from snake_env.engine.postmortem import DOOMED, GAVE_UP
+from snake_env.rules.geometry import NAMES
 
 _ENDS = {
     Cause.WALL: "hit a wall",
@@ -13,10 +15,11 @@ _ENDS = {
     Cause.HEAD: "met {} head on",
     Cause.STARVED: "starved",
     Cause.HAZARD: "fell to a hazard",
+    Cause.UNKNOWN: "went out",
 }
 # The search takes a safe move to be one that meets no wall or body.
 UNDERSTOOD = (
-    *("num_snakes", "ruleset", "width", "height", "solo"),
+    *("num_snakes", "ruleset", "width", "height", "solo", "map"),
     *("min_food", "food_chance", "hazard_damage", "shrink_every"),
 )
 TURNS_TO_OUTLAST = 12
@@ -33,6 +36,16 @@ def verdict(board: Board) -> str:
 
 def cause_in_words(board: Board, me: int) -> str:
     return _ENDS[board.causes[me]].format(letter_of(board.by[me]))
+
+
+def possible_ends(ends: list[End]) -> str:
+    """For a snake whose cause is unknown."""
+    ways: dict[str, list[str]] = {}
+    for direction, cause, by in ends:
+        ways.setdefault(_ENDS[cause].format(letter_of(by)), []).append(NAMES[direction])
+    guesses = [f"{end} going {' or '.join(names)}" for end, names in ways.items()]
+    known = f": it {', or '.join(guesses)}" if guesses else ""
+    return f"The file does not say how{known}."
 
 
 def way_out(state: State, recorded: np.ndarray, me: int, turns: int) -> int:

@@ -4,6 +4,7 @@ import pkgutil
 from dataclasses import dataclass
 from enum import IntEnum
 from string import ascii_lowercase
+from typing import Protocol
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Cause(IntEnum):
     HEAD = 4
     STARVED = 5
     HAZARD = 6
+    UNKNOWN = 7
+    """Only in a game from Battlesnake's files, which don't say."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +102,13 @@ class Board:
     def _key(self) -> tuple[object, ...]:
         cells = tuple(each.tobytes() for each in (*self.snakes, self.food, self.hazards))
         return self.rules, cells, self.health, self.turn, self.causes, self.by
+
+
+class Boards(Protocol):
+    """A game's boards in order, which may be made as they are asked for."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, turn: int) -> Board: ...
 
 
 @dataclass(frozen=True)

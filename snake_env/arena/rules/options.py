@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypedDict, Unpack
 
 import numpy as np
 
+from snake_env.arena.rules import maps
 from snake_env.base import checks
 from snake_env.files import Json
 from snake_env.rules import hints
@@ -27,6 +28,15 @@ class Options(TypedDict, total=False):
     ruleset: Annotated[
         Literal["standard", "constrictor", "wrapped", "wrapped_constrictor", "royale"],
         Option("standard", "Battlesnake's name for the rules.", aliases="wrap mode rules"),
+    ]
+    map: Annotated[
+        str | None,
+        Option(
+            None,
+            "One of Battlesnake's maps by name, or your own as text. It sets the size, unless it "
+            "comes in many.",
+            aliases="level",
+        ),
     ]
     width: Annotated[int, Option(11, "Columns.", least=MIN_SIDE, most=MAX_SIDE)]
     height: Annotated[int, Option(11, "Rows.", least=MIN_SIDE, most=MAX_SIDE)]
@@ -101,6 +111,8 @@ class Rules(BaseRules):
     # For type checkers: the options that Python code reads.
     num_snakes: int
     ruleset: str
+    map: str | None = None  # the default is for rules that were pickled without one
+    hazard_damage: int
     shrink_every: int
     solo: bool
 
@@ -110,7 +122,9 @@ class Rules(BaseRules):
             name: OPTIONS[name].check(values[name]) for name in OPTIONS.keys() - {"num_snakes"}
         }
         num_snakes = checks.whole_number("num_snakes", values["num_snakes"], 1, MAX_SNAKES_SERVED)
-        vars(self).update(checked, num_snakes=num_snakes)
+        vars(self).update(checked, num_snakes=num_snakes, map=maps.checked_source(values["map"]))
+        if self.map:
+            self._check_the_map()
 
     def but(self, **changes: object) -> "Rules":
         return Rules(self._values() | changes)
@@ -128,6 +142,30 @@ class Rules(BaseRules):
     def area(self) -> int:
         return self.width * self.height
 
+    @property
+    def layout(self) -> maps.Map:
+        """What `map` stands for. Not public."""
+        return maps.map_for(self.map, self.width, self.height)
+
+    @property
+    def map_name(self) -> str:
+        """As Battlesnake's requests give it."""
+        return "standard" if self.map is None else self.map if self.map in maps.NAMES else "custom"
+
+    def _check_the_map(self) -> None:
+        name = self.map if self.map in maps.NAMES else "the map"
+        height, width = self.layout.hazards.shape
+        if (width, height) != (self.width, self.height):
+            raise ValueError(f"{name} is {width}x{height}, not {self.width}x{self.height}")
+        most = self.layout.most_snakes
+        if most is not None and self.num_snakes > most:
+            hint = "" if self.map in maps.NAMES else ". Mark each start with '@'"
+            raise ValueError(
+                f"num_snakes={self.num_snakes}, but {name} has starts for {most}{hint}"
+            )
+        if self.map == "snail_mode" and self.ruleset == "royale":
+            raise ValueError("snail_mode and royale each set all the hazards: choose one of them")
+
 
 def make_rules(**given: Unpack[Options]) -> Rules:
     """Check the options and fill in the rest."""
@@ -135,12 +173,24 @@ def make_rules(**given: Unpack[Options]) -> Rules:
     values: Json = {name: option.default for name, option in OPTIONS.items()}
     values |= {name: OPTIONS[name].check(value) for name, value in given.items()}
     values["solo"] |= values["num_snakes"] == 1
+    if source := maps.checked_source(values["map"]):
+        values |= _size_of_map(source, given)
     rules = Rules(values)
     centre_is_a_spot = ((rules.width - 1) // 2 + (rules.height - 1) // 2) % 2 == 0
     spots = (rules.area + 1) // 2 - centre_is_a_spot
-    if rules.num_snakes > spots:
+    if rules.num_snakes > spots and not rules.layout.starts:
         raise ValueError(
             f"num_snakes={rules.num_snakes}, but {rules.width}x{rules.height} has places for "
             f"{spots} to start"
         )
     return rules
+
+
+def _size_of_map(source: str, given: Options) -> Json:
+    """The sides that were not given. Where a map comes in many squares, one side gives both."""
+    side = given.get("width", given.get("height", OPTIONS["width"].default))
+    height, width = maps.map_for(source, side, side).hazards.shape
+    if not all(MIN_SIDE <= each <= MAX_SIDE for each in (width, height)):
+        raise ValueError(f"the map is {width}x{height}; sides go from {MIN_SIDE} to {MAX_SIDE}")
+    sides = {"width": width, "height": height}
+    return {name: value for name, value in sides.items() if name not in given}

@@ -23,6 +23,11 @@ MOVES_WITH_PROBABILITIES = 20_000  # the last so many, since each takes time and
 Stay = tuple[int, int, int]  # a cell, the first board that has it, and the first that does not
 
 
+class FatalMove(NamedTuple):
+    step: int  # the board after it
+    direction: int | None  # None if it is unknown
+
+
 class Track(NamedTuple):
     """One snake through a game. Its body on board n is the `spans[n]` cells up to `tips[n]`."""
 
@@ -35,8 +40,9 @@ class Track(NamedTuple):
     lengths: ArrayLike
     headings: ArrayLike
     health: ArrayLike  # may be empty
-    probabilities: ArrayLike  # in percent, four for each of the last boards; may be empty
-    ending: "NamedTuple | None"  # its Explanation
+    probabilities: ArrayLike = ()  # in percent, four for each of the last boards; may be empty
+    ending: "NamedTuple | None" = None  # its Explanation
+    fatal_move: FatalMove | None = None
 
 
 def game_data(
@@ -51,6 +57,7 @@ def game_data(
     snakes = [
         {"name": track.name, "letter": track.letter, "skin": track.skin._asdict()}
         | {"ending": track.ending and track.ending._asdict()}
+        | {"fatalMove": track.fatal_move and track.fatal_move._asdict()}
         | {"series": {name: _packed(getattr(track, name)) for name in series}}
         for track in tracks
     ]
