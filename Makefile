@@ -1,7 +1,8 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
-PAGE_TESTS = tests/render/test_page.py
+TORCH_TESTS += tests/arena/test_arena_libraries.py
+PAGE_TESTS = tests/render/test_page.py tests/render/test_other_browsers.py
 DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
@@ -40,7 +41,7 @@ test-jax: .venv/dev.stamp
 test-docs: docs
 	.venv/bin/pytest $(DOCS_TESTS)
 
-# Needs npm and Chromium.
+# Needs npm and Chromium. Firefox and WebKit are tested if they and their drivers are installed.
 test-page: .venv/dev.stamp
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 	.venv/bin/pytest $(PAGE_TESTS)

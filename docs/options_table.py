@@ -18,6 +18,8 @@ def values(option: Option) -> str:
     if option.kind is int:
         most = "up" if option.most in (None, MAX_STEPS) else f"to {option.most:,}"
         allowed.insert(0, f"{option.least} {most}")
+    if option.kind is float and None not in (option.least, option.most):
+        allowed.insert(0, f"{option.least} to {option.most}")
     if option.kind is list:
         allowed.insert(0, "a list")
     return ", ".join(allowed) or {bool: "True, False", float: "a number", str: "text"}[option.kind]

@@ -12,6 +12,8 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +22,7 @@ from snake_env.base import checks
 LOCK_NAME = ".lock"
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
+_CHUNK = 2**16
 _WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)
 
 
@@ -118,7 +121,8 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     """Read UTF-8, or the UTF-16 that Windows tools write. A name in .gz is for a gzipped file."""
     try:
         with gzip.open(path) if _is_gzipped(path) else Path(path).open("rb") as file:
-            data = file.read(max_bytes + 1)
+            chunks = iter(partial(file.read, _CHUNK), b"")  # one read would reserve all the limit
+            data = b"".join(islice(chunks, max_bytes // _CHUNK + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"it is cut short or not gzipped ({error})") from None
     if len(data) > max_bytes:

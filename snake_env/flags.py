@@ -7,8 +7,9 @@ import shlex
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -27,10 +28,13 @@ Command = Callable[..., None]
 _OFF_FLAGS = {"solid_tail": "--safe-tail"}  # any other switch is turned off by --no-NAME
 
 
-def game_flags(command: Command, hidden: Collection[str] = ()) -> Command:
+def game_flags(
+    command: Command, hidden: Collection[str] = (), defaults: Mapping[str, object] | None = None
+) -> Command:
     """Add a flag for each option. The command gets those that were given, as `options`.
 
-    The `hidden` ones work, but are left out of the help.
+    The `hidden` ones work, but are left out of the help. `defaults` are for the help too: those
+    that the command uses in place of the env's.
     """
 
     @functools.wraps(command)
@@ -43,7 +47,8 @@ def game_flags(command: Command, hidden: Collection[str] = ()) -> Command:
     with_flags: Command = with_options
     for option in reversed(OPTIONS.values()):
         if option.name != "height":  # --size gives both sides
-            with_flags = flag_for(option, option.name in hidden)(with_flags)
+            shown = replace(option, default=(defaults or {}).get(option.name, option.default))
+            with_flags = flag_for(shown, option.name in hidden)(with_flags)
     return with_flags
 
 
@@ -103,7 +108,9 @@ def flag_for(option: Option, is_hidden: bool = False) -> Callable[[Command], Com
         return declare(flag, metavar="GENERATOR|LIST", help=about)
     if option.kind is bool:
         off = _OFF_FLAGS.get(option.name, f"--no-{flag[2:]}")
-        return declare(f"{flag}/{off}", default=None, help=f"{about}.")
+        return declare(
+            f"{flag}/{off}", default=None, help=about + (" [on]." if option.default else ".")
+        )
     default = option.usually if option.default is None else option.default
     about += "." if default is None else f" [{default}]."
     if option.kind is str and not option.words:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from snake_env.engine.kernel import FORCED
 from snake_env.env import unwrap
 from snake_env.files import Json
 from snake_env.game import Game
-from snake_env.replay import Replay
+from snake_env.replay import Replay, replay_of
 from snake_env.rules import Rules
 from snake_env.rules.geometry import LETTERS
 from snake_env.rules.ruleset import direction_of
@@ -62,11 +63,11 @@ class RecordReplays(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def recording(self) -> Recording:
         return self._start, spelled_out(self._snake_env.game.rules, self._start, self.moves)
 
-    def replay(self) -> Replay:
-        """The current episode, up to its latest move."""
+    def replay(self, player: str | None = None) -> Replay:
+        """The current episode, up to its latest move. `player` names who played it."""
         board = self._snake_env.board
-        replay = Replay(self._snake_env.game.rules.options, *self.recording())
-        if replay[-1] != board:
+        replay = replay_of(self._snake_env.game.rules, *self.recording(), player)
+        if replace(replay[-1], level=board.level) != board:
             raise ValueError(
                 "its moves lead elsewhere: was set_state called, or an action changed?"
             )

@@ -124,3 +124,8 @@ env = gym.make("Snake-v0", render_mode="rgb_array")
 env.reset(), env.step(0), env.render(), snake_env.evaluate("greedy", 1)
 assert not {"pygame", "torch"} & set(sys.modules)
 """)
+
+
+def test_a_beginner_can_ask_whether_a_cell_is_on_the_snake():
+    board = started(snake=[[0, 1], [1, 1], [1, 2]]).board
+    assert (0, 1) in board.snake_cells and (0, 5) not in board.snake_cells

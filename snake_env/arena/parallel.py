@@ -49,7 +49,7 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """PettingZoo's libraries make their batches of copies, and expect other games of each."""
-        vars(self).update(state, _is_a_new_copy=True)
+        self.__dict__.update(state, _is_a_new_copy=True)
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self.observation_spaces[agent]

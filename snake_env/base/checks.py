@@ -38,12 +38,17 @@ def picture_size(name: str, value: object) -> int:
     return whole_number(name, value, 64, 4096)
 
 
-def real_number(name: str, value: object) -> float:
+def real_number(
+    name: str, value: Any, least: float | None = None, most: float | None = None
+) -> float:
     # Stable-Baselines3 keeps rewards as float32, which ends at 3e38.
+    least = -1e30 if least is None else least
+    most = 1e30 if most is None else most
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if is_number and abs(value) <= 1e30:  # type: ignore[arg-type]
-        return float(value)  # type: ignore[arg-type]
-    raise ValueError(f"{name} must be a number from -1e30 to 1e30, not {show(value)}")
+    if is_number and least <= value <= most:
+        return float(value)
+    span = f"from {least:g} to {most:g}".replace("e+", "e")
+    raise ValueError(f"{name} must be a number {span}, not {show(value)}")
 
 
 def flag(name: str, value: object) -> bool:

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from snake_env.base import checks
 from snake_env.baselines.weights import Weights
 
+_WORK_FOR_THREADS = 9000  # multiplications, below which OpenBLAS uses one thread anyway
 _CLOSE_CALL = 1e-4  # of the largest logit: far more than rounding can move a float32 sum
 
 
@@ -111,6 +114,18 @@ def best_actions(
 
 def dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
     """With ReLU between the layers. A row is a sample."""
+    if len(values) * max(weight.size for weight, _ in layers) < _WORK_FOR_THREADS:
+        return _dense_outputs(layers, values)
+    with _blas().limit(limits=1):  # on a busy machine, its threads would mostly wait for each other
+        return _dense_outputs(layers, values)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _dense_outputs(layers: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
     for weight, bias in layers[:-1]:
         values = values @ weight.T
         values += bias

@@ -11,7 +11,7 @@ from snake_env.version import __version__
 VERSION = 1
 FILE_NAME = "run.json"
 MAX_SEED = 2**31
-_MAX_BYTES = 2**24
+_MAX_BYTES = 2**27  # room for the longest list of levels, in the options and again in the command
 _FIELDS = {"script": str, "command": str, "seed": int, "cpu_seconds": numbers.Real}
 _FIELDS |= {"options": dict, "settings": dict, "curve": list}
 
@@ -30,7 +30,10 @@ def new_record(script: str, command: str, seed: int, options: Json, settings: Js
 
 
 def write_record(folder: Path, record: Json) -> None:
-    files.write_json(folder / FILE_NAME, record, indent=1)
+    text = files.to_json(record, indent=1) + "\n"
+    if len(text) > _MAX_BYTES:
+        raise ValueError(f"{FILE_NAME} would be larger than the limit of {_MAX_BYTES:,} bytes")
+    files.write_text(folder / FILE_NAME, text)
 
 
 def read_record(folder: Path) -> Json:

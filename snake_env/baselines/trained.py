@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from snake_env import files
 from snake_env.baselines.player import UnsupportedBoardError
 from snake_env.baselines.policy import DensePolicy, Policy
-from snake_env.baselines.weights import ARENA_KIND, Weights
+from snake_env.baselines.weights import Weights
 from snake_env.engine.observations import observer_for
 from snake_env.game import Game
 from snake_env.rules import Board, Rules, State, make_rules
@@ -23,7 +23,7 @@ _KEPT_CELLS = 2**20  # as many as the largest board has
 def load(path: files.PathLike) -> Any:
     weights = Weights.load(path)
     with files.naming(path):
-        if weights.kind == ARENA_KIND:
+        if weights.kind.startswith("arena"):
             raise ValueError("it plays in the arena: try `snake-env match` with it and a rival")
         try:
             if weights.kind == "champion":

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -16,6 +17,16 @@ from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, quoted, typed_flags
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
+# For the help. The recipes take too long to load, so a test holds these to them.
+_DEFAULTS = {
+    "obs_type": "egocentric",
+    "action_type": "relative",
+    "skip_forced": True,
+    "view_radius": "2 on the usual board",
+    "reward_food": 0.03,
+    "reward_death": "-3 on the usual board",
+    "reward_starve": "as for death",
+}
 
 
 @click.command()
@@ -33,7 +44,7 @@ _STARTER = Path(__file__).with_name("starter_agent.py")
 )
 @click.option("--arena", is_flag=True, help="Learn to duel, against its earlier selves.")
 @arena_flags(num_snakes="Arena: Snakes in a game [2].")
-@game_flags
+@partial(game_flags, defaults=_DEFAULTS)
 def train(
     steps: int | None,
     seed: int,

@@ -17,11 +17,11 @@ class MyAgent:
         """Head for the food, but prefer cells that have a free neighbour."""
         head_x, head_y = board.snake[0].tolist()
         food_x, food_y = board.food[0].tolist()
-        body = {(x, y) for x, y in board.snake.tolist()}
 
         def is_free(x: int, y: int) -> bool:
             inside = 0 <= x < board.rules.width and 0 <= y < board.rules.height
-            return inside and (x, y) not in body and not board.obstacles[y, x]
+            # Not `in board.snake`: on an array, that is true if an x or a y alone matches.
+            return inside and (x, y) not in board.snake_cells and not board.obstacles[y, x]
 
         def cost(direction: int) -> tuple[bool, int]:
             x, y = head_x + STEPS[direction][0], head_y + STEPS[direction][1]

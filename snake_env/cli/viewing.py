@@ -156,9 +156,11 @@ def replay(
     if gif:
         saved.save_gif(gif, gif_size)
         click.echo(printable(f"Saved {gif}"))
+    if html or gif:
+        return
     if getattr(saved, "asked", None) is not None:
         arena.show_position(saved)
-    elif not (html or gif):
+    else:
         (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from snake_env.base import checks
+from snake_env.baselines.policy import DensePolicy
+from snake_env.baselines.trained import softmax
 from snake_env.evaluation.player_setup import PlayerSetup
 from snake_env.rules import Board
 from snake_env.rules.ruleset import action_toward
@@ -35,6 +37,9 @@ class Asker:
         observation = setup.normalizer(observation) if setup.normalizer else observation
         if not setup.predict_takes:
             return setup.player(observation)
+        if setup.sample and isinstance(setup.player, DensePolicy):
+            logits = setup.player.masked_logits(observation[None], mask[None] | (not mask.any()))
+            return random.choices(range(len(mask)), softmax(logits[0], None).tolist())[0]
         offered = {"deterministic": not setup.sample, "state": self._memory, "action_masks": mask}
         taken = {name: value for name, value in offered.items() if name in setup.predict_takes}
         choice = setup.player.predict(observation, **taken)

@@ -36,6 +36,7 @@ class BatchPlan:
     sample: bool = False  # whether actions are drawn from the policy's logits
     is_stateless: bool = False  # if so, the policy is not shown the games that have ended
     most_games: int = MOST_GAMES  # at once
+    on_step: Callable[[], object] = lambda: None  # for a sign of progress
 
     def batch(self, seeds: Sequence[int], record: bool = False) -> tuple[Scorekeeper, VectorEnv]:
         """The scorekeeper is innermost, so it has the true moves whatever the wrappers do."""
@@ -84,6 +85,7 @@ class BatchPlan:
     def _ask(
         self, keeper: Scorekeeper, which: np.ndarray, observations: np.ndarray, masks: np.ndarray
     ) -> np.ndarray:
+        self.on_step()
         began = time.perf_counter()
         answer: Any = self.policy(observations, masks)
         keeper.add_thinking(time.perf_counter() - began)

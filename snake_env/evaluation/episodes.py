@@ -16,7 +16,7 @@ from snake_env.evaluation.asking import (
 from snake_env.evaluation.batched import BatchPlan
 from snake_env.evaluation.outcome import Outcome, blaming, ending_name
 from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.replay import Replay
+from snake_env.replay import Replay, replay_of
 from snake_env.replay.last_chance import was_trapped
 
 
@@ -54,7 +54,7 @@ class Episode:
                 self._meals += [self.steps] * (self.board.score - len(self._meals))
 
     def replay(self) -> Replay:
-        return Replay(self.setup.options, *self.setup.recorder.recording())
+        return replay_of(self.setup.rules, *self.setup.recorder.recording(), self.setup.name)
 
     def outcome(self, record: bool) -> Outcome:
         return Outcome(

@@ -1,6 +1,7 @@
 """A player, with the game that it is to play and the way that it is shown that game."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from inspect import signature
@@ -67,6 +68,8 @@ class PlayerSetup:
         if not self.sees_board and hasattr(self.player, "observation_space"):
             self.options |= self._view_that_fits()
         self.rules = make_rules(**self.options)
+        if (self.wrappers or self.vector_wrappers) and isinstance(self.player, TrainedPlayer):
+            self._show_through_the_wrappers()
         self._refuse_other_wrappers()
         is_unseen = self.sees_board and not wrappers
         self.recorder, self.env = self._make_env({"obs_type": "features"} if is_unseen else {})
@@ -91,7 +94,7 @@ class PlayerSetup:
             policy = sb3_models.batch_policy(player, self.normalizer, as_logits=self.sample)
         if policy is None:
             return None
-        how = {"sample": self.sample, "is_stateless": not self.batched}
+        how: Json = {"sample": self.sample, "is_stateless": not self.batched}
         return BatchPlan(policy, rules, self.max_steps, self.vector_wrappers, **how)
 
     def _own_view(self) -> Rules | None:
@@ -102,6 +105,19 @@ class PlayerSetup:
         may_turn_back = (view.action_type, self.rules.action_type) == ("absolute", "relative")
         is_same_game = view.starve_after == self.rules.starve_after and not may_turn_back
         return view if is_same_game and bool(view.levels) == bool(self.rules.levels) else None
+
+    def _show_through_the_wrappers(self) -> None:
+        """A network would otherwise read the board, and so not see what a wrapper has changed."""
+        if (view := self._own_view()) is None:
+            message = (
+                f"in this game {self.name} reads the board, and not the wrappers' observations"
+            )
+            warnings.warn(message, stacklevel=4)
+        elif self.wrappers:  # a batch shows it its own view already
+            self.options |= {name: getattr(view, name) for name in VIEW_OPTIONS}
+            self.rules = make_rules(**self.options)
+            self.sees_board = False
+            self.predict_takes = {"action_masks"}
 
     def _refuse_what_it_cannot_do(self) -> None:
         if self.batched and not callable(self.player):

@@ -66,11 +66,10 @@ class Evaluation:
     @property
     def endings_in_words(self) -> dict[str, int]:
         """Those that came up, with deaths that no move could avoid as "trapped"."""
-        words = Counter(
-            "trapped" if game.was_trapped else game.ending.lower() for game in self.games
-        )
-        order = ["won", "trapped", *map(str.lower, ENDINGS[1:])]
-        return {word: words[word] for word in order if words[word]}
+        counts = Counter("TRAPPED" if game.was_trapped else game.ending for game in self.games)
+        order = ["WON", "TRAPPED", *ENDINGS[1:]]
+        words = {name: "cut off" if name == STEP_LIMIT else name.lower() for name in order}
+        return {word: counts[name] for name, word in words.items() if counts[name]}
 
     @property
     def seconds_per_move(self) -> float:

@@ -19,7 +19,7 @@ from snake_env.evaluation.jobs import Job, play_elsewhere
 from snake_env.evaluation.outcome import Outcome
 from snake_env.evaluation.player_setup import PlayerSetup, Wrapper
 from snake_env.evaluation.results import Evaluation
-from snake_env.replay import Replay
+from snake_env.replay import Replay, replay_of
 from snake_env.rules import Options
 from snake_env.workers.pool import MOST_WORKERS
 
@@ -134,7 +134,7 @@ def _worst_first(game: Outcome) -> tuple[bool, int, int]:
 def _replay_of(setup: PlayerSetup, game: Outcome) -> Replay | None:
     assert game.recording is not None
     with _not_fatal(game):
-        return Replay(setup.options, *game.recording)
+        return replay_of(setup.rules, *game.recording, setup.name)
     return None
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import gymnasium as gym
 
@@ -176,7 +177,7 @@ class _Session:
             yield
         finally:
             self.best.offer(self.points)
-            self.recordings.add(self.env.replay)
+            self.recordings.add(partial(self.env.replay, "a person"))
 
     def _verdict(self) -> str:
         explanation = explain_recording(self.board, self.env.replay)

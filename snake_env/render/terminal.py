@@ -21,6 +21,8 @@ from snake_env.render.takeover import Takeover
 
 _PANEL_COLUMNS = 26
 _BANNER_ROWS = 4
+# A terminal sends letters, not places. These are the steering keys of Cyrillic and Greek layouts.
+_BY_PLACE = str.maketrans("цфыівролдзйςασδηξκλπ", "wassdhjklpqwasdhjklp")
 _ESCAPE_DELAY = 0.03  # seconds to tell the Esc key from the start of an arrow's sequence
 _POLL = 0.1  # seconds between looks at the terminal's size
 
@@ -189,4 +191,4 @@ def _panel_below(panel: Panel, width: int) -> list[str]:
 def _key_name(key: Keystroke) -> str:
     if key.is_sequence and key.name:
         return key.name.removeprefix("KEY_").lower()
-    return "space" if key == " " else str(key).lower()
+    return "space" if key == " " else str(key).lower().translate(_BY_PLACE)

@@ -20,6 +20,8 @@ from snake_env.rules import Board, Rules, make_rules, positions
 from snake_env.rules.geometry import LETTERS
 
 MAX_MOVES = 5_000_000
+MOST_LEVELS_KEPT = 20
+_LONGEST_NAME = 200
 _BYTES_OF_COPIES = 2**25
 _DIRECTION_OF_LETTER = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
 
@@ -29,14 +31,18 @@ class Replay(SavedGame):
 
     `start` has the `seed`, the `level` if there are several, and `snake` and `food` if reset was
     given them. `moves` has a letter of URDL for each direction asked for. `replay[n]` is the
-    Board after n moves.
+    Board after n moves. `player` is the name of who played, if that is known.
     """
 
     KIND = "replay"
     VERSION = 1
-    _ARGUMENTS = ("options", "start", "moves")
+    _ARGUMENTS = ("options", "start", "moves", "player")
+    _OPTIONAL = ("player",)
 
-    def __init__(self, options: Json, start: Json, moves: str) -> None:
+    def __init__(self, options: Json, start: Json, moves: str, player: str | None = None) -> None:
+        if not isinstance(player, str | None):
+            raise ValueError(f"player must be a name or None, not {checks.show(player)}")
+        self.player = player and player[-_LONGEST_NAME:]
         if not (isinstance(options, dict) and isinstance(start, dict) and isinstance(moves, str)):
             raise ValueError("a replay needs options and start as objects, and moves as text")
         if len(moves) > MAX_MOVES:
@@ -83,7 +89,7 @@ class Replay(SavedGame):
         """How the game ended. After a death: since when it was trapped, and its last way out."""
         return explain(self[-1], self._directions, self._state_at)
 
-    def page_data(self, player: object = None, name: str = "Snake") -> Json:
+    def page_data(self, player: object = None) -> Json:
         rules = self.rules
         with self._lock:
             first = self[0]
@@ -92,13 +98,28 @@ class Replay(SavedGame):
         notes = np.empty(len(self), postmortem.NOTE)
         postmortem.note_moves(game.batch, self._directions, notes)
         track = tracks.track_of(body, notes)._replace(
-            name=name, probabilities=page.percents(player, self), ending=self.explanation
+            name=self.player or "Snake",
+            probabilities=page.percents(player, self),
+            ending=self.explanation,
+            fatal_move=self._fatal_move(),
         )
         level = f", level {self.start['level']}" if "level" in self.start else ""
-        title = f"{rules.width}×{rules.height}{level}, seed {self.start['seed']}"
+        who = f"{self.player} on " if self.player else ""
+        title = f"{who}{rules.width}×{rules.height}{level}, seed {self.start['seed']}"
         about = {"title": f"{title}: score {self.result['score']}", "unit": "move", "speed": 10}
         about["verdict"] = self.explanation.headline
         return page.game_data(rules, [track], tracks.stays_of(food, notes), [], about)
+
+    def _fatal_move(self) -> page.FatalMove | None:
+        """A snake that crashes keeps its heading, and so does one whose reversal is ignored."""
+        last = self[-1]
+        if not last.ending.is_death:
+            return None
+        asked = int(self._directions[-1])
+        is_ignored = (
+            asked == last.heading ^ 2 and self.rules.reverse == "ignore" and len(last.snake) > 1
+        )
+        return page.FatalMove(len(self.moves), last.heading if is_ignored else asked)
 
     def _display(self) -> Display:
         return Display(self.rules)
@@ -110,6 +131,13 @@ class Replay(SavedGame):
                 f"the game ends ({self._engine.board(0).ending.name}) at move {self._at:,}, "
                 f"but there are {len(self.moves):,} moves"
             )
+
+
+def replay_of(rules: Rules, start: Json, moves: str, player: str | None = None) -> Replay:
+    """Of a game under an env's rules. From a long list of levels, it keeps only its own."""
+    if len(rules.listed) > MOST_LEVELS_KEPT:
+        rules = rules.listed[start["level"]]
+    return Replay(rules.options, start, moves, player)
 
 
 def compile_a_game(rules: Rules) -> None:

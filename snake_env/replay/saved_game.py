@@ -26,6 +26,7 @@ class SavedGame:
     KIND: ClassVar[str]
     VERSION: ClassVar[int]
     _ARGUMENTS: ClassVar[tuple[str, ...]]  # of the constructor, which are keys in the file too
+    _OPTIONAL: ClassVar[tuple[str, ...]] = ()  # those of them that a file may lack
 
     options: Json
     start: Json
@@ -54,6 +55,7 @@ class SavedGame:
     def save(self, path: files.PathLike) -> None:
         """Write it as JSON, which later releases will read too."""
         game = {name: getattr(self, name) for name in self._ARGUMENTS}
+        game = {name: value for name, value in game.items() if value is not None}
         game["start"] = {k: str(v) if k in _LONG_NUMBERS else v for k, v in self.start.items()}
         proof = {"result": self.result, "checksum": self._checksum(self.options)}
         files.write_json(path, files.header(self.KIND, self.VERSION) | game | proof)
@@ -125,13 +127,13 @@ def parse(kind: Any, text: str) -> Any:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
     stored = files.parse_versioned(text, kind.KIND, kind.VERSION)
     for key in (*kind._ARGUMENTS, "result", "checksum"):
-        if key not in stored:
+        if key not in stored and key not in kind._OPTIONAL:
             raise ValueError(f"it has no {key!r}")
     start = stored["start"]
     for key in _LONG_NUMBERS if isinstance(start, dict) else ():
         if re.fullmatch(r"[0-9]{1,999}", str(start.get(key))):
             start[key] = int(start[key])
-    replay = kind(*(stored[name] for name in kind._ARGUMENTS))
+    replay = kind(*(stored.get(name) for name in kind._ARGUMENTS))
     if stored["result"] != replay.result:
         raise ValueError(
             f"it has been changed: its moves give {replay.result}, "

@@ -3,6 +3,7 @@
 import pkgutil
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +49,11 @@ class Board:
     ending: Ending
     level: int | None = None
     """Its number, if the env has `levels`."""
+
+    @cached_property
+    def snake_cells(self) -> frozenset[tuple[int, int]]:
+        """For `(x, y) in board.snake_cells`. NumPy's `in` is true if an x or a y alone matches."""
+        return frozenset(map(tuple, self.snake.tolist()))
 
     @property
     def terrain(self) -> Terrain:

@@ -4,7 +4,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import NoneType, UnionType
-from typing import Literal
+from typing import Any, Literal
 
 from snake_env.base import checks
 
@@ -14,8 +14,10 @@ class Option:
     default: object
     about: str  # its first sentence is the flag's help; all of it goes in the docs' table
     changes: Literal["game", "rewards", "view", "steps"] = "game"
-    least: int = 1  # the limits of a whole number
-    most: int | None = None
+    least: Any = (
+        None  # the limits of a number. A whole one is at least 1, unless this says otherwise
+    )
+    most: Any = None
     usually: object = None  # what a default of None comes to, for the docs
     aliases: str = ""  # what other Snake packages call it, for hints
 
@@ -32,7 +34,7 @@ class Option:
         if self.kind is bool:
             return checks.flag(self.name, value)
         if self.kind is float:
-            return checks.real_number(self.name, value)
+            return checks.real_number(self.name, value, self.least, self.most)
         if self.kind is int:
             return self._number_or_word(value)
         if self.words and self.kind is str:
@@ -56,10 +58,12 @@ def declared_in(annotated: type) -> dict[str, Option]:
         is_union = typing.get_origin(hint) in (typing.Union, UnionType)
         parts = typing.get_args(hint) if is_union else (hint,)
         literals = [part for part in parts if typing.get_origin(part) is Literal]
+        kind = _kind(parts[0])
         options[name] = replace(
             option,
             name=name,
-            kind=_kind(parts[0]),
+            kind=kind,
+            least=1 if kind is int and option.least is None else option.least,
             words=typing.get_args(literals[0]) if literals else (),
             allows_none=NoneType in parts,
         )

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from tqdm import tqdm
 
 from snake_env import files
 from snake_env.api.wrapping import VectorWrappers
+from snake_env.base import checks
 from snake_env.baselines import run_record
 from snake_env.baselines.weights import Weights
 from snake_env.evaluation.batched import BatchPlan, BatchPolicy
@@ -22,9 +24,11 @@ from snake_env.training import curves
 from snake_env.version import __version__
 
 MAX_SEED = run_record.MAX_SEED
+CHECKPOINTS = ("player.npz", "model.zip")
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
+_SLOW_TO_SCORE = 2500  # cells
 
 
 class Run:
@@ -62,8 +66,11 @@ class Run:
         rules = make_rules(**self.options)
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + count)
         step_limit = most_moves or max(EVALUATION_STEPS, rules.open_cells**2)
-        plan = BatchPlan(policy, rules, step_limit, vector_wrappers, is_stateless=True)
-        games = list(plan.play(seeds))
+        if rules.open_cells > _SLOW_TO_SCORE:
+            self.say(f"Scoring {count} games of up to {step_limit:,} moves.")
+        with tqdm(desc="scoring", unit="move", delay=2, leave=False, disable=None) as bar:
+            plan = BatchPlan(policy, rules, step_limit, vector_wrappers, is_stateless=True)
+            games = list(replace(plan, on_step=bar.update).play(seeds))
         return {
             "score": statistics.fmean(game.score for game in games),
             "win_rate": statistics.fmean(game.ending == "WON" for game in games),
@@ -76,7 +83,15 @@ class Run:
     def saved_player(self) -> Weights | None:
         """The latest player.npz, if the run is being resumed."""
         path = self.folder / "player.npz"
-        return Weights.load(path) if path.exists() else None
+        if not path.exists():
+            if any(point["steps"] for point in self._record["curve"]):
+                raise ValueError(f"{path} is missing, so the run can't carry on from where it was")
+            return None
+        weights = Weights.load(path)
+        if any(weights.origin.get(key) != self._record[key] for key in ("command", "seed")):
+            maker = checks.show(weights.origin.get("command"))
+            raise ValueError(f"{path} is from another run, which {maker} began")
+        return weights
 
     def earlier_player(self, source: str) -> Weights:
         """Load another run's player to build on, and credit it in every player saved here."""
@@ -164,6 +179,8 @@ def new_folder(wanted: Path | None, record: Json) -> Path:
 def opened(folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
     """The run in this folder, which no other process may train meanwhile."""
     with files.holding(folder, "training"), closing(Run(folder, record)) as run:
+        if not (is_new or any((folder / name).exists() for name in CHECKPOINTS)):
+            run.say(f"{folder} has no player.npz to carry on from.")
         try:
             yield run
         except ValueError:

@@ -136,8 +136,9 @@ def train_in(
     run: Run, record: Json, wrappers: VectorWrappers = (), callback: Callback | None = None
 ) -> Weights:
     """Train to the run's end, from its last checkpoint if it has one."""
+    saved = run.saved_player()
     with files.naming(run.folder):
-        session = kind_of(record)(record, wrappers, run.saved_player())
+        session = kind_of(record)(record, wrappers, saved)
         if session.wrapper_names != record.get("wrappers", []):
             raise ValueError(
                 "a run carries on under the wrappers that it began with, and no others"

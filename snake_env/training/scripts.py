@@ -17,7 +17,7 @@ from snake_env.baselines import run_record
 from snake_env.files import Json
 from snake_env.flags import as_a_command, game_flags, quoted, typed_flags
 from snake_env.rules import Options, make_rules
-from snake_env.training.run import MAX_SEED, Run, new_folder, opened
+from snake_env.training.run import CHECKPOINTS, MAX_SEED, Run, new_folder, opened
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def script(
         @click.option("--seed", type=click.IntRange(0, MAX_SEED), default=0)
         @click.option("--out", type=Path, help=f"A new folder for the run [runs/{name}-N].")
         @click.option("--resume", type=Path, help="Carry on with the run in this folder.")
-        @game_flags
+        @functools.partial(game_flags, defaults=default_options)
         @functools.wraps(train)
         def command(
             seed: int, out: Path | None, resume: Path | None, options: Json, **settings: object
@@ -59,7 +59,7 @@ def script(
                 folder = new_folder(out, record)
             with resumable(f"python {sys.argv[0]}", folder, record, is_new=not resume) as run:
                 train(run, **{name: run.settings.get(name, settings[name]) for name in settings})
-            if any((folder / name).exists() for name in ("player.npz", "model.zip")):
+            if any((folder / name).exists() for name in CHECKPOINTS):
                 say_done(folder)
 
         return command

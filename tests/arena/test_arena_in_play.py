@@ -32,7 +32,9 @@ def both_floods(batch, i, me, enough):
             start = signed(beside(batch, batch.snakes[i, me].head, way))
             room, found[0, way, 1] = flood.by_words(batch, start, enough, sets, last_wait)
             found[0, way, 0] = min(room, enough)
-            room, found[1, way, 1] = flood.by_queue(batch, i, me, start, enough, scratch[0], scratch[1])
+            room, found[1, way, 1] = flood.by_queue(
+                batch, i, me, start, enough, scratch[0], scratch[1]
+            )
             found[1, way, 0] = min(room, enough)
     return found
 

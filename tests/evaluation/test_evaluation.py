@@ -6,13 +6,16 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
 from support import COMMAND, ROOT, cli, posix_only, started, wait_for
+from threadpoolctl import threadpool_limits
 
 import snake_env
 from snake_env import Replay, evaluate
+from snake_env.baselines import policy
 from snake_env.evaluation import PlayerError
 
 PLAYERS = """
@@ -268,3 +271,40 @@ def test_a_missing_extra_says_how_to_install_it(module, arguments, extra):
     assert done.returncode == 1
     assert f'pip install ".[{extra}]"' in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_lost_game_holds_its_own_level_and_its_players_name():
+    levels = [snake_env.generate_level("blocks", number, 8, 8) for number in range(100)]
+    result = evaluate("greedy", 2, levels=levels, start="random", save_lost="lost")
+    for game in result.games:
+        path = Path(f"lost/seed-{game.seed}.json")
+        replay = Replay.load(path)
+        assert (replay.player, replay.result["score"]) == ("greedy", game.score)
+        assert replay.rules.level.split() == levels[game.level].split()
+        assert path.stat().st_size < 2000
+
+
+@pytest.mark.parametrize("sample", [False, True])
+def test_a_network_sees_what_the_wrappers_give(sample):
+    def blind(env):
+        return gym.wrappers.TransformObservation(env, np.zeros_like, env.observation_space)
+
+    how = {"sample": sample, "width": 6, "height": 6}
+    assert evaluate("ppo-muon", 5, wrappers=[gym.Wrapper], **how).score.mean > 25
+    assert evaluate("ppo-muon", 5, wrappers=[blind], **how).score.mean < 12
+    with pytest.warns(UserWarning, match="reads the board"):
+        evaluate("ppo-muon", 1, wrappers=[blind], starve_after=9, **how)
+
+
+def test_a_network_uses_one_thread_and_leaves_the_others_as_they_were(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in policy._blas().info()}
+
+    seen = set()
+    outputs = policy._dense_outputs
+    monkeypatch.setattr(
+        policy, "_dense_outputs", lambda *given: seen.update(threads()) or outputs(*given)
+    )
+    with threadpool_limits(2):
+        evaluate("ppo", 2, max_episode_steps=3)
+        assert (seen, threads()) == ({1}, {2})

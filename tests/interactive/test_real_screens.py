@@ -132,6 +132,16 @@ def test_keys_steer_in_the_terminal_without_flicker():
     assert b"\x1b[38;" in game.raw
 
 
+def test_wasd_steer_on_a_cyrillic_layout():
+    game = Terminal([*COMMAND, "play", "--seed", "0", "--record", "g.json"])
+    game.wait_for("Press a key")
+    game.child.send("цФы")
+    game.wait_for("You hit a wall.")
+    game.child.send("й")
+    assert game.finish() == 0
+    assert snake_env.Replay.load("g.json").moves == "ULDDDDDD"
+
+
 def test_ascii_and_no_colour():
     game = Terminal([*COMMAND, "play", "--preset", "arcade"], LC_ALL="C", NO_COLOR="1")
     assert "@ o o" in game.wait_for("Press a key")

@@ -141,14 +141,76 @@ def test_keys_mouse_and_links(visit):
     assert replay.explanation.headline in page.inner_text(".ending")
     page.click(".link")
     assert page.url.endswith(f"#move={place(page)}")
+    page.click(".first")
+    page.keyboard.press(" ")  # and not that button again
+    playwright.expect(page.locator(".position")).not_to_contain_text("move 0 ")
+    page.keyboard.press(" ")
+    playwright.expect(page.locator(".play")).to_have_text("Play")
     page.select_option(".speed", "2500")
     page.click(".play")
     playwright.expect(page.locator(".scrubber")).to_have_value(str(last))
 
 
+def is_marked(page, x, y, name):
+    """Whether that point of the board has one of the light theme's colours."""
+    colours = {"alarm": [194, 51, 31], "safe": [11, 122, 67]}
+    return page.evaluate(COLOUR_AT, [x, y])[:3] == colours[name]
+
+
+@pytest.mark.parametrize(
+    ("options", "move", "points"),
+    [
+        ({}, "R", [(5.62, 2)]),
+        ({"wrap": True}, "R", [(5.45, 2), (0, 2)]),  # on both sides of the edge
+        ({"wrap": True, "level": "\n".join(["......", ".....#", *["......"] * 4])}, "D", [(5, 1)]),
+    ],
+    ids=["a wall", "its body, across the edge", "a reversal that is ignored"],
+)
+def test_the_fatal_move_is_drawn_with_what_it_hit(visit, options, move, points):
+    body = [[5, 2], [5, 3], [0, 3], [0, 2], [0, 1]][: 5 if options else 2]
+    start = {"seed": 0, "snake": body}
+    snake_env.Replay({"width": 6, "height": 6} | options, start, move, "me").save_html("game.html")
+    page = visit("game.html")
+    assert page.title().startswith("me on 6×6")
+    assert not any(is_marked(page, *point, "alarm") for point in points)
+    page.click(".fatal-move")
+    assert place(page) == 1 and all(is_marked(page, *point, "alarm") for point in points)
+
+
+def test_in_the_arena_a_trapped_snake_has_its_cause_turn_and_killer(visit):
+    fence = [[x, 1] for x in range(3, 11)] + [[10, 2], [10, 3], [10, 4], [9, 4], [8, 4]]
+    snakes = [{"body": fence[::-1] + [[3, 1]] * 12}, {"body": [[1, 0], [0, 0], [0, 1]]}]
+    start = {"seed": 0, "snakes": snakes, "hazards": [[5, 8]]}
+    game = arena.Replay({"num_snakes": 2}, start, ["L" * 7 + "DDD", "R" * 9 + "D"])
+    game.save_html("game.html")
+    page = visit("game.html", permissions=["clipboard-read", "clipboard-write"])
+    assert "B: Trapped since turn 2. It ran into A on turn 10." in page.inner_text(".ending")
+    assert "takes 14 health" in page.inner_text(".key")
+    assert page.evaluate(COLOUR_AT, [5, 8]) != page.evaluate(COLOUR_AT, [5.25, 8])  # a stripe
+    page.click(".fatal-move")
+    assert place(page) == 10 and is_marked(page, 10, 1, "alarm")
+    page.click(".last-chance")
+    assert is_marked(page, 2, 1, "safe")
+    page.wait_for_url("**#move=1&snake=B")
+    page.click(".link")
+    playwright.expect(page.locator(".link")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    page = visit("game.html", "#move=1&snake=B")
+    assert page.locator("[type=radio]").nth(1).is_checked() and place(page) == 1
+
+
+def test_a_button_leads_to_the_end_where_the_search_gave_up(visit, monkeypatch):
+    monkeypatch.setattr("snake_env.replay.last_chance._BUDGET", 0)
+    level = "F...###\n.>@....\n....###"
+    snake_env.Replay({"level": level}, {"seed": 0}, "RRRRR").save_html("game.html")
+    page = visit("game.html")
+    page.click(".jumps > button")
+    assert place(page) == 5
+
+
 def test_a_phone_in_light_and_dark(visit):
     recorded().save_html("game.html")
-    phone = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
+    phone = {"viewport": {"width": 320, "height": 420}, "has_touch": True, "is_mobile": True}
     floors = []
     for scheme in ("light", "dark"):
         page = visit("game.html", color_scheme=scheme, **phone)
@@ -158,6 +220,8 @@ def test_a_phone_in_light_and_dark(visit):
         page.tap(".scrubber")
         assert place(page) > 10
         page.uncheck(".shade")
+        page.tap(".fatal-move")
+        playwright.expect(page.locator(".board")).to_be_in_viewport(ratio=0.99)
         page.tap(".first")
         floors.append(max(page.evaluate(COLOUR_AT, [0, 0])[:3]))
     assert floors[0] > 200 > 60 > floors[1]
@@ -196,6 +260,7 @@ def test_the_report(visit):
     assert cli("eval", "greedy", f"{name}.py:up", "ppo", *flags).exit_code == 0
     page = visit("report.html", "#game=2&move=4")
     assert page.locator(".player").all_inner_texts() == ["greedy", f"{name}.py:up", "ppo"]
+    assert "seeds from 0 to 29" in (about := page.inner_text(".about")) and "width=6" in about
     assert "30 trapped" in page.inner_text("table") and not page.query_selector("img")
     scores = sorted(
         game.score for game in snake_env.evaluate("greedy", 30, width=6, height=6).games
@@ -207,3 +272,13 @@ def test_the_report(visit):
     assert page.locator(".probabilities:visible").count() == 3
     strength = "heat => heat.getContext('2d').getImageData(3, 0, 1, 1).data[3]"
     assert page.locator(".heat").nth(1).evaluate(strength) == 255  # `up` always dies there
+
+
+def test_a_report_piles_up_no_levels_and_calls_no_game_lost_that_was_cut_off(visit):
+    flags = ["--episodes", 5, "--report", "report.html"]
+    cli("eval", "random", "--levels", "rooms,5x4", *flags)
+    page = visit("report.html")
+    assert "when it lost" in page.inner_text(".charts") and not page.query_selector(".heat")
+    cli("eval", "cycle", "--max-episode-steps", 20, *flags)
+    text = visit("report.html").inner_text("main")
+    assert "5 cut off" in text and "Cut off after 20 moves" in text and "lost" not in text

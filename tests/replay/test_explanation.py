@@ -59,8 +59,9 @@ def test_a_dead_end_from_the_start():
 def test_it_says_where_the_search_gave_up(monkeypatch):
     monkeypatch.setattr(last_chance, "_BUDGET", 0)
     found = Replay({"level": "F...###\n.>@....\n....###"}, {"seed": 0}, "RRRRR").explanation
-    assert (
-        str(found) == "Trapped since move 2 or before. The search for a way out gave up at move 2."
+    assert str(found) == (
+        "Trapped since move 2 or before. It hit a wall on move 5. "
+        "The search for a way out gave up at move 2."
     )
     assert (found.gave_up, found.last_chance) == (True, None)
 

@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated, TypedDict
 
 import gymnasium as gym
 import pytest
 from support import DATA, ROOT, python
 
 from snake_env.rules import Rules, make_rules
+from snake_env.rules.option import Option, declared_in
 from snake_env.rules.options import OPTIONS
 from snake_env.rules.presets import PRESETS
 
@@ -136,3 +138,14 @@ def test_a_type_checker_knows_the_options():
     done = subprocess.run(command, env={"MYPYPATH": str(ROOT)}, capture_output=True, text=True)
     errors = [line for line in done.stdout.splitlines() if ": error:" in line]
     assert [line.split(":")[1] for line in errors] == ["3", "4"], done.stdout
+
+
+def test_a_floats_range_is_checked():
+    class Options(TypedDict):
+        slip: Annotated[float, Option(0.0, "A probability.", least=0, most=1)]
+
+    slip = declared_in(Options)["slip"]
+    assert (slip.check(0), slip.check(1)) == (0.0, 1.0)
+    for value in (-0.1, 1.1):
+        with pytest.raises(ValueError, match="slip must be a number from 0 to 1"):
+            slip.check(value)

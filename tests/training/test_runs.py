@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -13,8 +14,11 @@ from support import COMMAND, DATA, assert_same, cli, posix_only, wait_for
 
 import snake_env
 from snake_env import evaluate
+from snake_env.baselines import run_record
 from snake_env.baselines.weights import Weights
 from snake_env.rules import make_rules
+from snake_env.rules.level_lists import MAX_LISTED_CELLS
+from snake_env.training import running
 from snake_env.training.curriculum import shrunk
 from snake_env.training.learner import recipes
 from snake_env.training.solo import Solo
@@ -225,3 +229,53 @@ def test_a_runs_player_loads_by_its_folder_and_is_never_replaced_by_nonsense():
     with pytest.raises(ValueError, match="no longer finite"):
         weights.save("run/player.npz")
     assert np.isfinite(snake_env.baselines.load("run").weights.arrays[name]).all()
+
+
+def test_resume_says_when_the_player_is_missing_or_is_another_runs():
+    for seed in (0, 1):
+        snake_env.train(2000, seed, f"run-{seed}", width=4, height=4)
+    shutil.copy("run-1/player.npz", "run-0")
+    assert "player.npz is from another run" in cli("train", "--resume", "run-0").stderr
+    Path("run-0/player.npz").unlink()
+    before = Path("run-0/run.json").read_bytes()
+    assert "player.npz is missing" in cli("train", "--resume", "run-0").stderr
+    assert Path("run-0/run.json").read_bytes() == before
+    Path("run-0/run.json").write_text(json.dumps(json.loads(before) | {"curve": []}))
+    done = cli("train", "--resume", "run-0")  # as after a kill before the first checkpoint
+    assert (done.exit_code, "no player.npz to carry on from" in done.stdout) == (0, True)
+
+
+def test_a_run_that_was_stopped_in_its_last_scoring_finishes(monkeypatch):
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("snake_env.training.selfplay.SelfPlay.results", press_ctrl_c)
+        assert cli("train", "--arena", "--steps", 1, "--size", 5, "--out", "run").exit_code == 130
+    assert cli("train", "--resume", "run").exit_code == 0
+    assert "wins_against_space" in curve("run")[-1]
+
+
+def test_a_runs_record_has_room_for_the_most_levels_or_is_refused_before_the_work(monkeypatch):
+    narrow = "..\n" * 42  # the maps with the most line ends for their cells
+    levels = [narrow] * (MAX_LISTED_CELLS // 84)
+    record = run_record.new_record("ppo-muon", repr(levels), 0, {"levels": levels}, {"steps": 1})
+    run_record.write_record(Path(), record)
+    assert run_record.read_record(Path()) == record
+    monkeypatch.setattr(run_record, "_MAX_BYTES", 500)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        snake_env.train(1, out="run")
+
+
+def test_slow_scoring_is_announced(capsys):
+    snake_env.train(1, out="run", width=60, height=60, max_episode_steps=50)
+    assert "Scoring 20 games of up to 50 moves." in capsys.readouterr().out
+
+
+def test_the_help_gives_the_defaults_that_training_uses():
+    record = running.plan("", "Snake-v0", None, 0, {}, None)
+    used = record["options"] | {"skip_forced": "on" if record["settings"]["skip_forced"] else ""}
+    shown = " ".join(cli("train", "--help").stdout.split())
+    for name, value in used.items():
+        about = shown.partition(f"--{name.replace('_', '-')} ")[2]
+        assert re.search(r" \[([^]|]*)\]\.", about)[1].split()[0] == str(value).removesuffix(".0")

@@ -133,7 +133,9 @@ class Replay(SavedGame):
         place = "" if rules.map is None else f" on {rules.map_name.replace('custom', 'a map')}"
         title = f"{rules.ruleset}{place}, {rules.width}×{rules.height}, {self._origin}"
         about = {"title": f"The arena: {title}", "unit": "turn", "speed": 5}
-        about |= {"verdict": verdict(self[-1]), "hazardDamage": rules.hazard_damage}
+        last = self[-1]
+        winner = "" if last.winner is None else f": {self.names[last.winner]}"
+        about |= {"verdict": verdict(last) + winner, "hazardDamage": rules.hazard_damage}
         return page.game_data(rules, tracks, food, hazards, about)
 
     def _display(self) -> Display:
@@ -220,6 +222,15 @@ class _FromBoards(Replay):
         if checks.choice("format", format or "battlesnake", FORMATS) != "battlesnake":
             raise ValueError("our format needs a seed, and a game from Battlesnake's has none")
         files.write_text(path, self._text)
+
+    def page_data(self, player: object = None) -> Json:
+        from snake_env.arena.players.champion.analysis import METHOD, analysis  # it loads slowly
+
+        data = super().page_data(player)
+        if self.asked is None:
+            return data
+        notes = [*analysis(self[0], self.asked), METHOD]
+        return data | {"verdict": f"{letter_of(self.asked)} is to move", "notes": notes}
 
     def _state_at(self, turn: int) -> State:
         return State(self._boards[self._checked_step(turn)], 0, 0, 0)

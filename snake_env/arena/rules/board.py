@@ -3,6 +3,7 @@
 import pkgutil
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from string import ascii_lowercase
 from typing import Protocol
 
@@ -52,6 +53,11 @@ class Board:
     def alive(self) -> tuple[int, ...]:
         """The numbers of the snakes that are still in."""
         return tuple(number for number, snake in enumerate(self.snakes) if len(snake))
+
+    @cached_property
+    def snake_cells(self) -> frozenset[tuple[int, int]]:
+        """Of all snakes, for `(x, y) in board.snake_cells`. NumPy's `in` is another test."""
+        return frozenset(tuple(cell) for snake in self.snakes for cell in snake.tolist())
 
     @property
     def is_over(self) -> bool:

@@ -1,7 +1,52 @@
 import { STEPS } from "./game.js";
 
 const BOARD_PIXELS = 900;
-const BORDER = 0.25; // in cells
+const BORDER = 0.4; // in cells
+// Shapes are strokes, and a stroke is points. Those of a move go ahead and aside from the head.
+const ARROW = [
+  [
+    [0.45, 0],
+    [1.2, 0],
+  ],
+  [
+    [0.92, -0.25],
+    [1.2, 0],
+    [0.92, 0.25],
+  ],
+];
+const crossAt = (ahead, size) =>
+  [-size, size].map((side) => [
+    [ahead - size, side],
+    [ahead + size, -side],
+  ]);
+const CRASH = [
+  [
+    [0.3, 0],
+    [0.75, 0],
+  ],
+  ...crossAt(1, 0.25),
+];
+const CRASH_AT_EDGE = [
+  [
+    [0.2, 0],
+    [0.5, 0],
+  ],
+  ...crossAt(0.62, 0.17),
+];
+const STRIPES = [
+  [
+    [-0.5, 0],
+    [0, -0.5],
+  ],
+  [
+    [-0.5, 0.5],
+    [0.5, -0.5],
+  ],
+  [
+    [0, 0.5],
+    [0.5, 0],
+  ],
+];
 
 export function themeColour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -53,12 +98,95 @@ export class BoardPainter {
     this.paintFloor();
     this.fillCells(game.obstacles, themeColour("wall"));
     this.fillCells(shaded, themeColour("reach"));
-    this.fillCells(board.hazards, themeColour("hazard"));
+    this.paintHazards(board.hazards);
     for (const food of board.food) disc(pen, ...this.xy(food), 0.32, rgb(game.foodColour));
     for (const [number, snake] of game.snakes.entries()) {
       this.paintSnake(snake, board.bodies[number], board.step);
     }
+    pen.globalAlpha = 0.45;
+    for (const { snake, body } of board.fallen) {
+      if (!snake.lengths[board.step]) this.paintSnake(snake, body, board.step - 1);
+    }
     pen.restore();
+    this.paintMoves(board);
+  }
+
+  // Not clipped, since a move may lead into the wall.
+  paintMoves({ bodies, fallen, step }) {
+    const { pen, game, cell, border } = this;
+    pen.save();
+    pen.setTransform(cell, 0, 0, cell, border + cell / 2, border + cell / 2);
+    pen.lineCap = pen.lineJoin = "round";
+    for (const [number, { ending }] of game.snakes.entries()) {
+      if (ending?.last_chance !== step + 1) continue;
+      this.paintMove(bodies[number][0], ending.way_out, ARROW, "safe");
+    }
+    for (const { snake, body } of fallen) {
+      const { direction } = snake.fatalMove;
+      if (direction === null) this.paintUnknownMove(...this.xy(body[0]));
+      else
+        this.paintMove(
+          body[0],
+          direction,
+          this.hitsEdge(body[0], direction) ? CRASH_AT_EDGE : CRASH,
+          "alarm",
+        );
+    }
+    pen.restore();
+  }
+
+  leavesBoard(cell, direction) {
+    const [x, y] = this.xy(cell).map((part, axis) => part + STEPS[direction][axis]);
+    return x < 0 || x >= this.game.width || y < 0 || y >= this.game.height;
+  }
+
+  hitsEdge(cell, direction) {
+    return !this.game.wrap && this.leavesBoard(cell, direction);
+  }
+
+  // Across a wrapped edge, it is drawn on both sides.
+  paintMove(cell, direction, strokes, colour) {
+    const { pen, game } = this;
+    const [x, y] = this.xy(cell);
+    const [dx, dy] = STEPS[direction];
+    const origins = [[x, y]];
+    if (game.wrap && this.leavesBoard(cell, direction)) {
+      origins.push([x - dx * game.width, y - dy * game.height]);
+    }
+    for (const [width, ink] of [
+      [0.24, "paper"],
+      [0.13, colour],
+    ]) {
+      for (const [left, top] of origins) {
+        const place = ([ahead, aside]) => [
+          left + ahead * dx - aside * dy,
+          top + ahead * dy + aside * dx,
+        ];
+        for (const stroke of strokes) line(pen, stroke.map(place), width, themeColour(ink));
+      }
+    }
+  }
+
+  paintUnknownMove(x, y) {
+    disc(this.pen, x, y, 0.4, themeColour("alarm"));
+    this.write("?", x, y, themeColour("paper"));
+  }
+
+  // Striped, so that colour is not all that marks them.
+  paintHazards(cells) {
+    this.fillCells(cells, themeColour("hazard"));
+    const stripe = themeColour("stripe");
+    for (const cell of cells) {
+      const [x, y] = this.xy(cell);
+      for (const stroke of STRIPES) {
+        line(
+          this.pen,
+          stroke.map(([dx, dy]) => [x + dx, y + dy]),
+          0.05,
+          stripe,
+        );
+      }
+    }
   }
 
   paintFloor() {
@@ -79,7 +207,7 @@ export class BoardPainter {
     }
   }
 
-  paintSnake({ skin, letter, headings, ending }, body, step) {
+  paintSnake({ skin, letter, headings }, body, step) {
     if (!body.length) return;
     const { pen } = this;
     for (let at = body.length - 1; at > 0; at--) {
@@ -95,7 +223,6 @@ export class BoardPainter {
     for (const side of [-0.2, 0.2]) {
       disc(pen, x + 0.18 * dx - side * dy, y + 0.18 * dy + side * dx, 0.09, "#111620");
     }
-    if (ending?.last_chance === step + 1) this.paintArrow(x, y, ending.way_out);
   }
 
   // Across a wrapped edge, each half runs off its own side.
@@ -108,20 +235,12 @@ export class BoardPainter {
     if (wraps) line(this.pen, [to, beyond(to, 1)], 0.66, colour);
   }
 
-  paintArrow(x, y, direction) {
-    const [dx, dy] = STEPS[direction];
-    const at = (ahead, aside) => [x + ahead * dx - aside * dy, y + ahead * dy + aside * dx];
-    const arrow = [at(0.45, 0), at(1.2, 0), at(0.92, -0.25), at(1.2, 0), at(0.92, 0.25)];
-    line(this.pen, arrow, 0.24, themeColour("paper"));
-    line(this.pen, arrow, 0.13, themeColour("safe"));
-  }
-
-  write(text, x, y) {
+  write(text, x, y, fillStyle = "#111620") {
     const { pen } = this;
     pen.save();
     pen.translate(x, y);
     pen.scale(0.01, 0.01); // browsers don't draw fonts under a pixel high
-    Object.assign(pen, { font: "bold 48px sans-serif", fillStyle: "#111620" });
+    Object.assign(pen, { font: "bold 48px sans-serif", fillStyle });
     Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
     pen.fillText(text, 0, 3);
     pen.restore();

@@ -38,11 +38,18 @@ function cellsAt(stays, step) {
   return stays.subarray(0, count).filter(isThere);
 }
 
+function bodyAt({ trail, tips, spans }, step) {
+  return trail.slice(tips[step] + 1 - spans[step], tips[step] + 1).reverse();
+}
+
+// `fallen` has each snake that has just made its fatal move, with its body from before that.
 export function boardAt(game, step) {
-  const bodies = game.snakes.map(({ trail, tips, spans }) =>
-    trail.slice(tips[step] + 1 - spans[step], tips[step] + 1).reverse(),
-  );
-  return { step, bodies, food: cellsAt(game.food, step), hazards: cellsAt(game.hazards, step) };
+  const bodies = game.snakes.map((snake) => bodyAt(snake, step));
+  const fallen = game.snakes
+    .filter((snake) => snake.fatalMove?.step === step)
+    .map((snake) => ({ snake, body: bodyAt(snake, step - 1) }));
+  const [food, hazards] = [cellsAt(game.food, step), cellsAt(game.hazards, step)];
+  return { step, bodies, fallen, food, hazards };
 }
 
 // A paint bucket: the cells that are drawn empty, and that touch the head's or each other.

@@ -17,13 +17,14 @@ function followLink() {
   const viewer = viewers[Number(wanted.get("game") ?? 1) - 1];
   const step = Number.parseInt(wanted.get("move"), 10);
   if (viewer && !Number.isNaN(step)) {
-    viewer.go(step);
+    const snake = viewer.game.snakes.findIndex(({ letter }) => letter === wanted.get("snake"));
+    viewer.choose(Math.max(snake, 0), step);
     viewer.root.focus();
   }
 }
 
 if (report) {
-  main.append(element("h1", "", title), reportTable(report));
+  main.append(element("h1", "", title), element("p", "about", report.about), reportTable(report));
   for (const player of report.players) {
     main.append(...playerCharts(player));
     for (const number of player.games) await addViewer(games[number]);

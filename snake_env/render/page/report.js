@@ -42,8 +42,8 @@ function heatMap({ width, height, obstacles, places }) {
 
 export function playerCharts(player) {
   const charts = [barChart("Endings", player.endings)];
-  if (player.places.length) {
-    charts.push(heatMap(player), barChart("How late: the score when it lost", player.scores));
-  }
+  if (player.places.length) charts.push(heatMap(player));
+  if (player.scores.length)
+    charts.push(barChart("How late: the score when it lost", player.scores));
   return [element("h2", "player", player.name), element("div", "charts", ...charts)];
 }

@@ -3,6 +3,7 @@ import { boardAt, probabilitiesAt, reachable } from "./game.js";
 
 const DIRECTIONS = ["up", "right", "down", "left"];
 const SPEEDS = [1, 2, 5, 10, 25, 100, 500, 2500];
+let addressTimer = null; // the page has one address, however many games it shows
 
 // Text only ever goes in as text nodes, so no name can become markup.
 export function element(tag, className, ...children) {
@@ -36,6 +37,7 @@ export class Viewer {
     }
     this.rows = game.snakes.map((_, number) => this.addRow(number));
     this.explain();
+    this.explainHazards();
     this.listen();
     this.show(0);
   }
@@ -62,16 +64,32 @@ export class Viewer {
       const { headline, detail, last_chance: lastChance } = snake.ending;
       const words = snake.letter ? `${snake.letter}: ${headline}. ${detail}` : detail;
       ending.append(element("p", "", words));
-      if (lastChance) {
-        const label = `Show ${snake.letter ? `${snake.letter}'s` : "the"} last chance`;
-        const button = element("button", "last-chance", label);
-        button.addEventListener("click", () => {
-          this.choose(number, lastChance - 1);
-          this.root.focus({ preventScroll: true }); // so that Space plays on from there
-        });
-        ending.append(button);
-      }
+      const whose = snake.letter ? `${snake.letter}'s` : "the";
+      const buttons = element("p", "jumps");
+      if (lastChance)
+        buttons.append(
+          this.jump("last-chance", `Show ${whose} last chance`, number, lastChance - 1),
+        );
+      if (snake.fatalMove)
+        buttons.append(
+          this.jump("fatal-move", `Show ${whose} fatal move`, number, snake.fatalMove.step),
+        );
+      ending.append(buttons);
     }
+    for (const note of game.notes ?? []) ending.append(element("p", "", note));
+  }
+
+  jump(className, label, number, step) {
+    const button = element("button", className, label);
+    button.addEventListener("click", () => this.choose(number, step));
+    return button;
+  }
+
+  explainHazards() {
+    const damage = this.game.hazardDamage;
+    const effect = damage < 0 ? `gives ${-damage}` : `takes ${damage}`;
+    this.part("key").hidden = !this.game.hazards.length;
+    this.part("key").append(`Hazards: each ${effect} health a turn`);
   }
 
   listen() {
@@ -86,6 +104,15 @@ export class Viewer {
     for (const [name, act] of Object.entries(clicks)) {
       this.part(name).addEventListener("click", act);
     }
+    this.part("link").addEventListener("click", (event) => this.copyLink(event));
+    this.root.addEventListener("click", (event) => {
+      // On a phone, the buttons may be a long way below the board.
+      if (event.target.matches("button")) this.part("board").scrollIntoView({ block: "nearest" });
+    });
+    // Firefox clicks a button when Space comes up, whatever was done when it went down.
+    this.root.addEventListener("keyup", (event) => {
+      if (event.key === " " && event.target.matches("button")) event.preventDefault();
+    });
     this.part("scrubber").addEventListener("input", (event) => this.go(Number(event.target.value)));
     const repaint = () => this.show(this.step);
     this.part("shade").addEventListener("change", repaint);
@@ -105,7 +132,7 @@ export class Viewer {
       "=": () => this.changeSpeed(1),
       "-": () => this.changeSpeed(-1),
     };
-    const ownUse = event.key === " " ? "button, select, [type=checkbox]" : "[type=radio]";
+    const ownUse = event.key === " " ? "select, [type=checkbox]" : "[type=radio]";
     const isOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.matches(ownUse);
     if (Object.hasOwn(keys, event.key) && !isOthers) {
       event.preventDefault();
@@ -125,14 +152,36 @@ export class Viewer {
   }
 
   go(step) {
-    this.pause();
     this.show(step);
+    this.pause();
+  }
+
+  // After a moment, since browsers limit how often a page may change its address.
+  updateAddress() {
+    const link = this.part("link");
+    clearTimeout(addressTimer);
+    if (!link.hidden)
+      addressTimer = setTimeout(() => history.replaceState(null, "", link.href), 150);
+  }
+
+  async copyLink(event) {
+    const link = this.part("link");
+    event.preventDefault();
+    this.pause();
+    history.replaceState(null, "", link.href);
+    try {
+      await navigator.clipboard.writeText(link.href);
+      link.textContent = "Copied";
+    } catch {
+      link.textContent = "Copy it from the address bar";
+    }
   }
 
   pause() {
     cancelAnimationFrame(this.frame);
     this.frame = null;
     this.part("play").textContent = "Play";
+    this.updateAddress();
   }
 
   toggle() {
@@ -166,7 +215,12 @@ export class Viewer {
     const position = `After ${game.unit} ${counted(step)} of ${counted(game.last)}`;
     this.part("position").textContent = position;
     this.part("scrubber").value = step;
-    this.part("link").href = `#${this.address}${step}`;
+    const snake = this.chosen ? `&snake=${game.snakes[this.chosen].letter}` : "";
+    const link = {
+      href: `#${this.address}${step}${snake}`,
+      textContent: "Copy a link to this move",
+    };
+    Object.assign(this.part("link"), link);
     for (const number of game.snakes.keys()) {
       this.rows[number].text.textContent = this.describe(number);
     }
