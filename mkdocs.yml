@@ -32,10 +32,11 @@ plugins:
 nav:
   - Start: index.md
   - tutorial.md
+  - questions.md
   - ideas.md
   - suite.md
   - One snake: [environment.md, levels.md, search.md, jax.md]
-  - Several snakes: [arena.md, matches.md]
+  - Several snakes: [arena.md, matches.md, battlesnake.md]
   - Players: [playing.md, players.md, training.md, scoreboard.md]
   - scale.md
   - speed.md

@@ -2,6 +2,9 @@
 
 import json
 import re
+import statistics
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,9 @@ import snake_env
 from snake_env import arena, files
 
 RESULTS = Path(__file__).with_name("results")
-PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
+ROOT = Path(__file__).parents[1]
+PAGES = ROOT / "docs" / "scoreboard.md", ROOT / "docs" / "matches.md", ROOT / "README.md"
+HEADLINE = "greedy", "dqn", "ppo-muon", "planner"  # the README's players
 SEED = 0  # no player was trained or tuned on seeds below 1,000,000
 
 HELP = {
@@ -23,7 +28,7 @@ HELP = {
     "ppo-muon": "learned; the mask of fatal moves, the edges' parities, smaller boards first",
     "cycle": "scripted; can't lose",
     "planner": "scripted; can't lose",
-    "champion": "learned prices inside the planner's search; can't lose",
+    "champion": "learned weights inside the planner's search; can't lose",
 }
 FAMILIES = ("blocks", "scatter")
 FIRST_LEVELS = {"training": 0, "test": 10**9}
@@ -68,6 +73,20 @@ MATCHES = {
     "minimax": (["minimax", "space"], 1000, 2),
     "selfplay": (["selfplay", "space"], 1000, 2),
 }
+WALLS = {"ruleset": "wrapped", "hazard_damage": 100}  # as Battlesnake's own games on two maps have
+RULESETS = ("standard", "constrictor", "wrapped", "wrapped_constrictor", "royale")
+MAPS: dict[str, dict[str, Any]] = {"arcade_maze": WALLS, "hz_islands_bridges": WALLS}
+MAPS |= {
+    name: {}
+    for name in ("hz_rivers_bridges", "hz_inner_wall", "hz_rings", "hz_columns", "snail_mode")
+}
+# The champion's matches: its nodes, those of each minimax, the games, and the options.
+CHALLENGES: dict[str, tuple[int, list[int], int, dict[str, Any]]] = {
+    "champion-duel": (14_000, [10_000], 200, {}),
+    "champion-four": (14_000, [1000] * 3, 200, {}),
+    **{f"champion-{name}": (1000, [1000], 200, {"ruleset": name}) for name in RULESETS},
+    **{f"champion-{name}": (1000, [1000], 200, {"map": name, **MAPS[name]}) for name in MAPS},
+}
 # name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.
 PUBLISHED = [
     ("fixed Hamiltonian cycle", "solid", "2,524", "40,063", "202,487"),
@@ -100,9 +119,9 @@ def markdown(*rows: tuple[str, ...]) -> str:
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
-def win_table(game: str, *published: tuple[str, ...]) -> str:
+def win_table(game: str, *published: tuple[str, ...], players: Sequence[str] = ()) -> str:
     rows = []
-    for player in GAMES[game][1]:
+    for player in players or GAMES[game][1]:
         found = result(game, player)
         figures = spread(found["score"], 1), spread(found["steps_to_win"])
         rows.append((f"`{player}`", HELP[player], wins(found), *figures))
@@ -149,12 +168,71 @@ def arena_tables() -> tuple[str, str]:
     return markdown(header, *rows), markdown(("against `space`", "wins", "draws"), *lines)
 
 
+def champion_table() -> str:
+    rows = []
+    for name, (nodes, rivals, games, options) in CHALLENGES.items():
+        found = result("arena", name)
+        champion = found["players"][0]
+        game = ", ".join(f"`{each}`" for each in options.values() if type(each) is str)
+        against = f"{len(rivals)} × " * (len(rivals) > 1) + f"{rivals[0]:,}"
+        times = " and ".join(f"{1000 * each:.1f}" for each in found["cpu_seconds_per_move"][:2])
+        assert champion["games"] == games
+        rows.append(
+            (
+                game or "`standard`",
+                f"{nodes:,}",
+                against,
+                times,
+                wins(champion),
+                str(champion["draws"]),
+            )
+        )
+    header = "game", "its nodes", "each `minimax`'s", "CPU ms a move", "wins", "draws"
+    return markdown(header, *rows)
+
+
+class Timed:
+    """An arena player that adds up its CPU time, but for the first move's, which may compile."""
+
+    def __init__(self, player: arena.Player) -> None:
+        self.player = player
+        self.__name__ = type(player).__name__.lower()
+        self.seconds: list[float] = []
+
+    def reset(self) -> None:
+        self.player.reset()
+
+    def act(self, board: arena.Board, me: int) -> int:
+        began = time.process_time()
+        direction = self.player.act(board, me)
+        self.seconds.append(time.process_time() - began)
+        return direction
+
+
+def play_match(name: str) -> None:
+    if name in MATCHES:
+        entrants, games, snakes = MATCHES[name]
+        played = arena.match(entrants, games, SEED, num_snakes=snakes)
+        times = {}
+    else:
+        nodes, rivals, games, options = CHALLENGES[name]
+        players = [Timed(arena.Champion(nodes)), *(Timed(arena.Minimax(each)) for each in rivals)]
+        played = arena.match(players, games, SEED, **options)
+        times = {"cpu_seconds_per_move": [statistics.fmean(each.seconds[1:]) for each in players]}
+    if played.interrupted:
+        raise click.Abort
+    print(name, played, times, sep="\n", flush=True)
+    files.write_json(RESULTS / f"arena-{name}.json", played.to_dict() | times)
+
+
 def filled_in(page: str) -> str:
     """Replace what stands between each pair of markers."""
     alphasnake = "AlphaSnake, as reported", "learned; tree search", "94.4%", "", ""
     tables = {"default": win_table("default"), "alphasnake": win_table("alphasnake", alphasnake)}
     tables["records"], tables["costs"] = record_tables()
     tables["arena"], tables["space"] = arena_tables()
+    tables["headline"] = win_table("default", players=HEADLINE)
+    tables["champion"] = champion_table()
     tables |= {family: level_table(family) for family in FAMILIES}
     pattern = r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
     return re.sub(pattern, lambda at: f"{at[1]}{tables[at[2]]}\n{at[3]}", page, flags=re.S)
@@ -164,16 +242,17 @@ def filled_in(page: str) -> str:
 @click.argument("players", nargs=-1, type=click.Choice(snake_env.baselines.NAMES))
 @click.option("--only", default="", help="Measure only the games whose names have this in them.")
 @click.option("--workers", type=click.IntRange(1), default=1)
-@click.option("--match", "matches", multiple=True, type=click.Choice(MATCHES), help="Play it anew.")
+@click.option(
+    "--match",
+    "matches",
+    multiple=True,
+    type=click.Choice([*MATCHES, *CHALLENGES]),
+    help="Play it anew.",
+)
 def main(players: tuple[str, ...], only: str, workers: int, matches: tuple[str, ...]) -> None:
     """Measure PLAYERS anew, if any are named. Then rewrite the tables."""
     for name in matches:
-        entrants, games, snakes = MATCHES[name]
-        played = arena.match(entrants, games, SEED, num_snakes=snakes)
-        if played.interrupted:
-            raise click.Abort
-        print(name, played, sep="\n", flush=True)
-        files.write_json(RESULTS / f"arena-{name}.json", played.to_dict())
+        play_match(name)
     for game, (options, episodes) in GAMES.items():
         for player in (name for name in episodes if name in players and only in game):
             found = snake_env.evaluate(player, episodes[player], SEED, workers=workers, **options)
@@ -181,7 +260,7 @@ def main(players: tuple[str, ...], only: str, workers: int, matches: tuple[str, 
                 raise click.Abort
             print(game, found, sep="\n", flush=True)
             files.write_json(RESULTS / f"{game}-{player}.json", found.to_dict())
-    for page in (PAGE, PAGE.parents[1] / "README.md"):
+    for page in PAGES:
         text = filled_in(page.read_text(encoding="utf-8"))
         with files.replacing(page) as file:
             file.write(text.encode())

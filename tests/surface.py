@@ -29,7 +29,7 @@ IN_PROSE = """
     sb3.networks.GridCNN sb3.networks.HeadCentred
 """
 SCRIPTS = ["mcts", "q_learning", "train_champion", "train_dqn", "train_jax", "train_ppo"]
-SCRIPTS += ["train_torch"]
+SCRIPTS += ["train_torch", "train_arena_champion"]
 NEED_RAY = ("snake_env.cluster",)  # tests/evaluation/test_ray.py runs the scripts that use it
 
 

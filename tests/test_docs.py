@@ -25,16 +25,15 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_python_examples_run(page):
+def test_examples_run(page):
+    """The commands come first, since a page's Python may read what they make."""
+    pytest.importorskip("minari")
+    run_commands(page)
     code = "".join(
         SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python")
     )
-    for module in re.findall(r"from (sb3_contrib|stable_baselines3)|import (minari)", code):
-        pytest.importorskip("".join(module))
-    if "minari" in code:  # the dataset that the page has just made
-        run_commands(page)
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -75,14 +74,6 @@ def quit_in_a_terminal(command, env):
     assert game.wait() == 0, command
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda p: p.name
-)
-def test_commands_run(page):
-    pytest.importorskip("minari")
-    run_commands(page)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text(encoding="utf-8")):
@@ -98,7 +89,7 @@ def test_the_scoreboard_matches_the_raw_results(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "agents")
     import scoreboard
 
-    for page in (ROOT / "README.md", scoreboard.PAGE):
+    for page in scoreboard.PAGES:
         text = page.read_text(encoding="utf-8")
         assert "<!-- table:" in text
         assert scoreboard.filled_in(text) == text

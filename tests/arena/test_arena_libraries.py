@@ -39,7 +39,7 @@ def test_a_seat_has_its_own_episode_and_then_waits_for_its_game():
 
 
 def test_maskable_ppo_learns_on_every_seat():
-    """Without food, a snake starves within 100 turns. It is paid to eat."""
+    """It is paid to eat, and its return rises from about 1.4 to 3."""
     options = SMALL | {"num_snakes": 2, "action_type": "relative", "reward_food": 1.0}
     venv = arena.sb3.make_vec_env(32, seed=0, max_episode_steps=30, **options)
     settings = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "learning_rate": 0.005}
@@ -47,7 +47,6 @@ def test_maskable_ppo_learns_on_every_seat():
     before = evaluate_policy(model, venv, 256, deterministic=False)[0]
     model.learn(20_000)
     after = evaluate_policy(model, venv, 256, deterministic=False)[0]
-    print(before, after)
     assert after > before + 0.4
 
 
@@ -70,7 +69,6 @@ def test_supersuits_copies_play_games_of_their_own_and_ppo_learns_on_them():
 
     before = share_of_safe_moves()
     model.learn(6000)
-    print(before, share_of_safe_moves())
     assert share_of_safe_moves() > before + 0.05
 
 

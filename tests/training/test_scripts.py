@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from support import COMMAND, DATA, ROOT, assert_same, cli, posix_only, wait_for
 
-from snake_env import baselines, evaluate
+from snake_env import arena, baselines, evaluate
 from snake_env.baselines.weights import Weights
 from snake_env.rules.ruleset import direction_of
 
@@ -211,3 +211,16 @@ def test_a_script_without_its_extra_says_how_to_install_it():
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert errors.startswith("Error: torch is not installed")
     assert 'pip install ".[train]"' in errors
+
+
+def test_the_arenas_champion_learns_from_nothing_and_its_file_plays():
+    """A search alone wins some games, so the yardstick is the same search with weights of 0."""
+    train("train_arena_champion", "--out taught.npz --rounds 2 --turns 24 --nodes 1")
+    untaught = Weights.load("taught.npz")
+    for array in untaught.arrays.values():
+        array[:] = 0
+    untaught.save("untaught.npz")
+    players = [arena.Champion(1, weights=f"{name}.npz") for name in ("taught", "untaught")]
+    standings = arena.match(players, 40, width=7, height=7).standings
+    assert standings[0].wins > 2 * standings[1].wins
+    assert isinstance(arena.load("taught.npz"), arena.Champion)

@@ -23,10 +23,9 @@ from snake_env.compiler.jit import Direct, Record
 
 __all__ = ["FEATURES", "HIDDEN", "KIND", "LEAK", "Champion", "features"]
 KIND = "arena champion"
-USUAL_NODES = 15_000
+USUAL_NODES = 14_000
 _CELLS_A_SLICE = 100_000  # nodes times cells between two looks at the clock
 _ENDLESS = 10**12
-KNOBS = [250, 150, 0, 2, 1, 3, 0, 0]
 
 
 class Champion(NativePlayer):
@@ -49,7 +48,6 @@ class Champion(NativePlayer):
             raise ValueError(f"seconds must be above 0 and at most 3600, not {seconds}")
         self._nodes = None if nodes is None else checks.whole_number("nodes", nodes, 1, _ENDLESS)
         self._seconds = seconds
-        self.knobs = KNOBS
         self._layers = _shipped() if weights is None else _read(weights)
 
     def __deepcopy__(self, memo: object) -> "Champion":
@@ -87,7 +85,6 @@ class Champion(NativePlayer):
             return np.array([(one.move, one.value) for one in each], np.int64).reshape(-1, 2)
         found = np.empty((len(which), 2), np.int64)
         work = search.new_search(batch, self._layers, nodes)
-        work.progress["knobs"] = self.knobs
         self._run.call(batch, which, task, nodes, work, found)
         return found
 
@@ -96,7 +93,6 @@ class Champion(NativePlayer):
         deadline = min(deadline, time.monotonic() + (self._seconds or inf))
         nodes = self._nodes or (USUAL_NODES if deadline == inf else _ENDLESS)
         work = search.new_search(batch, self._layers, nodes)
-        work.progress["knobs"] = self.knobs
         progress = work.progress[0]
         which = np.array([i], np.int64)
         found = np.empty((1, 2), np.int64)

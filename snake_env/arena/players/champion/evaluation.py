@@ -17,6 +17,8 @@ FEATURES = 48
 HIDDEN = 32
 LEAK = 0.1  # the hidden units' slope below 0
 _CLEAR_LEAD = 12
+# For each food eaten within a search. Without it, a food that is safely near is as good as eaten.
+_APPETITE = 0.15
 _FULL = territory.FULL_WEIGHT
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
@@ -55,7 +57,7 @@ def describe_all(batch: Batch, judge: Judge, out: np.ndarray) -> None:
 
 
 @inlined
-def log_odds(batch: Batch, i: int, me: int, judge: Judge, _APPETITE: float) -> float:
+def log_odds(batch: Batch, i: int, me: int, judge: Judge) -> float:
     """That snake `me` wins. Alone on the board, it just has its score. Game 0 is the root."""
     rules = batch.rules[0]
     living = batch.games[i].living

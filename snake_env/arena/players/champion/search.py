@@ -28,6 +28,8 @@ GO_ON = 0
 _ENDLESS = 2 * WIN
 _SURE = 5 * PER_LOG_ODDS  # as good as decided, in an average
 _DEPTH_A_PASS = 3
+_MOST_DEPTH_A_PLY = 2  # what three choices cost. Two cost 1, and an only one nothing
+_STRAY_A_DEPTH = PER_LOG_ODDS // 4
 _FRAME = record_type(
     [(name, np.int64) for name in ("alpha", "beta", "best", "best_choice", "depth", "tried")]
     + [("count", np.int64), ("key", np.uint64)]
@@ -38,7 +40,6 @@ PROGRESS = record_type(
     [(name, np.int64) for name in ("me", "moves", "ply", "depth", "nodes", "move", "value")]
     + [(name, np.bool_) for name in ("needs_value", "is_done", "is_hoping", "was_cut_off")]
     + [("line", (np.int64, 2 * MAX_TURNS + 1))]
-    + [("knobs", (np.int64, 8))]
 )
 
 
@@ -130,7 +131,7 @@ def _think(search: Search, most_nodes: int) -> None:
             _close(progress, frames)
             continue
         choice = frame.choices[unsigned(frame.tried)]
-        depth = frame.depth - min(frame.count - 1, 2)
+        depth = frame.depth - min(frame.count - 1, _MOST_DEPTH_A_PLY)
         if is_reply:
             before = frames[unsigned(ply - 1)]
             i = unsigned(ply // 2 + 1)
@@ -138,7 +139,7 @@ def _think(search: Search, most_nodes: int) -> None:
             progress.nodes += 1
             value, is_over = _judge(search, i)
             stray = max(value + frame.alpha, -frame.beta - value, 0)
-            depth -= stray // progress.knobs[0]
+            depth -= stray // _STRAY_A_DEPTH
             can_go_on = not is_over and i < MAX_TURNS
             if not (can_go_on and depth > 0 and progress.depth > 1):
                 progress.was_cut_off |= can_go_on
@@ -186,8 +187,10 @@ def _note(progress: Record, frames: np.ndarray, ply: int, value: int) -> None:
         frame.alpha = max(frame.alpha, value)
         _extend_line(frame.line, choice, frames[unsigned(ply + 1)].line)
         # The last pass's best move is tried first, so even a pass that is cut short improves on it.
-        if ply == 0 and (value > -PROVEN or frame.tried == 1):
+        if ply == 0:
             _adopt_best_move(progress, frames)
+    if ply == 0 and frame.best <= -PROVEN and frame.tried < frame.count:
+        progress.move = frame.choices[frame.tried] >> 2 * progress.me & 3  # not yet known to lose
 
 
 @helper
@@ -198,7 +201,7 @@ def _close(progress: Record, frames: np.ndarray) -> None:
         return
     _adopt_best_move(progress, frames)
     is_forced = frame.count == 1 and not progress.needs_value
-    if frame.best <= -PROVEN and frame.count > 1 and progress.knobs[4]:
+    if frame.best <= -PROVEN and frame.count > 1:
         # Every move loses to some reply. But the others must guess, so go by the average reply.
         progress.is_hoping = True
         _begin_pass(progress, frames, progress.depth)
@@ -245,6 +248,4 @@ def _judge(search: Search, i: int) -> tuple[int, bool]:
         return (DRAW if is_draw else signed(i) - WIN), True
     if has_rivals and stack.games[i].living == 1:
         return WIN - signed(i), True
-    return int(
-        PER_LOG_ODDS * log_odds(stack, i, me, search.judge, search.progress[0].knobs[1] / 1000)
-    ), False
+    return int(PER_LOG_ODDS * log_odds(stack, i, me, search.judge)), False
