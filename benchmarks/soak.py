@@ -33,6 +33,8 @@ SETUPS: list[dict[str, Any]] = [
 ]
 ARENAS: list[dict[str, Any]] = [
     {"num_snakes": 2},
+    {"map": "snail_mode"},
+    {"map": "arcade_maze", "ruleset": "wrapped", "hazard_damage": 100},
     {"num_snakes": 8, "ruleset": "royale", "width": 19, "height": 19, "shrink_every": 3},
     {"ruleset": "wrapped", "width": 3, "height": 4, "min_food": 9, "obs_type": "egocentric"},
     {"ruleset": "wrapped_constrictor", "solo": True, "action_type": "relative"},
@@ -88,7 +90,7 @@ def soak_arena(envs: Any, turns: int, rng: np.random.Generator, causes: np.ndarr
     count = -(-turns // GAMES)
     for turn in range(count):
         actions = (rng.random(masks.shape, np.float32) + masks).argmax(axis=2)
-        was_safe = masks.any(axis=2)
+        was_safe = masks.any(axis=2) & ~masks.all(axis=2)  # a trapped snake has all ones
         observations, rewards, terminated, _, info = envs.step(actions)
         masks = info["action_mask"]
         if turn % CHECK_EVERY == 0:

@@ -37,20 +37,26 @@ def in_words(
     unit: str,
     proviso: str = "",
     is_a_trap: bool = True,
+    first: int = 0,
 ) -> Explanation:
-    """From what a search `found` for this move, all later ones being doomed."""
+    """From what a search `found` for this move, all later ones being doomed.
+
+    In the words, moves are counted on from `first`.
+    """
     since = move if move < end and is_a_trap else None
     headline = cause
-    death = f"That was on {unit} {end:,}. " if move < end else ""
+    death = f"That was on {unit} {first + end:,}. " if move < end else ""
     if since is not None:
-        headline = f"Trapped since {unit} {move:,}" + " or before" * (found == postmortem.GAVE_UP)
-        death = f"It {cause[0].lower()}{cause[1:]} on {unit} {end:,}. "
+        headline = f"Trapped since {unit} {first + move:,}" + " or before" * (
+            found == postmortem.GAVE_UP
+        )
+        death = f"It {cause[0].lower()}{cause[1:]} on {unit} {first + end:,}. "
     if found == postmortem.DOOMED:
         headline = "Trapped from the start" if is_a_trap else cause
         return Explanation(headline, f"{death}No way led out.", since)
     if found == postmortem.GAVE_UP:
-        detail = f"The search for a way out gave up at {unit} {move:,}."
+        detail = f"The search for a way out gave up at {unit} {first + move:,}."
         return Explanation(headline, death + detail, since, gave_up=True)
     way_out = f"going {NAMES[found]} would have saved it{proviso}"
-    detail = f"{unit.title()} {move:,} was its last chance: {way_out}."
+    detail = f"{unit.title()} {first + move:,} was its last chance: {way_out}."
     return Explanation(headline, death + detail, since, move, found)

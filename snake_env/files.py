@@ -22,6 +22,7 @@ from snake_env.base import checks
 LOCK_NAME = ".lock"
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
+_GZIP = b"\x1f\x8b"
 _CHUNK = 2**16
 _WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)
 
@@ -118,13 +119,14 @@ def _as_cell(value: object) -> object:
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:
-    """Read UTF-8, or the UTF-16 that Windows tools write. A name in .gz is for a gzipped file."""
+    """Read UTF-8, or the UTF-16 that Windows tools write. It may be gzipped."""
     try:
-        with gzip.open(path) if _is_gzipped(path) else Path(path).open("rb") as file:
+        with Path(path).open("rb") as stored:
+            file: Any = gzip.open(stored) if stored.peek(2).startswith(_GZIP) else stored  # noqa: SIM115
             chunks = iter(partial(file.read, _CHUNK), b"")  # one read would reserve all the limit
             data = b"".join(islice(chunks, max_bytes // _CHUNK + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"it is cut short or not gzipped ({error})") from None
+        raise ValueError(f"it is gzipped, but cut short or damaged ({error})") from None
     if len(data) > max_bytes:
         raise ValueError(f"it is larger than the limit of {max_bytes:,} bytes")
     try:
@@ -137,11 +139,7 @@ def write_text(path: PathLike, text: str) -> None:
     """As UTF-8, and gzipped if the name ends in .gz."""
     data = text.encode()
     with replacing(path) as file:
-        file.write(gzip.compress(data) if _is_gzipped(path) else data)
-
-
-def _is_gzipped(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+        file.write(gzip.compress(data) if Path(path).suffix.lower() == ".gz" else data)
 
 
 def parse_versioned(text: str, kind: str, version: int) -> Json:

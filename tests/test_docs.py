@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, cli
 
+from snake_env import evaluate
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (.*) -->\n)?```(\w+)\n((?s:.*?))```")
 # A window that is closed at once, so that examples for a person can run to their end.
@@ -107,3 +109,10 @@ def test_notebooks_run_and_show_pictures(path, monkeypatch):
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]
     assert sum("image/png" in data or "<iframe" in data.get("text/html", "") for data in shown) >= 2
+
+
+def test_the_tutorials_solution_beats_the_starter():
+    Path("roomy.py").write_text(blocks(ROOT / "docs" / "tutorial.md", "python")[0][1])
+    cli("new", "starter.py")
+    solution, starter = (evaluate(name, 10).score.mean for name in ("roomy.py", "starter.py"))
+    assert solution > starter + 5

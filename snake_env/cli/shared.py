@@ -54,6 +54,9 @@ def arena_flags(num_snakes: str | None = None) -> Callable[[Command], Command]:
             if "map" in given:
                 with plain_errors():
                     given["map"] = _map(str(given["map"]))
+            if given.get("map") in maps.MADE_FOR_WALLS and "hazard_damage" not in given:
+                advice = "--ruleset wrapped --hazard-damage 100"
+                click.echo(f"Note: a map sets no rules. This one is made for {advice}.", err=True)
             command(arena_options=given, **flags)
 
         with_flags: Command = with_options

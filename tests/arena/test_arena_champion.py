@@ -112,7 +112,6 @@ def test_by_seconds_it_searches_until_the_clock_says_stop(monkeypatch):
 
 
 def test_it_beats_minimax():
-    """It wins about nine in ten, so that 12 of 20 fail once in ten thousand."""
     result = arena.match([arena.Champion(150), arena.Minimax(100)], 20, width=9, height=9)
     assert result.standings[0].wins >= 12
 

@@ -28,6 +28,7 @@ def test_what_follows_from_the_boards_is_known_and_the_rest_is_not():
     assert (game.names, game.moves) == (["snake1", "snake2"], ["U" * 10, "U" * 9 + "?"])
     assert game[-1].causes == (Cause.WALL, Cause.UNKNOWN)  # only the first is `you` at the end
     assert "it hit a wall going up, or bit itself going down." in game.explanation(1).detail
+    assert game.explanation(0).detail.endswith('"turn": 9.')
     assert pickle.loads(pickle.dumps(game))[-1] == game[-1]
     four = arena.Replay.load(FILES / "royale-four.jsonl.gz")
     assert four.result["causes"] == ["UNKNOWN", "HEAD", "NONE", "HEAD"]
@@ -41,6 +42,31 @@ def test_an_unknown_map_or_ruleset_opens_and_no_search_claims_to_know_it():
     game = opened(DRAW.replace('"name":"standard"', '"name":"meteors"'))
     assert game[-1].causes == (Cause.UNKNOWN, Cause.UNKNOWN)
     assert "the ruleset 'meteors'" in game.explanation(0).detail
+
+
+def test_a_game_in_which_snakes_cross_keeps_them_all_and_its_own_turn_numbers():
+    def line(turn, *bodies):
+        snakes = [
+            {"id": str(n), "health": 9, "body": [{"x": x, "y": y} for x, y in body]}
+            for n, body in enumerate(bodies)
+        ]
+        board = {"width": 7, "height": 7, "snakes": snakes}
+        game = {"id": "g", "ruleset": {"name": "squad"}}
+        return json.dumps({"game": game, "turn": turn, "board": board, "you": snakes[0]})
+
+    lines = [
+        line(40 + n, [(2 + n - k, 3) for k in range(3)], [(2, 2 + n - k) for k in range(3)])
+        for n in range(3)
+    ]
+    game = opened("\n".join([*lines, line(43, [(5, 3), (4, 3), (3, 3)])]))
+    assert [board.alive for board in game] == [(0, 1)] * 3 + [(0,)]
+    assert "That was on turn 43." in game.explanation(1).detail
+
+
+def test_a_file_is_gzipped_or_not_whatever_its_name():
+    Path("plain.gz").write_text(DRAW)
+    Path("packed.txt").write_bytes(gzip.compress(DRAW.encode()))
+    assert arena.Replay.load("plain.gz").moves == arena.Replay.load("packed.txt").moves
 
 
 def test_the_command_shows_one_and_makes_a_page_and_a_gif():
@@ -67,7 +93,7 @@ def test_a_file_as_people_keep_it(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (DRAW[:-300], "line 12 is cut short"),
+        (DRAW[:-300], "begins on line 12 is cut short"),
         (LINES[0], "it has no board"),
         ("\n".join(LINES[:3] + LINES[4:]), "line 4: turn 3 follows turn 1"),
         (DRAW + DRAW.replace("0f74407c", "1"), "line 15: another game begins"),
@@ -90,7 +116,7 @@ def test_a_file_past_the_limit_is_neither_read_nor_written(monkeypatch):
         with pytest.raises(ValueError, match="limit of 5,000 bytes"):
             use()
     Path("cut.jsonl.gz").write_bytes(gzip.compress(DRAW.encode())[:200])
-    assert "cut short or not gzipped" in cli("replay", "cut.jsonl.gz").stderr
+    assert "gzipped, but cut short" in cli("replay", "cut.jsonl.gz").stderr
 
 
 def without_order(request):

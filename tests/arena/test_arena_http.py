@@ -169,6 +169,7 @@ def test_games_are_kept_apart_and_a_failing_player_is_stood_in_for():
             body["game"]["timeout"] = 20_000
             return [client.post("/move", json=body).json()["move"] for _ in range(8)]
 
+        client.post("/move", json=request(TOP_LEFT, game="loop"))
         looping = request(TOP_LEFT, game="loop", width=14)
         assert client.post("/move", json=looping).json() == {"move": "down"}
         with ThreadPoolExecutor(8) as threads:
@@ -197,7 +198,7 @@ def test_the_clock_leaves_the_network_the_time_that_it_took(monkeypatch):
         body = request(TOP_LEFT)
         body["board"]["snakes"] = [body["you"] | {"latency": latency}]
         to_stop, to_answer = clock.deadlines(body, 10)
-        assert to_stop < to_answer < 10.5
+        assert to_stop < to_answer and 10.3 <= to_answer < 10.5
         monkeypatch.setattr(time, "monotonic", lambda: to_stop)
         clock.note_answer(10)
         return round(1000 * (to_stop - 10))
@@ -288,17 +289,17 @@ def test_servers_are_asked_at_once_and_hear_of_each_others_shouts_and_delays():
             return 307, b"", 0
         if path == "/slow/move":
             return 200, b'{"move": "up"}', 0.002
-        return 200, json.dumps({"Move": "right", "SHOUT": "ha" * 200}).encode(), 0
+        return 200, json.dumps({"Move": "right", "SHOUT": "h\ud83d" * 200}).encode(), 0
 
     with mock_server(answer) as (url, heard):
-        urls = [f"{url}/{name}" for name in ("moved", "slow", "loud")]
+        urls = [f"{url}/{name}" for name in ("moved", "slow", "lo%3Fud")]
         result = arena.match(urls, 1, timeout_ms=10_000, max_episode_steps=1)
     assert not any(any(each.default_moves.values()) for each in result.standings)
     ends = [body for _, path, body in heard if path.endswith("/end")]
     assert len(ends) == 3 and all(body["board"] == ends[0]["board"] for body in ends)
     assert len({body["game"]["id"] for _, _, body in heard if body}) == 1
     snakes = ends[0]["board"]["snakes"]
-    assert [snake["shout"] for snake in snakes] == ["ha" * 128, "", "ha" * 128]
+    assert [snake["shout"] for snake in snakes] == ["h\ud83d" * 128, "", "h\ud83d" * 128]
     assert int(snakes[1]["latency"]) >= 40
 
 

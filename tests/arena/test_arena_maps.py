@@ -122,6 +122,7 @@ def test_a_map_as_people_type_it(typed):
         ({"map": OWN.replace("F", ">"), "num_snakes": 2}, "map line 1, column 5: '>' is not"),
         ({"map": "." * 10**6}, "the limit is 100,000"),
         ({"map": "mine.txt"}, "read the file"),
+        ({"map": "royale"}, "royale is a ruleset"),
         ({"map": 3}, "a name or a map's text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -61,9 +61,7 @@ def _connection(process: int) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncCli
 
 
 async def _ask(client: httpx.AsyncClient, question: Question) -> Answer:
-    base = httpx.URL(question.url)
-    url = base.copy_with(path=f"{base.path.rstrip('/')}/{question.path}")
-    request = client.build_request("POST" if question.body else "GET", url, json=question.body)
+    request = _request(client, question)
     began = time.monotonic()
     fields: Json = {}
     fault = "", ""
@@ -77,6 +75,20 @@ async def _ask(client: httpx.AsyncClient, question: Question) -> Answer:
     except (ValueError, httpx.InvalidURL, ExceptionGroup) as error:  # two for a bad redirect
         fault = "nonsense", str(error)
     return Answer(int(1000 * min(time.monotonic() - began, question.seconds)), fields, *fault)
+
+
+def _request(client: httpx.AsyncClient, question: Question) -> httpx.Request:
+    base = httpx.URL(question.url)
+    folder, mark, query = base.raw_path.partition(b"?")
+    url = base.copy_with(
+        raw_path=b"%b/%b" % (folder.rstrip(b"/"), question.path.encode()) + mark + query
+    )
+    if question.body is None:
+        return client.build_request("GET", url)
+    content = json.dumps(question.body)  # as ASCII, since a shout may hold half a character
+    return client.build_request(
+        "POST", url, content=content, headers={"Content-Type": "application/json"}
+    )
 
 
 async def _content(client: httpx.AsyncClient, request: httpx.Request) -> bytes:

@@ -17,7 +17,7 @@ _NOT_BLANK = re.compile(r"\S")
 
 
 @dataclass
-class Record:
+class GameFile:
     """All that a file says of a game."""
 
     first: protocol.Request
@@ -31,7 +31,7 @@ def is_battlesnakes(text: str) -> bool:
     return not re.search(r'"format"\s*:', text) and bool(re.search(r'"(ruleset|board)"\s*:', text))
 
 
-def read(text: str, most_boards: int) -> Record:
+def read(text: str, most_boards: int) -> GameFile:
     """A game, with or without its first and last lines; or one request, on any number of lines."""
     record = None
     game_id = None
@@ -42,7 +42,7 @@ def read(text: str, most_boards: int) -> Record:
             if "board" not in body and body.keys() & {"ruleset", "winnerId"}:
                 continue
             if record is None:
-                record = Record(protocol.from_json(body, []))
+                record = GameFile(protocol.from_json(body, []))
                 game_id = protocol.identity(body)[0]
             if protocol.identity(body)[0] != game_id:
                 raise ValueError("another game begins here, and a file holds one")
@@ -60,6 +60,8 @@ def read(text: str, most_boards: int) -> Record:
 
 def text_of(boards: Boards, names: Sequence[str]) -> str:
     """A snake that has gone out is `you` once, so that its last move is in the file."""
+    if not boards[0].alive:
+        raise ValueError("Battlesnake's format needs a game that begins with a snake")
     roster = Roster(names, protocol.USUAL_TIMEOUT_MS)
     lines = [_line(roster.game(boards[0].rules))]
     unshown = list(boards[0].alive)
@@ -96,13 +98,15 @@ def _objects(text: str) -> Iterator[tuple[int, Json]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"line {line} is cut short or not JSON ({error})") from None
+            raise ValueError(
+                f"the JSON that begins on line {line} is cut short or damaged ({error})"
+            ) from None
         if not isinstance(value, dict):
             raise ValueError(f"line {line} is no JSON object")
         yield line, value
 
 
-def _add_board(record: Record, body: Json) -> None:
+def _add_board(record: GameFile, body: Json) -> None:
     first = record.first
     request = protocol.from_json(body, first.ids, may_be_out=True)
     board = request.board

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -169,18 +170,19 @@ def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
 
 
 def _without_overlaps(bodies: dict[str, Cells]) -> dict[str, Cells]:
-    """In squad games, bodies cross. Cut each off where it meets an earlier one, or itself."""
+    """In squad games, bodies cross. Cut each off where it meets a head, a body or itself."""
+    heads = {cells[0]: snake_id for snake_id, cells in reversed(bodies.items()) if cells}
+    taken = set(heads)
     kept = {}
-    taken = set[tuple[int, int]]()
     for snake_id, cells in bodies.items():
-        free: Cells = []
-        for cell in cells:
-            if cell in taken and free[-1:] != [cell]:
+        if cells and heads[cells[0]] != snake_id:
+            continue
+        kept[snake_id] = free = cells[:1]
+        for cell in cells[1:]:
+            if cell in taken and cell != free[-1]:
                 break
             free.append(cell)
             taken.add(cell)
-        if free or not cells:
-            kept[snake_id] = free
     return kept
 
 
@@ -204,5 +206,6 @@ def _part(parent: Json, name: str) -> Json:
 def _field(parent: object, name: str, kind: type) -> Any:
     if not isinstance(parent, dict) or type(parent.get(name)) is not kind:
         word = {dict: "an object", list: "a list", str: "a text", int: "a whole number"}[kind]
-        raise ValueError(f"expected {name!r}, as {word}, in {checks.show(parent)}")
+        place = textwrap.shorten(checks.show(parent), 150, placeholder=" ...")
+        raise ValueError(f"expected {name!r}, as {word}, in {place}")
     return parent[name]

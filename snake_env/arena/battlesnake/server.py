@@ -1,5 +1,6 @@
 """A player behind Battlesnake's HTTP API."""
 
+import gc
 import logging
 import socket
 import sys
@@ -125,6 +126,7 @@ def serve(source: object, host: str, port: int, announce: Callable[[str], None])
     """Answer until Ctrl-C. `announce` gets the URL once the server listens."""
     server = _Server(Entrant(source))
     server.warm_up()
+    gc.freeze()  # or each full collection would stop all games to walk what numba has loaded
     sys.setswitchinterval(_SECONDS_A_TURN_OF_THREADS)
     routes = [Route("/", lambda _: JSONResponse(_ABOUT | {"version": __version__}))]
     for answer in (server.start, server.move, server.end):

@@ -17,8 +17,9 @@ from snake_env.files import Json
 _LONGEST_TIMEOUT_MS = 60_000
 _ANSWERS_REMEMBERED = 8
 _FIRST_GUESS = 0.25  # of the timeout, for a network whose delay has not been reported yet
-_SECONDS_OF_GRACE = 2
-_SECONDS_TO_LOAD_OR_SAVE = 60
+_LEAST_TO_ANSWER = 0.6  # of the timeout: most players can't be told to hurry
+_SECONDS_OF_GRACE = 3
+_SECONDS_TO_PREPARE = 60  # for a start, a first move, which may compile, and an end
 
 
 class Clock:
@@ -40,8 +41,9 @@ class Clock:
             self._delays.append(max(latency - self._spent, 0))
         delay = max(self._delays, default=_FIRST_GUESS * timeout)
         margin = 0.05 + timeout / 10
-        seconds = max(timeout - delay - margin / 2, timeout / 5)
-        return arrival + max(seconds - margin / 2, seconds / 4), arrival + seconds
+        to_stop = max(timeout - delay - margin, timeout / 10)
+        to_answer = max(timeout - delay - margin / 2, _LEAST_TO_ANSWER * timeout)
+        return arrival + to_stop, arrival + to_answer
 
     def note_answer(self, arrival: float) -> None:
         self._spent = time.monotonic() - arrival
@@ -68,17 +70,20 @@ class Worker:
     """Runs one player's calls in threads, one at a time, so that a hang holds up no other game.
 
     Python runs one thread at a time, so a call that loops would slow every game for ever. One that
-    is long overdue is stopped, and its player gets no more calls.
+    is long overdue is stopped, and its player makes no more moves.
     """
 
     def __init__(self) -> None:
         self._busy = threading.Lock()
         self._is_retired = False
+        self._has_moved = False
 
     async def run(self, work: Callable[[], object], deadline: float, is_a_move: bool = True) -> Any:
         """Raise TimeoutError at the deadline, or a ValueError that describes what `work` raised."""
-        if self._is_retired:
+        if self._is_retired and is_a_move:
             raise ValueError("it was stopped earlier in this game, for taking far too long")
+        grace = _SECONDS_OF_GRACE if is_a_move and self._has_moved else _SECONDS_TO_PREPARE
+        self._has_moved |= is_a_move
         outcome: Future[object] = Future()
         seconds = max(deadline - time.monotonic(), 0)
         thread = threading.Thread(target=self._work, args=(work, outcome, seconds), daemon=True)
@@ -86,7 +91,6 @@ class Worker:
         try:
             return await asyncio.wait_for(asyncio.wrap_future(outcome), seconds)
         except TimeoutError:
-            grace = _SECONDS_OF_GRACE if is_a_move else _SECONDS_TO_LOAD_OR_SAVE
             asyncio.get_running_loop().call_later(grace, self._stop, thread)
             raise
 

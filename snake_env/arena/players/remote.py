@@ -41,17 +41,16 @@ class Remote:
         return other
 
     def reset(self) -> None:
-        self._referee: Referee | None = None
+        self._referees: dict[int, Referee] = {}  # by seat
 
     def act(self, board: Board, me: int) -> int:
-        if self._referee is None or me not in self._referee.servers:
-            self._referee = Referee({me: self}, board)
-        return self._referee.moves(board)[me]
+        if me not in self._referees:
+            self._referees[me] = Referee({me: self}, board)
+        return self._referees[me].moves(board)[me]
 
     def end(self, board: Board, me: int) -> None:
-        if self._referee:
-            self._referee.end(board)
-        self.reset()
+        if me in self._referees:
+            self._referees.pop(me).end(board)
 
     def note_fault(self, kind: str, detail: str) -> None:
         if not self.default_moves:
@@ -122,4 +121,6 @@ def _as_a_move(answer: "Answer") -> "Answer":
     has_a_move = answer.fields.get("move") in protocol.MOVES
     if answer.fault or (has_a_move and isinstance(answer.fields.get("shout"), str | None)):
         return answer
-    return answer._replace(fields={}, fault="nonsense", detail=checks.show(answer.fields))
+    wanted = f"a move must be one of {', '.join(protocol.MOVES)}, and a shout text"
+    detail = f"{checks.show(answer.fields)}; {wanted}"
+    return answer._replace(fields={}, fault="nonsense", detail=detail)

@@ -50,6 +50,7 @@ class Replay(SavedGame):
     VERSION = 1
     _ARGUMENTS = ("options", "start", "moves", "names")
     _PROVISO = ", had the others kept to their moves while those were safe"
+    _first_turn = 0  # what the first board is called
     # Two that are not public.
     unknown_rules: str  # in words, those that no search here understands
     asked: int | None = None  # if this is one request, the snake that it asks to move
@@ -89,7 +90,7 @@ class Replay(SavedGame):
     def load(cls, path: files.PathLike) -> "Replay":
         """Read one of our files and check it, or one that the official CLI's `--output` wrote."""
         with files.naming(path):
-            return parse_any(files.read_text(path, game_file.MAX_BYTES))
+            return parse_any(files.read_text(path, game_file.MAX_BYTES), cls)
 
     def save(self, path: files.PathLike, format: str | None = None) -> None:
         """Write it as our JSON, or with `format="battlesnake"` as the official CLI would.
@@ -111,11 +112,13 @@ class Replay(SavedGame):
         cause = cause_in_words(last, me)
         cause = cause[0].upper() + cause[1:]
         if self.unknown_rules:
-            explanation = without_search(cause, end, "turn", self.unknown_rules)
+            explanation = without_search(cause, self._first_turn + end, "turn", self.unknown_rules)
         else:
             turn, found = self._last_chance(me, end)
             is_a_trap = last.causes[me] not in (Cause.STARVED, Cause.HAZARD)
-            explanation = in_words(cause, end, turn, found, "turn", self._PROVISO, is_a_trap)
+            explanation = in_words(
+                cause, end, turn, found, "turn", self._PROVISO, is_a_trap, self._first_turn
+            )
         if last.causes[me] == Cause.UNKNOWN:
             guesses = possible_ends(self._possible_ends.get(me, []))
             return explanation._replace(detail=f"{explanation.detail} {guesses}".strip())
@@ -132,7 +135,12 @@ class Replay(SavedGame):
             )
         place = "" if rules.map is None else f" on {rules.map_name.replace('custom', 'a map')}"
         title = f"{rules.ruleset}{place}, {rules.width}×{rules.height}, {self._origin}"
-        about = {"title": f"The arena: {title}", "unit": "turn", "speed": 5}
+        about = {
+            "title": f"The arena: {title}",
+            "unit": "turn",
+            "speed": 5,
+            "first": self._first_turn,
+        }
         last = self[-1]
         winner = "" if last.winner is None else f": {self.names[last.winner]}"
         about |= {"verdict": verdict(last) + winner, "hazardDamage": rules.hazard_damage}
@@ -212,7 +220,8 @@ class _FromBoards(Replay):
         self.names = [name[:MAX_NAME] for name in record.first.names]
         self.result = self._result()
         self.asked = record.first.me if record.is_position else None
-        self._origin = f"from turn {self._boards[0].turn:,} of a Battlesnake game"
+        self._origin = "from Battlesnake"
+        self._first_turn = self._boards[0].turn
         self.unknown_rules = record.first.unknown
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -222,6 +231,15 @@ class _FromBoards(Replay):
         if checks.choice("format", format or "battlesnake", FORMATS) != "battlesnake":
             raise ValueError("our format needs a seed, and a game from Battlesnake's has none")
         files.write_text(path, self._text)
+
+    def explanation(self, me: int) -> Explanation | None:
+        found = super().explanation(me)
+        if found is None or found.last_chance is None:
+            return found
+        turn = self[found.last_chance - 1].turn
+        return found._replace(
+            detail=f'{found.detail} The request for that chance has "turn": {turn}.'
+        )
 
     def page_data(self, player: object = None) -> Json:
         from snake_env.arena.players.champion.analysis import METHOD, analysis  # it loads slowly
@@ -236,8 +254,8 @@ class _FromBoards(Replay):
         return State(self._boards[self._checked_step(turn)], 0, 0, 0)
 
 
-def parse_any(text: str) -> Replay:
-    return _FromBoards(text) if game_file.is_battlesnakes(text) else parse(Replay, text)
+def parse_any(text: str, kind: type[Replay] = Replay) -> Replay:
+    return _FromBoards(text) if game_file.is_battlesnakes(text) else parse(kind, text)
 
 
 def _texts(name: str, value: object, count: int, longest: int) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.arena.battlesnake.game_file import Record
+from snake_env.arena.battlesnake.game_file import GameFile
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.rules.board import Board, Cause, State
 from snake_env.rules.geometry import DX, DY, Cell
@@ -29,7 +29,7 @@ class Course(NamedTuple):
     ends: dict[int, list[End]]  # for each snake that went out, all that agree with the boards
 
 
-def course_of(record: Record) -> Course:
+def course_of(record: GameFile) -> Course:
     boards = record.boards[:1]
     directions = np.zeros((len(record.boards) - 1, boards[0].rules.num_snakes), np.int8)
     ends: dict[int, list[End]] = {}

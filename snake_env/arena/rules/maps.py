@@ -19,6 +19,7 @@ NAMES = (
     *("arcade_maze", "hz_islands_bridges", "hz_rivers_bridges"),
     *("hz_inner_wall", "hz_rings", "hz_columns", "snail_mode"),
 )
+MADE_FOR_WALLS = "arcade_maze", "hz_islands_bridges"
 MAX_CHARACTERS = 100_000
 _LEGEND = "'#' or '~' hazard, '.' empty, '@' start, 'F' food cell"
 
@@ -97,6 +98,8 @@ def checked_source(source: object) -> str | None:
         raise ValueError(f"map must be a name or a map's text, not {checks.show(source)}")
     if len(source) > MAX_CHARACTERS:
         raise ValueError(f"map has {len(source):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if source.lower() == "royale":
+        raise ValueError("royale is a ruleset here, and gives the hazards of the map of that name")
     if re.fullmatch(r"[A-Za-z][\w-]*", source):
         name = checks.choice("map", source.lower(), ("standard", *NAMES))
         return None if name == "standard" else name

@@ -212,7 +212,8 @@ export class Viewer {
     Object.assign(this, { step, board, reach });
     this.painter.paint(board, this.part("shade").checked ? reach : []);
     paintPlot(this.part("plot"), game, step);
-    const position = `After ${game.unit} ${counted(step)} of ${counted(game.last)}`;
+    const first = game.first ?? 0; // a file of Battlesnake's may begin in the middle of a game
+    const position = `After ${game.unit} ${counted(first + step)} of ${counted(first + game.last)}`;
     this.part("position").textContent = position;
     this.part("scrubber").value = step;
     const snake = this.chosen ? `&snake=${game.snakes[this.chosen].letter}` : "";

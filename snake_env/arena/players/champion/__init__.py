@@ -58,7 +58,7 @@ class Champion(NativePlayer):
 
     def appraise(self, states: States) -> tuple[np.ndarray, np.ndarray]:
         """Each snake's best direction and its log-odds of winning, both (states, snakes)."""
-        engine = bulk.loaded(states)
+        engine = bulk.loaded(States(states))
         seats = range(engine.rules.num_snakes)
         found = np.stack([self._search_each(engine.batch, engine.all, me, True) for me in seats], 1)
         return found[..., 0], found[..., 1] / search.PER_LOG_ODDS
@@ -106,7 +106,7 @@ class Champion(NativePlayer):
 
 def features(states: States) -> np.ndarray:
     """What the evaluation sees: float32 (states, snakes, FEATURES); 0 for a snake that is out."""
-    engine = bulk.loaded(states)
+    engine = bulk.loaded(States(states))
     found = np.zeros((len(engine.all), engine.rules.num_snakes, FEATURES), np.float32)
     judge = evaluation.new_judge(_shipped(), engine.rules.area)
     evaluation.describe_all(engine.batch, judge, found)

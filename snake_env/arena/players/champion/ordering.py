@@ -79,9 +79,9 @@ def list_choices(
         if (mover != me) != is_reply or not snakes[mover].length:
             continue
         moves = viable_directions(stack, i, mover) & allowed
-        ranked, count = _ranked(
-            stack, i, me, mover, moves or allowed * (allowed != ANY_MOVE), memory, earlier
-        )
+        if not moves and allowed != ANY_MOVE:  # it was asked about a move that is fatal
+            moves = allowed
+        ranked, count = _ranked(stack, i, me, mover, moves, memory, earlier)
         firsts |= (ranked & 3) << 2 * mover
         gap = distance(stack, snakes[me].head, snakes[mover].head)
         if mover == nearest or gap <= 4 + frame.depth // 4:

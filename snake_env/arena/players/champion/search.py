@@ -29,7 +29,7 @@ _ENDLESS = 2 * WIN
 _SURE = 5 * PER_LOG_ODDS  # as good as decided, in an average
 _DEPTH_A_PASS = 3
 _MOST_DEPTH_A_PLY = 2  # what three choices cost. Two cost 1, and an only one nothing
-_STRAY_A_DEPTH = PER_LOG_ODDS // 4
+_STRAY_A_DEPTH = PER_LOG_ODDS // 4  # a line loses 1 for being so far outside the window
 _FRAME = record_type(
     [(name, np.int64) for name in ("alpha", "beta", "best", "best_choice", "depth", "tried")]
     + [("count", np.int64), ("key", np.uint64)]
@@ -38,7 +38,9 @@ _FRAME = record_type(
 )
 PROGRESS = record_type(
     [(name, np.int64) for name in ("me", "moves", "ply", "depth", "nodes", "move", "value")]
-    + [(name, np.bool_) for name in ("needs_value", "is_done", "is_hoping", "was_cut_off")]
+    + [(name, np.bool_) for name in ("needs_value", "is_done")]
+    + [("is_hoping", np.bool_)]  # every move loses to some reply, so it goes by the average reply
+    + [("can_go_deeper", np.bool_)]  # some line of this pass was stopped for lack of depth
     + [("line", (np.int64, 2 * MAX_TURNS + 1))]
 )
 
@@ -109,7 +111,7 @@ def _begin(batch: Batch, i: int, task: Task, search: Search) -> None:
 @helper
 def _begin_pass(progress: Record, frames: np.ndarray, depth: int) -> None:
     progress.depth = depth
-    progress.was_cut_off = False
+    progress.can_go_deeper = False
     _open(progress, frames, 0, -_ENDLESS, _ENDLESS, depth, np.uint64(0))
 
 
@@ -142,7 +144,7 @@ def _think(search: Search, most_nodes: int) -> None:
             depth -= stray // _STRAY_A_DEPTH
             can_go_on = not is_over and i < MAX_TURNS
             if not (can_go_on and depth > 0 and progress.depth > 1):
-                progress.was_cut_off |= can_go_on
+                progress.can_go_deeper |= can_go_on
                 frames[unsigned(ply + 1)].line[0] = -1
                 _note(progress, frames, ply, -value)
                 continue
@@ -205,7 +207,7 @@ def _close(progress: Record, frames: np.ndarray) -> None:
         # Every move loses to some reply. But the others must guess, so go by the average reply.
         progress.is_hoping = True
         _begin_pass(progress, frames, progress.depth)
-    elif abs(frame.best) >= PROVEN or is_forced or not progress.was_cut_off:
+    elif abs(frame.best) >= PROVEN or is_forced or not progress.can_go_deeper:
         progress.is_done = True
     else:
         _begin_pass(progress, frames, progress.depth + _DEPTH_A_PASS)
