@@ -134,7 +134,7 @@ def main(steps: int) -> None:
             flush=True,
         )
     print("Endings checked:", {ending.name: int(endings[ending]) for ending in list(Ending)[1:]})
-    print("Causes checked:", {cause.name: int(causes[cause]) for cause in list(Cause)[1:]})
+    print("Causes checked:", {cause.name: int(causes[cause]) for cause in list(Cause)[1:-1]})
     # Pages that no snake has touched yet are not resident, so allow for the first rounds.
     if memory[-1] > 1.05 * memory[ROUNDS // 2]:
         raise click.ClickException("memory grew by more than 5% in the second half")

@@ -36,7 +36,10 @@ def test_examples_run(page):
     code = "".join(
         SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python")
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    if SCREEN in code:  # it patches pygame
+        subprocess.run([sys.executable, "-c", code], check=True)
+    else:  # here, since a new process would spend most of its time on imports
+        exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
 
 
 def run_commands(page):
@@ -54,8 +57,10 @@ def run_commands(page):
                 Path("sitecustomize.py").write_text(SCREEN)
                 extra["PYTHONPATH"] = "."
             suffix = " --help" if note in ("long", "needs Ray") else ""
-            if suffix and command.startswith("snake-env"):
-                assert cli(*shlex.split(command + suffix)[1:]).exit_code == 0, line
+            needs_a_shell = not suffix and (extra or re.search(r"[|&*]|--terminal", command))
+            if command.startswith("snake-env") and not needs_a_shell:
+                done = cli(*shlex.split(command + suffix)[1:])
+                assert done.exit_code == 0, (line, done.stderr)
                 continue
             if "--terminal" in command:
                 quit_in_a_terminal(command, env)

@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import tracemalloc
 import warnings
 import zlib
 from pathlib import Path
@@ -136,8 +137,9 @@ def test_the_duel_passes_gymnasiums_checker(hidden_window):
     [
         *({"ruleset": ruleset, "shrink_every": 3} for ruleset in RULESETS),
         {"width": 6, "height": 9, "obs_type": "egocentric"},
+        *({"map": name} for name in ("arcade_maze", "hz_rivers_bridges", "snail_mode")),
     ],
-    ids=lambda options: options.get("ruleset", "6x9"),
+    ids=lambda options: options.get("ruleset") or options.get("map", "6x9"),
 )
 def test_a_seed_keeps_its_games(options, request):
     stored = json.loads((DATA / "arena-fingerprints.json").read_text())
@@ -409,3 +411,14 @@ def test_a_replay_of_version_1_opens_and_damage_is_named():
     ]:
         Path("bad.json").write_text(json.dumps(stored | changes))
         assert message in cli("replay", "bad.json").stderr
+
+
+def test_the_page_of_a_long_game_is_small_and_holds_one_board_at_a_time():
+    start = {"seed": 0, "snakes": [{"body": [[1, 1]] * 3}], "hazards": [[1, 1]] * 200}
+    options = {"num_snakes": 1, "hazard_damage": -5, "min_food": 0, "food_chance": 0}
+    replay = arena.Replay(options, start, ["RDLU" * 500])
+    tracemalloc.start()
+    replay.save_html("game.html")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert Path("game.html").stat().st_size < 50_000 and peak < 2_000_000  # each board takes over 3 kB

@@ -2,15 +2,18 @@
 
 import importlib.util
 import json
+import runpy
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support import COMMAND, DATA, ROOT, assert_same, cli, posix_only, wait_for
 
 from snake_env import arena, baselines, evaluate
@@ -23,9 +26,12 @@ def command(script, flags):
 
 
 def train(script, flags, status=0):
-    done = subprocess.run(command(script, flags), capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
+    """In this process, since a new one would spend most of its time importing PyTorch."""
+    arguments = command(script, flags)[1:]
+    main = runpy.run_path(arguments[0])["train"]
+    with mock.patch.object(sys, "argv", arguments):
+        done = CliRunner().invoke(main, arguments[1:], catch_exceptions=False)
+    assert done.exit_code == status, done.stderr
     return done
 
 

@@ -1,5 +1,7 @@
 """An arena board as characters for the terminal, and each snake's colours."""
 
+import numpy as np
+
 from snake_env.arena.rules.board import Board
 from snake_env.render import palette
 from snake_env.render.palette import HAZARD, Colour, Skin
@@ -7,6 +9,7 @@ from snake_env.render.screen import Inks
 
 _NECKS: list[Colour] = [(240, 130, 190), (110, 214, 140), (226, 220, 110), (176, 150, 250)]
 _NECKS += [(214, 218, 226), (250, 120, 96), (80, 214, 206)]
+HAZARD_LAYERS = 1, 2, 4
 SKINS = [palette.SKIN] + [
     Skin(palette.blend(neck, palette.BACKGROUND, 0.4), neck, palette.blend(neck, palette.EYE, 0.45))
     for neck in _NECKS
@@ -15,6 +18,14 @@ SKINS = [palette.SKIN] + [
 
 def skin_of(number: int) -> Skin:
     return SKINS[number % len(SKINS)]
+
+
+def hazard_layers(board: Board) -> list[np.ndarray]:
+    """The cells with at least 1, 2 and 4 hazards. Each layer is drawn stronger than the last."""
+    rules = board.rules
+    counts = np.bincount(board.hazards @ (1, rules.width), minlength=rules.area)
+    grid = counts.reshape(rules.height, rules.width)
+    return [np.argwhere(grid >= least)[:, ::-1] for least in HAZARD_LAYERS]
 
 
 def columns(board: Board, has_unicode: bool) -> int:

@@ -3,14 +3,14 @@
 import numpy as np
 from PIL import Image
 
-from snake_env.arena.render.glyphs import SKINS, skin_of
+from snake_env.arena.render.glyphs import SKINS, hazard_layers, skin_of
 from snake_env.arena.rules.board import Board, letter_of
 from snake_env.arena.rules.options import Rules
 from snake_env.render import palette, picture
 from snake_env.render import pen as parts
 from snake_env.render.palette import HAZARD, Colour
 
-_HAZARD_FLOOR = palette.blend(palette.FLOOR, HAZARD, 0.4)
+_HAZARD_FLOORS = [palette.blend(palette.FLOOR, HAZARD, share) for share in (0.4, 0.58, 0.76)]
 
 
 def draw(
@@ -27,9 +27,10 @@ def draw(
     if before is None or progress >= 1 or not follows(board, before):
         before = board
         progress = 1.0
-    for x, y in np.unique(board.hazards, axis=0).tolist():
-        pen.bar(x - 0.5, y, 1, 0, 0.5, _HAZARD_FLOOR)
-        pen.cross(x, y, 0.16, HAZARD)
+    for floor, cells in zip(_HAZARD_FLOORS, hazard_layers(board), strict=True):
+        for x, y in cells.tolist():
+            pen.bar(x - 0.5, y, 1, 0, 0.5, floor)
+            pen.cross(x, y, 0.16, HAZARD)
     parts.draw_food(pen, (before if progress < 0.7 else board).food)
     for number in board.alive:
         snake = _unstacked(board.snakes[number])
@@ -58,7 +59,7 @@ def landmarks(board: Board) -> list[int]:
 
 
 def colours() -> list[Colour]:
-    found = [*picture.colours(), HAZARD, _HAZARD_FLOOR]
+    found = [*picture.colours(), HAZARD, *_HAZARD_FLOORS]
     for skin in SKINS[1:]:
         found += [palette.blend(skin.tail, skin.neck, step / 7) for step in range(8)]
         found += [palette.blend(skin.neck, palette.FLOOR, step / 5) for step in range(1, 5)]

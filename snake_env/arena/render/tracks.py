@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snake_env.arena.render.glyphs import skin_of
+from snake_env.arena.render.glyphs import HAZARD_LAYERS, hazard_layers, skin_of
 from snake_env.arena.rules.board import Board, Boards, letter_of
 from snake_env.render.page import Stay, Track
 
@@ -13,7 +13,8 @@ def series_of(boards: Boards, names: Sequence[str]) -> tuple[list[Track], list[S
     """The snakes' tracks, the food and the hazards. It holds one board at a time."""
     trails: list[list[int]] = [[] for _ in names]
     tips, spans, lengths, headings, health = np.zeros((5, len(names), len(boards)), np.int32)
-    food, hazards = _Stays(), _Stays()
+    food = _Stays()
+    hazards = [_Stays() for _ in HAZARD_LAYERS]
     for step in range(len(boards)):
         board = boards[step]
         for me in board.alive:
@@ -25,14 +26,15 @@ def series_of(boards: Boards, names: Sequence[str]) -> tuple[list[Track], list[S
         headings[:, step] = board.headings
         health[:, step] = board.health
         food.note(step, _numbers(board, board.food))
-        hazards.note(step, _numbers(board, board.hazards))
+        for layer, cells in zip(hazards, hazard_layers(board), strict=True):
+            layer.note(step, _numbers(board, cells))
     series = zip(names, trails, tips, spans, lengths, headings, health, strict=True)
     tracks = [
         Track(name, letter_of(me), skin_of(me), *own) for me, (name, *own) in enumerate(series)
     ]
-    food.note(len(boards), [])
-    hazards.note(len(boards), [])
-    return tracks, food.ended, hazards.ended
+    for stays in (food, *hazards):
+        stays.note(len(boards), [])
+    return tracks, food.ended, [stay for layer in hazards for stay in layer.ended]
 
 
 def _extend(trail: list[int], body: list[int]) -> None:
