@@ -54,7 +54,9 @@ def read(text: str, most_boards: int) -> GameFile:
     # Under rules that we don't know, only a snake that lies across an edge shows that edges join.
     rules = max((board.rules for board in record.boards), key=lambda rules: rules.wrap)
     record.boards = [replace(board, rules=rules) for board in record.boards]
-    record.is_position = count == 1
+    if count == 1:
+        record.boards = [record.first.board]
+        record.is_position = True
     return record
 
 
@@ -108,7 +110,7 @@ def _objects(text: str) -> Iterator[tuple[int, Json]]:
 
 def _add_board(record: GameFile, body: Json) -> None:
     first = record.first
-    request = protocol.from_json(body, first.ids, may_be_out=True)
+    request = protocol.from_json(body, first.ids, is_to_move=False)
     board = request.board
     before = record.boards[-1] if record.boards else None
     if before and board.turn != before.turn + 1:

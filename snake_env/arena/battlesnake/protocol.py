@@ -80,15 +80,18 @@ def identity(body: object) -> tuple[str, str]:
     return game, you
 
 
-def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) -> Request:
-    """Snakes keep the numbers that `known_ids` gives them. Raise ValueError for a bad board."""
+def from_json(body: Json, known_ids: Sequence[str], is_to_move: bool = True) -> Request:
+    """Snakes keep the numbers that `known_ids` gives them. Raise ValueError for a bad board.
+
+    Unless `you` is to move on this board, it may be out.
+    """
     given = _field(body, "board", dict)
     listed = _field(given, "snakes", list)
     snakes = {_id_of(snake): snake for snake in listed}
     ids = list(known_ids) if snakes.keys() <= set(known_ids) else list(snakes)
     you = identity(body)[1]
     if (
-        you not in (ids if may_be_out else snakes)
+        you not in (snakes if is_to_move else ids)
         or len(snakes) < len(listed)
         or len(ids) > MAX_SNAKES_SERVED
     ):
@@ -109,7 +112,7 @@ def from_json(body: Json, known_ids: Sequence[str], may_be_out: bool = False) ->
         with suppress(ValueError):  # for a size that the map does not come in
             rules = rules.but(map=map_name)
     if not is_known:
-        bodies = _without_overlaps(bodies)
+        bodies = _without_overlaps(bodies, keeps_heads=not is_to_move)
     # Some maps put food under snakes, or keep notes in hazards off the board.
     taken = {cell for cells in bodies.values() for cell in cells}
     stacks = Counter(_cells(given.get("hazards") or [], height))
@@ -169,20 +172,23 @@ def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
     return make_rules(solo=name == "solo", **options), is_known
 
 
-def _without_overlaps(bodies: dict[str, Cells]) -> dict[str, Cells]:
-    """In squad games, bodies cross. Cut each off where it meets a head, a body or itself."""
-    heads = {cells[0]: snake_id for snake_id, cells in reversed(bodies.items()) if cells}
-    taken = set(heads)
+def _without_overlaps(bodies: dict[str, Cells], keeps_heads: bool) -> dict[str, Cells]:
+    """In squad games, bodies cross. Cut each off where it meets an earlier one, or itself.
+
+    So a snake whose head is on an earlier body vanishes, unless it `keeps_heads` and cuts that.
+    """
+    owners = {cells[0]: name for name, cells in bodies.items() if cells and keeps_heads}
     kept = {}
     for snake_id, cells in bodies.items():
-        if cells and heads[cells[0]] != snake_id:
-            continue
-        kept[snake_id] = free = cells[:1]
-        for cell in cells[1:]:
-            if cell in taken and cell != free[-1]:
+        free: Cells = []
+        for cell in cells:
+            is_own_head = not free and owners.get(cell) == snake_id
+            if cell in owners and not is_own_head and free[-1:] != [cell]:
                 break
             free.append(cell)
-            taken.add(cell)
+            owners[cell] = snake_id
+        if free or not cells:
+            kept[snake_id] = free
     return kept
 
 
