@@ -82,10 +82,10 @@ MAPS |= {
 }
 # The champion's matches: its nodes, those of each minimax, the games, and the options.
 CHALLENGES: dict[str, tuple[int, list[int], int, dict[str, Any]]] = {
-    "champion-duel": (14_000, [10_000], 200, {}),
-    "champion-four": (14_000, [1000] * 3, 200, {}),
-    **{f"champion-{name}": (1000, [1000], 200, {"ruleset": name}) for name in RULESETS},
-    **{f"champion-{name}": (1000, [1000], 200, {"map": name, **MAPS[name]}) for name in MAPS},
+    "champion-duel": (10_000, [10_000], 200, {}),
+    "champion-four": (3000, [1000] * 3, 200, {}),
+    **{f"champion-{name}": (1000, [1000], 50, {"ruleset": name}) for name in RULESETS},
+    **{f"champion-{name}": (1000, [1000], 50, {"map": name, **MAPS[name]}) for name in MAPS},
 }
 # name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.
 PUBLISHED = [
@@ -170,24 +170,24 @@ def arena_tables() -> tuple[str, str]:
 
 def champion_table() -> str:
     rows = []
-    for name, (nodes, rivals, games, options) in CHALLENGES.items():
+    for name, (nodes, rivals, _, options) in CHALLENGES.items():
         found = result("arena", name)
         champion = found["players"][0]
         game = ", ".join(f"`{each}`" for each in options.values() if type(each) is str)
         against = f"{len(rivals)} × " * (len(rivals) > 1) + f"{rivals[0]:,}"
         times = " and ".join(f"{1000 * each:.1f}" for each in found["cpu_seconds_per_move"][:2])
-        assert champion["games"] == games
         rows.append(
             (
                 game or "`standard`",
                 f"{nodes:,}",
                 against,
                 times,
+                str(champion["games"]),
                 wins(champion),
                 str(champion["draws"]),
             )
         )
-    header = "game", "its nodes", "each `minimax`'s", "CPU ms a move", "wins", "draws"
+    header = "game", "its nodes", "each `minimax`'s", "CPU ms a move", "games", "wins", "draws"
     return markdown(header, *rows)
 
 

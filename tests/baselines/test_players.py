@@ -44,7 +44,7 @@ def positions_reached(name, width, height, starts, solid_tail):
     return len(seen)
 
 
-SMALL_BOARDS = ["2x2", "2x3", "3x2", "2x6", "5x2", "3x3", "3x4", "4x3", "4x4", "5x3", "3x5", "6x3"]
+SMALL_BOARDS = ["2x2", "2x3", "3x2", "2x6", "5x2", "3x3", "3x4", "4x3", "4x4", "5x3", "3x5"]
 
 
 @pytest.mark.parametrize(

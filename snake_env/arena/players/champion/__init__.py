@@ -23,7 +23,7 @@ from snake_env.compiler.jit import Direct, Record
 
 __all__ = ["FEATURES", "HIDDEN", "KIND", "LEAK", "Champion", "features"]
 KIND = "arena champion"
-USUAL_NODES = 14_000
+USUAL_NODES = 10_000
 _CELLS_A_SLICE = 100_000  # nodes times cells between two looks at the clock
 _ENDLESS = 10**12
 
