@@ -36,7 +36,7 @@ def test_examples_run(page):
     code = "".join(
         SCREEN * (note == "needs a screen") + code for note, code in blocks(page, "python")
     )
-    if SCREEN in code:  # it patches pygame
+    if SCREEN in code or "jax" in code:  # one patches pygame, and the other makes forks unsafe
         subprocess.run([sys.executable, "-c", code], check=True)
     else:  # here, since a new process would spend most of its time on imports
         exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
