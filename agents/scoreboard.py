@@ -80,11 +80,15 @@ MAPS |= {
     name: {}
     for name in ("hz_rivers_bridges", "hz_inner_wall", "hz_rings", "hz_columns", "snail_mode")
 }
+SHORT_GAMES = {"constrictor": 200, "wrapped_constrictor": 200}  # so there is time for more
 # The champion's matches: its nodes, those of each minimax, the games, and the options.
 CHALLENGES: dict[str, tuple[int, list[int], int, dict[str, Any]]] = {
     "champion-duel": (10_000, [10_000], 200, {}),
-    "champion-four": (3000, [1000] * 3, 200, {}),
-    **{f"champion-{name}": (1000, [1000], 50, {"ruleset": name}) for name in RULESETS},
+    "champion-four": (2000, [1000] * 3, 200, {}),
+    **{
+        f"champion-{name}": (1000, [1000], SHORT_GAMES.get(name, 50), {"ruleset": name})
+        for name in RULESETS
+    },
     **{f"champion-{name}": (1000, [1000], 50, {"map": name, **MAPS[name]}) for name in MAPS},
 }
 # name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.

@@ -19,6 +19,8 @@ LEAK = 0.1  # the hidden units' slope below 0
 _CLEAR_LEAD = 12
 # For each food eaten within a search. Without it, a food that is safely near is as good as eaten.
 _APPETITE = 0.15
+# In constrictor room is nearly all that counts, and the network learns from few such games.
+_ALL_THE_ROOM = 30.0
 _FULL = territory.FULL_WEIGHT
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
@@ -71,6 +73,8 @@ def log_odds(batch: Batch, i: int, me: int, judge: Judge) -> float:
         score = _score(judge.weights, judge.features, judge.hidden)
         number = unsigned(judge.claims[rank].snake)
         score += _APPETITE * (batch.snakes[i, number].length - batch.snakes[0, number].length)
+        if rules.is_constrictor:
+            score += _ALL_THE_ROOM * judge.claims[rank].cells / rules.area
         if judge.claims[rank].snake == me:
             mine = score
         else:
