@@ -89,7 +89,9 @@ export class Viewer {
     const damage = this.game.hazardDamage;
     const effect = damage < 0 ? `gives ${-damage}` : `takes ${damage}`;
     this.part("key").hidden = !this.game.hazards.length;
-    this.part("key").append(`Hazards: each ${effect} health a turn. A stack of them is drawn stronger.`);
+    this.part("key").append(
+      `Hazards: each ${effect} health a turn. A stack of them is drawn stronger.`,
+    );
   }
 
   listen() {
