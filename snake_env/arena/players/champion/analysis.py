@@ -1,7 +1,6 @@
 """What each move in a position leads to, by the champion's search, in words for people."""
 
 import numpy as np
-from scipy.special import expit
 
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.players.champion import Champion, search
@@ -42,7 +41,8 @@ def _outcome(board: Board, last: Board, me: int, value: int) -> str:
         return f"wins {when}"
     if board.rules.solo:
         return f"lasts the {turns} turns that were searched"
-    return f"wins about {expit(value / search.PER_LOG_ODDS):.0%} of games"
+    probability = (1 + np.tanh(value / search.PER_LOG_ODDS / 2)) / 2  # the logistic function
+    return f"wins about {probability:.0%} of games"
 
 
 def _play(board: Board, line: np.ndarray) -> tuple[Board, dict[int, str]]:
