@@ -13,8 +13,8 @@ import gymnasium as gym
 import numpy as np
 
 from snake_env import States
-from snake_env.baselines.weights import Weights
 from snake_env.flags import game_flags
+from snake_env.players.weights import Weights
 
 EXPLORATION = 1.25
 ROLLOUT_MOVES = 8

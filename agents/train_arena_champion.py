@@ -17,7 +17,7 @@ import numpy as np
 
 from snake_env import arena, training
 from snake_env.arena.players import champion
-from snake_env.baselines.weights import Weights, arrays_of
+from snake_env.players.weights import Weights, arrays_of
 
 with training.importing("train"):
     import torch

@@ -12,7 +12,7 @@ import numpy as np
 
 from snake_env import training
 from snake_env.baselines import champion, planner
-from snake_env.baselines.weights import Weights
+from snake_env.players.weights import Weights
 from snake_env.rules import make_rules
 
 DISCOUNT = 0.97  # for a meal

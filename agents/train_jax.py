@@ -13,8 +13,8 @@ import click
 import numpy as np
 
 from snake_env import training
-from snake_env.baselines.trained import Network
-from snake_env.baselines.weights import Weights, arrays_of
+from snake_env.players.networks import Network
+from snake_env.players.weights import Weights, arrays_of
 from snake_env.training.curriculum import shrunk
 
 with training.importing("jax"):

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from snake_env import training
-from snake_env.baselines.weights import arrays_of
+from snake_env.players.weights import arrays_of
 from snake_env.vector import SnakeVectorEnv
 
 with training.importing("ray"):
@@ -16,7 +16,7 @@ with training.importing("ray"):
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
     from ray.tune.registry import register_env
 
-    from snake_env import cluster
+    from snake_env.base import cluster
 
 BATCH = 4096
 

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from snake_env import arena, files, training
-from snake_env.baselines.weights import ARENA_KIND, Weights, arrays_of
 from snake_env.flags import as_a_command, plain_errors
+from snake_env.players.weights import ARENA_KIND, Weights, arrays_of
 
 with training.importing("ray,arena"):
     import torch
@@ -18,8 +18,8 @@ with training.importing("ray,arena"):
     from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
     from ray.tune.registry import register_env
 
-    from snake_env import cluster
     from snake_env.arena import parallel_env
+    from snake_env.base import cluster
 
 BATCH = 2048
 OPTIONS: dict[str, Any] = {"num_snakes": 2, "obs_type": "egocentric", "action_type": "relative"}

@@ -13,7 +13,7 @@ import numpy as np
 
 import snake_env
 from snake_env import files, training
-from snake_env.baselines.weights import arrays_of
+from snake_env.players.weights import arrays_of
 from snake_env.training.curriculum import shrunk
 
 with training.importing("train"):

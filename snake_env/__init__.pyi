@@ -5,12 +5,13 @@ from . import jax as jax
 from . import sb3 as sb3
 from . import suite as suite
 from . import wrappers as wrappers
+from .base import files as files
 from .engine.generators import generate_level as generate_level
 from .env import SnakeEnv as SnakeEnv
 from .evaluation import evaluate as evaluate
 from .interactive.playing import play as play
-from .recording import RecordReplays as RecordReplays
 from .replay import Replay as Replay
+from .replay.recording import RecordReplays as RecordReplays
 from .rules import Board as Board
 from .rules import Ending as Ending
 from .rules import Options as Options

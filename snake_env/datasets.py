@@ -1,6 +1,7 @@
 """Writing games as a Minari dataset."""
 
 import itertools
+import os
 import re
 import tempfile
 import warnings
@@ -8,19 +9,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from snake_env.base import checks, interrupts, patching
+from snake_env import baselines
+from snake_env.base import checks, interrupts
 from snake_env.base.extras import needs_extra
+from snake_env.base.files import Json
 from snake_env.env import unwrap
-from snake_env.evaluation.episodes import play_games
-from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.files import Json
-from snake_env.recording import Recording
+from snake_env.evaluation.playing import Table
+from snake_env.evaluation.trial import settle
+from snake_env.players.seat import Seat
 from snake_env.replay import Replay
+from snake_env.replay.recording import Recording
 from snake_env.rules.geometry import LETTERS
 from snake_env.rules.options import OPTIONS
 from snake_env.rules.ruleset import action_toward
@@ -60,19 +64,24 @@ def write_dataset(
         name = "recorded games"
         episodes = len(sources)
     elif len(sources) == 1:
-        setup = PlayerSetup(sources[0], options, max_episode_steps, vec_normalize=vec_normalize)
-        name = setup.name
-        options = setup.options
+        entrant = baselines.resolve(sources[0], None, options, vec_normalize=vec_normalize)
         episodes = episodes or 100
-        seed = seed or 0
-        games = play_games(setup, range(seed, seed + episodes), record=True)
+        seeds: Json = {"episodes": episodes, "seed": seed or 0}
+        trial = settle(
+            options, None, [entrant.learned_with], max_episode_steps=max_episode_steps, **seeds
+        )
+        seat = Seat(entrant, trial.options)
+        name = entrant.name
+        options = seat.fit.options
+        max_episode_steps = max_episode_steps or entrant.learned_with.get("max_episode_steps")
+        games = Table(trial, seat, record=True).play(trial.seeds)
         recordings = (game.recording for game in games if game.recording)
     else:
         raise ValueError("give one player, or any number of replays whose names end in .json")
 
     env = gym.make("snake_env/Snake-v0", max_episode_steps=max_episode_steps, **options)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path().resolve()) as drafts:
-        with patching.environment(MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
+        with patch.dict(os.environ, MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* is set to None")  # an author, a permalink
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
@@ -181,15 +190,14 @@ def _steps(env: gym.Env, start: Json, moves: str, length: int) -> Iterator[tuple
         length = info["length"]
         count += info.get("moves", 1)
         is_last = count >= len(moves)
-        if (
-            is_last
-            and rules.skip_forced
-            and game.board() != Replay(rules.options, start, moves)[-1]
-        ):
-            raise ValueError(
-                f"with skip_forced, the game with seed {seed} goes another way: "
-                "it stopped or died where there was just one safe move"
-            )
+        # A game that was cut off among forced moves plays on to the end of that step.
+        if is_last and rules.skip_forced:
+            last = Replay(rules.options, start, moves)[-1]
+            if (last.ending or count == len(moves)) and game.board() != last:
+                raise ValueError(
+                    f"with skip_forced, the game with seed {seed} goes another way: "
+                    "it died where there was just one safe move"
+                )
         if (terminated or truncated) and not is_last:
             raise ValueError(f"under these options, the game with seed {seed} ends too early")
         truncated |= is_last and not terminated  # also a game that a person quit

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from snake_env.api.env import BaseEnv
 from snake_env.api.games import Games
+from snake_env.api.one_snake import Game
 from snake_env.engine import levels
 from snake_env.engine.engine import Engine
-from snake_env.game import Game
 from snake_env.render.modes import METADATA, Display
 from snake_env.rules import Board, Options, State, make_rules
 

@@ -15,10 +15,9 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from snake_env import files
-from snake_env.base import checks, interrupts
+from snake_env.base import checks, files, interrupts
 from snake_env.base.checks import printable
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules.level import MAX_CHARACTERS, level_names, read_level
 from snake_env.rules.level_lists import GENERATORS, parse_size
 from snake_env.rules.option import Option
@@ -29,12 +28,11 @@ _OFF_FLAGS = {"solid_tail": "--safe-tail"}  # any other switch is turned off by 
 
 
 def game_flags(
-    command: Command, hidden: Collection[str] = (), defaults: Mapping[str, object] | None = None
+    command: Command, without: Collection[str] = (), defaults: Mapping[str, object] | None = None
 ) -> Command:
     """Add a flag for each option. The command gets those that were given, as `options`.
 
-    The `hidden` ones work, but are left out of the help. `defaults` are for the help too: those
-    that the command uses in place of the env's.
+    `defaults` are for the help: those that the command uses in place of the env's.
     """
 
     @functools.wraps(command)
@@ -46,9 +44,9 @@ def game_flags(
 
     with_flags: Command = with_options
     for option in reversed(OPTIONS.values()):
-        if option.name != "height":  # --size gives both sides
+        if option.name not in ("height", *without):  # --size gives both sides
             shown = replace(option, default=(defaults or {}).get(option.name, option.default))
-            with_flags = flag_for(shown, option.name in hidden)(with_flags)
+            with_flags = flag_for(shown)(with_flags)
     return with_flags
 
 
@@ -94,33 +92,32 @@ def typed_flags() -> list[str]:
     return [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
 
 
-def flag_for(option: Option, is_hidden: bool = False) -> Callable[[Command], Command]:
-    declare = functools.partial(click.option, hidden=is_hidden)
+def flag_for(option: Option) -> Callable[[Command], Command]:
     flag = "--" + option.name.replace("_", "-")
     about = option.about.split(". ")[0].removesuffix(".").replace("`", "")
     if option.name == "width":
-        return declare("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10].")
+        return click.option("--size", metavar="WxH", help="Board size, such as 12x8 or 12 [10x10].")
     if option.name == "level":
         names = ", ".join(level_names())
-        return declare(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
+        return click.option(flag, metavar="FILE|NAME", help=f"A map, or: {names}.")
     if option.name == "levels":
         about = "blocks, scatter, or a list such as 6x6,rooms,FILE,FOLDER. Each game draws one."
-        return declare(flag, metavar="GENERATOR|LIST", help=about)
+        return click.option(flag, metavar="GENERATOR|LIST", help=about)
     if option.kind is bool:
         off = _OFF_FLAGS.get(option.name, f"--no-{flag[2:]}")
-        return declare(
+        return click.option(
             f"{flag}/{off}", default=None, help=about + (" [on]." if option.default else ".")
         )
     default = option.usually if option.default is None else option.default
     about += "." if default is None else f" [{default}]."
     if option.kind is str and not option.words:
-        return declare(flag, metavar="FILE|NAME", help=about)
+        return click.option(flag, metavar="FILE|NAME", help=about)
     if option.kind is str:
         choices = click.Choice(option.words, case_sensitive=False)
-        return declare(flag, type=choices, help=about)
+        return click.option(flag, type=choices, help=about)
     if option.words:
-        return declare(flag, metavar="|".join(["N", *option.words, "never"]), help=about)
-    return declare(flag, type=option.kind, help=about)
+        return click.option(flag, metavar="|".join(["N", *option.words, "never"]), help=about)
+    return click.option(flag, type=option.kind, help=about)
 
 
 def _options(flags: Json) -> Json:
@@ -160,11 +157,17 @@ def is_a_name(source: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z][\w-]*", source)) and not Path(source).is_file()
 
 
+class _MapFromFile(str):
+    file: str  # which a report calls it by
+
+
 def _level(source: str, wrap: bool) -> str:
     if is_a_name(source):
         return source
     with files.naming(source):
-        return read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text
+        level = _MapFromFile(read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text)
+    level.file = source
+    return level
 
 
 def _levels(text: str, wrap: bool) -> str | list[str]:

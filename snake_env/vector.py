@@ -76,9 +76,12 @@ class SnakeVectorEnv(BaseVectorEnv[Board, States]):
             self.games.engine.set_level_weights(weights)
 
 
-def batch_of(rules: Rules, count: int, max_steps: int | None) -> SnakeVectorEnv:
+def batch_of(
+    rules: Rules, count: int, max_steps: int | None, counts_moves: bool = False
+) -> SnakeVectorEnv:
     """For rules that are made already, and whose flaws the user has been warned of."""
     envs = SnakeVectorEnv.__new__(SnakeVectorEnv)
     games = Games(Engine(rules, count, max_steps))
+    games.engine.batch.rules["counts_moves"] = counts_moves
     BaseVectorEnv.__init__(envs, games, Display(rules, is_batch=True), AutoresetMode.NEXT_STEP)
     return envs

@@ -30,7 +30,7 @@ IN_PROSE = """
 """
 SCRIPTS = ["mcts", "q_learning", "train_champion", "train_dqn", "train_jax", "train_ppo"]
 SCRIPTS += ["train_torch", "train_arena_champion"]
-NEED_RAY = ("snake_env.cluster",)  # tests/evaluation/test_ray.py runs the scripts that use it
+NEED_RAY = ("snake_env.base.cluster",)  # tests/evaluation/test_ray.py runs the scripts that use it
 
 
 def find(path):

@@ -22,9 +22,10 @@ from hypothesis import strategies as st
 from support import DATA
 
 import snake_env
-from snake_env import arena, files
-from snake_env.baselines import run_record
-from snake_env.baselines.weights import Weights
+from snake_env import arena
+from snake_env.base import files
+from snake_env.players import run_record
+from snake_env.players.weights import Weights
 from snake_env.training import running
 
 some = settings(max_examples=int(os.environ.get("DAMAGED_FILES", 40)))

@@ -16,7 +16,7 @@ from support import DATA, OBS_TYPES, assert_same, cli, recorded, safe_action, st
 
 import snake_env
 from snake_env import Replay, evaluate, generate_level
-from snake_env.baselines.weights import Weights
+from snake_env.players.weights import Weights
 from snake_env.rules import make_rules
 
 DRAWN = "#.F..\n>>@.F\n....."

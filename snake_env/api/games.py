@@ -87,7 +87,7 @@ class Games(Generic[EngineT]):
     def __exit__(self, *_: object) -> None:
         self.lock.release()
 
-    def standing(self, which: np.ndarray) -> tuple[np.ndarray, Info]:
+    def observe(self, which: np.ndarray) -> tuple[np.ndarray, Info]:
         """The observations and infos of these games."""
         with self as engine:
             return engine.observe(which), engine.infos(which, engine.report(which))

@@ -15,9 +15,9 @@ from snake_env.api.games import Games
 from snake_env.api.members import Members
 from snake_env.api.states import StatesT
 from snake_env.base import checks, memory
+from snake_env.base.files import Json
 from snake_env.compiler.rng import Seeds
 from snake_env.engine.base_engine import Arrays, BaseEngine, BoardT, Info, Report
-from snake_env.files import Json
 from snake_env.render.modes import LIST_MODES, MODES, Display
 
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
@@ -67,7 +67,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
         if isinstance(seed, int | np.integer):
             self._seed_np_random(int(seed))
         self._show(which)
-        observations, infos = games.standing(games.all)
+        observations, infos = games.observe(games.all)
         return observations, _only_for(is_chosen, infos)
 
     def step(self, actions: ArrayLike) -> Step:
@@ -122,7 +122,7 @@ class BaseVectorEnv(Settings, VectorEnv, Generic[BoardT, StatesT]):
             games.engine.put(chosen, loaded)
             games.started = True
         self._show(chosen)
-        observations, infos = games.standing(games.all)
+        observations, infos = games.observe(games.all)
         return observations, _with_masks(infos, self._everyone)
 
     def simulate(

@@ -1,7 +1,9 @@
 """Putting a user's list of vector wrappers round a batch."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from snake_env.base import checks
@@ -43,3 +45,16 @@ def refuse_without(needed: list[str], envs: VectorEnv, who: str) -> None:
             f"{who} was trained under the wrappers {listed}, and needs them again in that order: "
             "give them in Python, as vector_wrappers=[...]"
         )
+
+
+def wrappers_that_change_play(envs: VectorEnv) -> list[str]:
+    """Those of `wrapper_names` that change what is seen, or what an action does, in a few moves."""
+
+    def first_moves(layer: VectorEnv) -> list[bytes]:
+        actions = np.arange(layer.num_envs) % getattr(layer.single_action_space, "n", 1)
+        seen = [layer.reset(seed=0)[0], *(layer.step(actions)[0] for _ in range(2))]
+        return [pickle.dumps(observations) for observations in seen]
+
+    layers = list(wrappers_round(envs))
+    changing = [each for each in layers if first_moves(each) != first_moves(each.env)]
+    return [type(wrapper).__name__ for wrapper in reversed(changing)]

@@ -12,7 +12,7 @@ from snake_env.api.games import Games
 from snake_env.api.vector import BATCH_METADATA, BaseVectorEnv
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.game import ArenaGameEnv, Game
-from snake_env.arena.players.loading import Entrant
+from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.render.modes import METADATA, Display
 from snake_env.arena.rules.board import Board, State
@@ -20,8 +20,8 @@ from snake_env.arena.rules.options import Options, Rules, make_rules
 from snake_env.arena.rules.positions import Position
 from snake_env.arena.vector import States
 from snake_env.base import checks
+from snake_env.base.files import Json
 from snake_env.engine.base_engine import Info
-from snake_env.files import Json
 
 
 class DuelEngine(Engine):
@@ -137,7 +137,7 @@ class DuelVectorEnv(BaseVectorEnv[Board, States]):
 def _duels(count: int, max_steps: int | None, opponent: object, options: Json) -> DuelEngine:
     given: Json = {"num_snakes": 2, "obs_type": "egocentric"} | options
     rules = make_rules(**given)
-    entrant = Entrant(opponent)
+    entrant = resolve(opponent)
     count = checks.whole_number("num_envs", count, 1)
-    opponents = [Seat(entrant, count) for _ in range(1, rules.num_snakes)]
+    opponents = [Seat(entrant, count, as_a_copy=me > 1) for me in range(1, rules.num_snakes)]
     return DuelEngine(rules, count, max_steps, opponents)

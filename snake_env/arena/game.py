@@ -8,8 +8,8 @@ from snake_env.arena.engine.engine import Engine
 from snake_env.arena.replay import Replay
 from snake_env.arena.rules.board import Board, State
 from snake_env.arena.rules.options import Rules
+from snake_env.base.files import Json
 from snake_env.engine.base_engine import Info
-from snake_env.files import Json
 from snake_env.rules.geometry import LETTERS
 
 _LETTER_OF_DIRECTION = bytes.maketrans(bytes(range(4)), LETTERS.encode())

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 MAX_STEPS = 2**62
+# Python calls these unprintable, but names in Persian, Hindi or Japanese need the last four.
+_PART_OF_TEXT = "\n\N{ZWNJ}\N{ZWJ}\N{NBSP}\N{IDEOGRAPHIC SPACE}"
+_INT64 = np.dtype(np.int64)
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 60
 
@@ -22,7 +25,12 @@ def show(value: object) -> str:
 
 def printable(text: str) -> str:
     """Escape whatever a terminal would take as a command."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _PART_OF_TEXT else repr(c)[1:-1] for c in text)
+
+
+def in_one_line(text: str) -> str:
+    """For a name, which must not begin a row of its own in a table."""
+    return printable(text).replace("\n", r"\n")
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
@@ -74,9 +82,13 @@ def names(name: str, value: object) -> list[str]:
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return str(value)
+    raise ValueError(unknown(name, value, allowed))
+
+
+def unknown(name: str, value: object, allowed: Collection[str]) -> str:
     meant = likely_meant(value, allowed) if isinstance(value, str) else None
     hint = f" Did you mean {meant!r}?" if meant else ""
-    raise ValueError(f"unknown {name} {show(value)}.{hint} Choose from: {', '.join(allowed)}")
+    return f"unknown {name} {show(value)}.{hint} Choose from: {', '.join(allowed)}"
 
 
 def likely_meant(typed: str, known: Collection[str]) -> str | None:
@@ -146,6 +158,8 @@ def cells(name: str, value: object, width: int, height: int) -> np.ndarray:
 def actions(value: object, how_many: int, choices: int) -> np.ndarray:
     """Return `how_many` actions as a flat int64 array. Shape (N, 1) counts as (N,)."""
     array = as_array(value)
+    if array.shape == (how_many,) == (1,) and array.dtype == _INT64 and 0 <= array.item() < choices:
+        return array  # as below, in a quarter of the time
     if array.size != how_many or (array.ndim and len(array) != how_many):
         raise ValueError(f"expected {how_many} action(s), one a game, not {show(value)}")
     allowed = f"an action must be a whole number from 0 to {choices - 1}"

@@ -8,8 +8,8 @@ from snake_env.baselines.hamiltonian import measures
 from snake_env.baselines.hamiltonian.beam import Effort
 from snake_env.baselines.hamiltonian.cycle import UNDERSTOOD, find_cycle, on_streets
 from snake_env.baselines.planner import Planner
-from snake_env.baselines.player import UnsupportedBoardError
-from snake_env.baselines.weights import Weights
+from snake_env.players.errors import UnsupportedBoardError
+from snake_env.players.weights import Weights
 from snake_env.rules import Board, positions
 
 STAGES = 5  # prices are learned for this many lengths, from empty to full, and blended between
@@ -35,7 +35,7 @@ class Champion(Planner):
 
     def plan(self, board: Board) -> list[int]:
         rules = board.rules
-        if unknown := rules.beyond(UNDERSTOOD):
+        if unknown := rules.unknown_to(UNDERSTOOD):
             raise UnsupportedBoardError(
                 f"the champion plays only where it can't lose, and does not understand {unknown}"
             )

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from snake_env.baselines.player import UnsupportedBoardError
+from snake_env.api.one_snake import Game
 from snake_env.baselines.search import SearchPlayer
-from snake_env.game import Game
+from snake_env.players.errors import UnsupportedBoardError
 from snake_env.rules import Board, Rules, positions
 from snake_env.rules.options import LAYOUT_OPTIONS
 from snake_env.rules.positions import Position
@@ -45,7 +45,7 @@ class OptimalPlayer:
     def action_values(self, board: Board) -> np.ndarray:
         """The same for each of the four directions, that move included. Unsafe ones: infinite."""
         rules = board.rules
-        if unknown := rules.beyond(UNDERSTOOD):
+        if unknown := rules.unknown_to(UNDERSTOOD):
             raise UnsupportedBoardError(f"optimal does not understand {unknown}")
         if max(rules.width, rules.height) > MAX_SIDE or rules.num_food > 1:
             raise UnsupportedBoardError(

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from snake_env.base.checks import printable
+from snake_env.base.files import Json
 from snake_env.cli.shared import (
     COUNT,
     INTERRUPTED,
@@ -18,12 +19,11 @@ from snake_env.cli.shared import (
     terminal,
     terminal_columns,
 )
-from snake_env.files import Json
 from snake_env.flags import parse_size_flag, plain_errors
 
 PLAYERS = """
-PLAYER is random, greedy, space, minimax, selfplay or champion; or your own, as file.py:Name or
-module:Name; or a run of `snake-env train --arena`; or the URL of a Battlesnake server.
+PLAYER is random, greedy, space, minimax, selfplay or champion; or your own, as file.py,
+file.py:Name or module:Name; or a run of `snake-env train --arena`; or a Battlesnake server's URL.
 """
 
 

@@ -50,9 +50,7 @@ def _one_snake() -> None:
 
 
 def _players() -> None:
-    from snake_env.baselines import NAMES
-
-    for name in NAMES:
+    for name in snake_env.baselines.NAMES:
         snake_env.evaluate(name, 1, progress=False, width=3, height=2)
     for name in ("cycle", "planner", "champion"):
         snake_env.evaluate(name, 1, progress=False, width=5, height=5)

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import click
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.baselines import run_record
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.cli.shared import COUNT, SEED, arena_flags, env_id, options_for
-from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, quoted, typed_flags
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
@@ -63,15 +61,11 @@ def train(
     settings that --set can change.
     """
     from snake_env.training import running, scripts
-    from snake_env.training.run import new_folder
 
     if resume:
         if not set(typed_flags()) <= {"resume", "steps"}:
             raise ValueError("--resume takes the run's settings, so give no other flag but --steps")
-        folder = resume
-        record = run_record.read_record(resume)
-        with files.naming(resume):
-            running.extended(record, steps)
+        record = running.resumed(resume, steps)
     else:
         if arena and env:
             raise ValueError("--env does not go with --arena")
@@ -79,13 +73,8 @@ def train(
         command = shlex.join(["snake-env", *sys.argv[1:]])
         env = None if arena else env or "Snake-v0"
         record = running.plan(command, env, steps, seed, options, dict(map(_setting, changes)))
-        folder = new_folder(out, record)
-    with scripts.resumable("snake-env train", folder, record, is_new=not resume) as run:
+    with scripts.resumable("snake-env train", record, out, resume) as run:
         running.train_in(run, record)
-    if record["script"] == "selfplay":
-        scripts.say_done(folder, ("match {} space", "play --against {}"))
-    elif "env" not in record:
-        scripts.say_done(folder)
 
 
 def _setting(text: str) -> tuple[str, object]:

@@ -9,22 +9,24 @@ from pathlib import Path
 
 import click
 
-from snake_env import files
 from snake_env.arena.rules import maps
 from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
-from snake_env.baselines import NAMES
-from snake_env.files import Json
+from snake_env.base import files
+from snake_env.base.files import Json
 from snake_env.flags import Command, flag_for, is_a_name, plain_errors
+from snake_env.players.names import ONE_SNAKE as NAMES
 from snake_env.rules.options import OPTIONS
 
 PLAYERS = f"""
 PLAYER is {", ".join(NAMES[:-1])} or {NAMES[-1]}; or your own, as file.py, file.py:Name or
-module:Name; or a training run's folder, a .npz, or a Stable-Baselines3 .zip (which can run code
-when it is loaded).
+module:Name; or a training run's folder, a .npz, a Stable-Baselines3 .zip (which can run code when
+it is loaded), or the URL of a Battlesnake server.
 """
 SEED = click.IntRange(min=0)
 COUNT = click.IntRange(min=1)
-step_limit = click.option("--max-episode-steps", type=COUNT, help="Cut games off at this length.")
+step_limit = click.option(
+    "--max-episode-steps", type=COUNT, help="Cut games off after so many moves."
+)
 env_id = click.option("--env", metavar="ID", help="A registered id. Flags beside it win.")
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."

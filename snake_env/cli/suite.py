@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from snake_env.base import tables
 from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere
 from snake_env.flags import plain_errors
 
@@ -81,7 +82,7 @@ def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_j
     if plot:
         check_plot_path(plot)
     if csv:
-        check_file_path("--csv", csv, ".csv")
+        check_file_path("--csv", csv, *tables.SUFFIXES)
     comparison = suite.compare(folders)
     if plot:
         comparison.save_plot(plot)

@@ -3,11 +3,13 @@
 import secrets
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from snake_env import files
+from snake_env.base import files
 from snake_env.base.checks import printable
+from snake_env.base.files import Json
 from snake_env.cli.shared import (
     PLAYERS,
     SEED,
@@ -20,9 +22,8 @@ from snake_env.cli.shared import (
     terminal,
     vec_normalize,
 )
-from snake_env.files import Json
 from snake_env.flags import game_flags, plain_errors, typed_flags
-from snake_env.rules.options import GAME_OPTIONS, OPTIONS, VIEW_OPTIONS
+from snake_env.rules.options import GAME_OPTIONS, OPTIONS, game_in
 
 _ONLY_FOR_AGENTS = OPTIONS.keys() - GAME_OPTIONS | {"starve_after"}
 _record = click.option("--record", type=Path, metavar="FILE", help="Save the game as a replay.")
@@ -41,7 +42,7 @@ _seed = click.option("--seed", type=SEED, help="The first game's seed.")
     help="Duel in the arena: a player of `match`, or human. Repeat it for more snakes.",
 )
 @arena_flags()
-@partial(game_flags, hidden=_ONLY_FOR_AGENTS)
+@partial(game_flags, without=_ONLY_FOR_AGENTS)
 def play(
     terminal: bool,
     record: Path | None,
@@ -96,11 +97,18 @@ def watch(
     options: Json,
 ) -> None:
     """Watch a player: the planner, unless you name another."""
-    from snake_env.evaluation.player_setup import PlayerSetup
+    from snake_env import baselines
+    from snake_env.evaluation.playing import Table
+    from snake_env.evaluation.trial import settle
     from snake_env.interactive import spectator
+    from snake_env.players.seat import Seat
 
-    setup = PlayerSetup(player, options, max_episode_steps, env=env, vec_normalize=vec_normalize)
-    spectator.watch(setup, seed=_some_seed(seed), speed=speed, terminal=terminal, record=record)
+    entrant = baselines.resolve(player, env, options, vec_normalize=vec_normalize)
+    games: Json = {"seed": _some_seed(seed), "max_episode_steps": max_episode_steps}
+    trial = settle(options, env, [entrant.learned_with], **games)
+    spectator.watch(
+        Table(trial, Seat(entrant, trial.options), record=True), speed, terminal, record
+    )
 
 
 @click.command()
@@ -166,17 +174,18 @@ def replay(
 
 def _network(name: str, options: Json | None, vec_normalize: Path | None) -> object:
     """Without `options`, for the arena."""
-    from snake_env import arena
-    from snake_env.evaluation.player_setup import PlayerSetup
-    from snake_env.evaluation.probabilities import probabilities_of
+    from snake_env import arena, baselines
+    from snake_env.players.seat import Seat, on_boards
 
     if options is None:
-        found: object = arena.load(name)
+        found: Any = arena.load(name)
     else:
-        game = {key: value for key, value in options.items() if key not in VIEW_OPTIONS}
-        found = probabilities_of(PlayerSetup(name, game, vec_normalize=vec_normalize))
+        found = on_boards(
+            Seat(baselines.resolve(name, vec_normalize=vec_normalize), game_in(options))
+        )
     if not hasattr(found, "chances"):
         raise ValueError(f"--player needs a trained network, and {name} is none")
+    found.__name__ = name
     return found
 
 

@@ -24,7 +24,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-from snake_env import files
+from snake_env.base import files
 
 PACKAGE = Path(__file__).parents[1]
 _OWN_IMPORT = re.compile(rb"^from (snake_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -2,9 +2,10 @@
 
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numba import _helperlib
 
 from snake_env.base import checks
 from snake_env.compiler.jit import Record, helper, holding_gil
@@ -89,3 +90,23 @@ def _fill_side_draws(games: np.ndarray, salt: int, each_step: bool, out: np.ndar
         for column in range(out.shape[1]):
             bits += INCREMENT
             out[k, column] = (scramble(bits) >> np.uint64(11)) / 2.0**53
+
+
+class NumbasGenerator:
+    """Compiled code's own `random` or `np.random`, which a user's player may draw from."""
+
+    def __init__(self, find: Callable[[], int]) -> None:
+        self._find = find  # each thread has its own
+
+    @classmethod
+    def both(cls) -> list["NumbasGenerator"]:
+        return [cls(_helperlib.rnd_get_py_state_ptr), cls(_helperlib.rnd_get_np_state_ptr)]
+
+    def seed(self, seed: int) -> None:
+        _helperlib.rnd_seed(self._find(), seed)
+
+    def get_state(self) -> object:
+        return _helperlib.rnd_get_state(self._find())
+
+    def set_state(self, state: object) -> None:
+        _helperlib.rnd_set_state(self._find(), state)

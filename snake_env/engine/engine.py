@@ -1,6 +1,7 @@
 """The engine of the game for one snake."""
 
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 from gymnasium import spaces
@@ -10,12 +11,15 @@ from snake_env.base import checks
 from snake_env.compiler.jit import Direct
 from snake_env.engine import arrays, kernel, layout, levels, one_game
 from snake_env.engine.base_engine import DIRECTION_SETS, BaseEngine, Info
-from snake_env.engine.batch import Batch, Report, blank_report
+from snake_env.engine.batch import GAME, Batch, Report, blank_report
 from snake_env.engine.observations import observer_for
 from snake_env.rules import Board, Ending, Rules, State, positions
 from snake_env.rules.positions import Position
 
 _ENDINGS = tuple(Ending)
+_SHOWN_FIELDS = itemgetter(
+    *map(list(GAME.fields or ()).index, ("length", "foods", "heading", "score", "hunger", "ending"))
+)
 
 
 class Engine(BaseEngine[Board, State, Report]):
@@ -71,26 +75,28 @@ class Engine(BaseEngine[Board, State, Report]):
         return infos
 
     def board(self, i: int) -> Board:
-        game = dict(zip(self.batch.games.dtype.names or (), self.batch.games.item(i), strict=True))
-        cells = np.empty((game["length"] + game["foods"], 2), np.int64)
+        length, foods, heading, score, hunger, ending = _SHOWN_FIELDS(self.batch.games.item(i))
+        cells = np.empty((length + foods, 2), np.int64)
         safe = self._trace.call(self.batch, i, cells)
         if self.rules.action_type == "relative":  # no action turns back, even at length 1
-            safe &= ~(1 << (game["heading"] ^ 2))
+            safe &= ~(1 << (heading ^ 2))
         cells.setflags(write=False)
         level = self.level_of(i)
         if i not in self._own_rules or self._own_rules[i][0] != level:
             self._own_rules[i] = level, levels.own_rules(self.rules, level)
-        return Board(
+        board = Board.__new__(Board)  # a frozen class's constructor would take half of the time
+        vars(board).update(
             rules=self._own_rules[i][1],
-            snake=cells[: game["length"]],
-            food=cells[game["length"] :],
-            heading=game["heading"],
+            snake=cells[:length],
+            food=cells[length:],
+            heading=heading,
             safe_directions=DIRECTION_SETS[safe],
-            score=game["score"],
-            hunger=game["hunger"],
-            ending=_ENDINGS[game["ending"]],
+            score=score,
+            hunger=hunger,
+            ending=_ENDINGS[ending],
             level=level,
         )
+        return board
 
     def get_state(self, i: int) -> State:
         game = self.batch.games[i]

@@ -229,6 +229,10 @@ def play(batch: Batch, i: int, action: int) -> tuple[float, int]:
         if min(moves, game.hunger) >= FORCED_LAPS * rules.area:
             break
         direction = forced_direction(batch, i)
+        if rules.counts_moves and direction != CHOICE:
+            if game.steps >= rules.max_steps:
+                break
+            game.steps += 1
     return reward, moves
 
 

@@ -86,6 +86,7 @@ def _fields(rules: Rules) -> dict[str, object]:
         "start_foods": len(rules.opening.food),
         # Across a wrapped side of 2, two directions reach the same cell.
         "narrow": rules.wrap and min(rules.width, rules.height) == 2,
+        "counts_moves": False,  # in `steps` and its limit, forced ones too, as a trial does
         # From these two, each generated level works out its own `starve_after` and `num_food`.
         "starves_as_usual": False,
         "food_wanted": rules.num_food,

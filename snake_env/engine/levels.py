@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from snake_env.base import checks
+from snake_env.base.files import Json
 from snake_env.compiler.jit import allocating
 from snake_env.engine.generators import generate_level
-from snake_env.files import Json
 from snake_env.rules import Rules, State, make_rules, positions
 from snake_env.rules.level_lists import FIRST_TEST_LEVEL
 from snake_env.rules.options import MAX_LEVEL

@@ -1,8 +1,8 @@
-"""One honest way to score any player."""
+"""One honest way to score any player: an entrant takes a trial."""
 
-from snake_env.evaluation.across_runs import interquartile_mean
-from snake_env.evaluation.outcome import PlayerError
 from snake_env.evaluation.results import Evaluation
 from snake_env.evaluation.running import evaluate
+from snake_env.evaluation.statistics import interquartile_mean
+from snake_env.players.errors import PlayerError
 
 __all__ = ["Evaluation", "PlayerError", "evaluate", "interquartile_mean"]

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snake_env import files
-from snake_env.base import checks
+from snake_env.base import checks, files
 from snake_env.base.extras import needs_extra
 from snake_env.evaluation.results import Evaluation
 
@@ -35,14 +34,14 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         axes = figure.subplots()
         lines = []
         for result, colour in zip(evaluations, itertools.cycle(COLOURS)):
-            steps = np.linspace(0, max(game.steps for game in result.games), 300)
+            steps = np.linspace(0, max(game.moves for game in result.games), 300)
             mean, low, high = _eaten_by(steps, result) + (result.options["start_length"] or 0)
             lines += axes.plot(steps, mean, "-o", color=colour, markevery=[-1])
             axes.fill_between(steps, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.set(xlabel="steps", ylabel="length: mean, and the middle 80% of games")
         games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
         axes.set_title(f"{games}. A game that is over keeps its last length.", fontsize=10)
-        axes.legend(lines, [result.player for result in evaluations])
+        axes.legend(lines, [checks.in_one_line(result.player) for result in evaluations])
         with files.replacing(path) as file:
             figure.savefig(file, format=picture_format, dpi=120)
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from snake_env import files
-from snake_env.evaluation.outcome import STEP_LIMIT, Outcome
-from snake_env.files import Json
+from snake_env.base import files, tables
+from snake_env.base.files import Json
+from snake_env.evaluation.scorekeeper import STEP_LIMIT, Outcome
 from snake_env.replay import Replay
 from snake_env.version import __version__
 
@@ -37,11 +37,15 @@ class Evaluation:
     player: str
     options: Json
     games: tuple[Outcome, ...]
-    """Each has seed, score, steps, ending and level."""
+    """Each has seed, score, moves (also called steps), ending and level."""
     interrupted: bool = False
     package_version: str = __version__
     worst: tuple[Replay, ...] = field(default=(), compare=False)
     """Replays, if `evaluate` was asked to keep any."""
+    trial: Json = field(default_factory=dict)
+    """The test: the game's `options`, `max_moves`, `wrappers` that change it, and its seeds."""
+    entrant: Json = field(default_factory=dict)
+    """Who took it: a `fingerprint` of the player's code or weights, and how it saw and acted."""
 
     @property
     def win_rate(self) -> Estimate:
@@ -55,7 +59,7 @@ class Evaluation:
     @property
     def steps_to_win(self) -> Estimate | None:
         """Over the games that were won."""
-        steps = [game.steps for game in self.games if game.ending == "WON"]
+        steps = [game.moves for game in self.games if game.ending == "WON"]
         return _positive(mean_of(steps)) if steps else None
 
     @property
@@ -74,7 +78,7 @@ class Evaluation:
     @property
     def seconds_per_move(self) -> float:
         """The player's own time in the median game, so that compiling in the first is left out."""
-        return statistics.median(game.thinking_seconds / max(1, game.steps) for game in self.games)
+        return statistics.median(game.thinking_seconds / max(1, game.moves) for game in self.games)
 
     def to_dict(self) -> Json:
         """Plain JSON values."""
@@ -87,6 +91,8 @@ class Evaluation:
         return files.header("evaluation", VERSION) | {
             "package_version": self.package_version,
             "player": self.player,
+            "entrant": self.entrant,
+            "trial": self.trial,
             "options": self.options,
             "seed": self.games[0].seed,
             "episodes": len(self.games),
@@ -123,16 +129,6 @@ def wilson_interval(wins: float, count: int) -> Estimate:
     return Estimate(wins / count, low, high)
 
 
-def aligned(cells: list[list[str]], columns: int | None) -> list[str]:
-    """A line for each row; or a block for each under the first, if they would not fit."""
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    if columns and max(map(len, lines)) > columns:
-        labelled = (zip(cells[0], row, strict=True) for row in cells[1:])
-        return ["".join(f"{name:14}{value}\n" for name, value in row) for row in labelled]
-    return lines
-
-
 def mean_of(values: Sequence[float]) -> Estimate:
     """With Student's interval."""
     mean = statistics.fmean(values)
@@ -153,20 +149,10 @@ def _positive(estimate: Estimate) -> Estimate:
 
 def table(results: Sequence[Evaluation | Failure], columns: int | None = None) -> str:
     """A row for each player; or a block each, if rows would not fit in `columns`."""
-    evaluations = [each for each in results if isinstance(each, Evaluation)]
-    width = max(len(each.player) for each in results)
-    failures = [
-        f"{each.player:{width}}  {each.error}" for each in results if isinstance(each, Failure)
-    ]
-    if not evaluations:
-        return "\n".join(failures)
-    cells = rows(evaluations)
-    if failures:
-        cells[0][0] = cells[0][0].ljust(width)
-    return "\n".join([*aligned(cells, columns), *failures, footnote(evaluations)])
+    return "\n".join([*tables.aligned(rows(results), columns), footnote(results)])
 
 
-def save_csv(results: Sequence[Evaluation | Failure], path: files.PathLike) -> None:
+def save_table(results: Sequence[Evaluation | Failure], path: files.PathLike) -> None:
     def row_of(result: Evaluation) -> Json:
         row: Json = {"player": result.player, "games": len(result.games)}
         for name in ("win_rate", "score", "steps_to_win"):
@@ -179,35 +165,40 @@ def save_csv(results: Sequence[Evaluation | Failure], path: files.PathLike) -> N
     columns += ["score", "score_low", "score_high", "steps_to_win"]
     columns += ["steps_to_win_low", "steps_to_win_high", "seconds_per_move", "error"]
     found = [each._asdict() if isinstance(each, Failure) else row_of(each) for each in results]
-    files.write_csv(path, columns, found)
+    tables.save(path, columns, found)
 
 
-def rows(evaluations: Sequence[Evaluation]) -> list[list[str]]:
+def rows(results: Sequence[Evaluation | Failure]) -> list[list[str]]:
+    """A header, and then a row for each. That of a failure has only its name and its error."""
+
     def spread(estimate: Estimate | None) -> str:
         if estimate is None:
             return "-"
-        reach = "" if estimate.high is None else f" +-{estimate.high - estimate.mean:,.1f}"
-        return f"{estimate.mean:,.1f}{reach}"
+        if estimate.high is None or estimate.high > 2 * estimate.mean:  # +- would reach below 0
+            return estimate.in_words(",.1f")
+        return f"{estimate.mean:,.1f} +-{estimate.high - estimate.mean:,.1f}"
 
-    found = [["player", "games", "wins", "score", "steps to win", "time a move", "endings"]]
-    for result in evaluations:
+    def row_of(result: Evaluation) -> list[str]:
         wins = result.win_rate
         endings = result.endings_in_words.items()
-        found.append(
-            [
-                result.player,
-                f"{len(result.games):,}" + ("*" if result.interrupted else ""),
-                f"{wins.mean:.1%} ({wins.low:.1%}-{wins.high:.1%})",
-                spread(result.score),
-                spread(result.steps_to_win),
-                f"{result.seconds_per_move * 1e6:,.1f} us",
-                ", ".join(f"{count:,} {name}" for name, count in endings),
-            ]
-        )
-    return found
+        return [
+            result.player,
+            f"{len(result.games):,}" + ("*" if result.interrupted else ""),
+            f"{wins.mean:.1%} ({wins.low:.1%}-{wins.high:.1%})",
+            spread(result.score),
+            spread(result.steps_to_win),
+            f"{result.seconds_per_move * 1e6:,.1f} us",
+            ", ".join(f"{count:,} {name}" for name, count in endings),
+        ]
+
+    header = ["player", "games", "wins", "score", "steps to win", "time a move", "endings"]
+    return [
+        header,
+        *(list(each) if isinstance(each, Failure) else row_of(each) for each in results),
+    ]
 
 
-def footnote(evaluations: Sequence[Evaluation]) -> str:
-    version = evaluations[0].package_version
-    interrupted = " * Interrupted." if any(result.interrupted for result in evaluations) else ""
-    return f"Ranges are 95% intervals. gymnasium-snake {version}.{interrupted}"
+def footnote(results: Sequence[Evaluation | Failure]) -> str:
+    is_cut_short = any(isinstance(each, Evaluation) and each.interrupted for each in results)
+    interrupted = " * Interrupted." if is_cut_short else ""
+    return f"Ranges are 95% intervals. gymnasium-snake {__version__}.{interrupted}"

@@ -3,27 +3,27 @@
 import bisect
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 from tqdm import tqdm
 
-from snake_env import baselines, files
+from snake_env import baselines
 from snake_env.api.wrapping import VectorWrappers
-from snake_env.base import checks
-from snake_env.evaluation.each_level import seeds_for_each_level
-from snake_env.evaluation.episodes import play_games
-from snake_env.evaluation.jobs import Job, play_elsewhere
-from snake_env.evaluation.outcome import Outcome
-from snake_env.evaluation.player_setup import PlayerSetup, Wrapper
+from snake_env.base import checks, files
+from snake_env.base.files import Json
+from snake_env.base.pool import MOST_WORKERS
+from snake_env.evaluation.playing import Table, play_elsewhere
 from snake_env.evaluation.results import Evaluation
+from snake_env.evaluation.scorekeeper import Outcome
+from snake_env.evaluation.trial import Trial, settle
+from snake_env.players.seat import Seat
 from snake_env.replay import Replay, replay_of
-from snake_env.rules import Options
-from snake_env.workers.pool import MOST_WORKERS
-
-MAX_EPISODES = 10_000_000
+from snake_env.rules import Options, make_rules
+from snake_env.wrappers.single import SingleWrappers, Wrapper
 
 
 def evaluate(
@@ -48,10 +48,13 @@ def evaluate(
 ) -> Evaluation:
     """Score a player over games with the seeds `seed`, `seed + 1` and so on.
 
-    `player` is a baseline's name, "file.py:Name", "module:Name", a training run's folder, an
-    object with `act(board)` or `predict(observation)`, or a function of the observation.
-    `env` is a registered id, and options beside it win. With `each_level`, every one of the env's
-    levels is played once, or that many times, in place of `episodes` games on levels at random.
+    `player` is a baseline's name, "file.py", "file.py:Name", "module:Name", a training run's
+    folder, weights, an SB3 zip, a Battlesnake server's URL, an object with `act(board)` or
+    `predict(observation)`, a class of such objects, or a function of the observation.
+
+    The game is that of `env`, a registered id, or else the one that the player learned on.
+    Options beside either win, and `max_episode_steps` counts moves. With `each_level`, every
+    level is played once, or that many times, in place of `episodes` games on levels at random.
 
     If `batched`, the player is `policy(observations, masks)`, and returns an action for each game,
     or a row of logits. Each game keeps its row. If it has `reset(done)`, that is called with a
@@ -64,85 +67,84 @@ def evaluate(
     batch. `vec_normalize` is the VecNormalize that a model was trained under, or its file.
     After Ctrl-C, the result holds the games that had finished and says that it is `interrupted`.
     """
-    episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
-    seed = checks.whole_number("seed", seed, 0)
+    own: Json = dict(options)
+    how = {"batched": checks.flag("batched", batched), "sample": checks.flag("sample", sample)}
+    entrant = baselines.resolve(player, env, own, vec_normalize=vec_normalize, **how)
+    games: Json = {"episodes": episodes, "seed": seed, "each_level": each_level}
+    trial = settle(own, env, [entrant.learned_with], max_episode_steps=max_episode_steps, **games)
+    listed: VectorWrappers = checks.callables("vector_wrappers", vector_wrappers)
+    if single := checks.callables("wrappers", wrappers):
+        if listed:
+            raise ValueError("wrappers are for one game: give a batch vector_wrappers alone")
+        listed = (partial(SingleWrappers, wrappers=single),)
+    trial, listed = trial.under(listed, entrant.options, own.get("skip_forced", False))
+    seat = Seat(replace(entrant, wrappers=listed), trial.options, trial.wrappers)
+    return score(trial, seat, workers, ray, save_lost, keep_worst, progress)
+
+
+def score(
+    trial: Trial,
+    seat: Seat,
+    workers: int = 1,
+    ray: str | bool = False,
+    save_lost: files.PathLike | None = None,
+    keep_worst: int = 0,
+    progress: bool = True,
+) -> Evaluation:
+    """The other arguments are those of `evaluate`, and change no game."""
     workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
     keep_worst = checks.whole_number("keep_worst", keep_worst, 0, 1000)
-    setup = PlayerSetup(
-        player,
-        dict(options),
-        max_episode_steps,
-        env=env,
-        wrappers=wrappers,
-        vector_wrappers=vector_wrappers,
-        vec_normalize=vec_normalize,
-        batched=batched,
-        sample=sample,
-    )
     if save_lost is not None:
         Path(save_lost).mkdir(parents=True, exist_ok=True)
-
-    seeds: Sequence[int] = range(seed, seed + episodes)
-    if each_level is not False:
-        times = checks.whole_number("each_level", 1 if each_level is True else each_level, 1)
-        seeds = seeds_for_each_level(setup.rules, times, seed)
-        episodes = len(seeds)
-    record = save_lost is not None or keep_worst > 0
-    if ray or workers > 1:
-        # On Ray, any but a baseline goes by value, since other machines may not have its file.
-        source = setup.player if ray and player not in baselines.NAMES else player
-        stream = play_elsewhere(Job(source, setup, record), seeds, workers, ray)
-    else:
-        stream = play_games(setup, seeds, record)
+    entrant = seat.entrant
+    table = Table(trial, seat, record=save_lost is not None or keep_worst > 0)
+    stream = play_elsewhere(table, workers, ray) if ray or workers > 1 else table.play(trial.seeds)
     games: list[Outcome] = []
     worst: list[Outcome] = []
-    quiet = None if progress else True  # None: only on a terminal
-    bar = tqdm(
-        desc=checks.printable(setup.name),
-        total=episodes,
-        unit="game",
-        delay=1,
-        leave=False,
-        disable=quiet,
-    )
+    looks: Json = {"desc": checks.in_one_line(entrant.name), "unit": "game", "leave": False}
+    bar = tqdm(total=len(trial.seeds), delay=1, disable=None if progress else True, **looks)
+    table.on_game = bar.update
     try:
         with bar, closing(stream):
             for outcome in stream:
                 games.append(replace(outcome, recording=None))
                 bisect.insort(worst, outcome, key=_worst_first)
                 del worst[keep_worst:]
-                bar.update()
                 if save_lost is not None and outcome.ending != "WON":
-                    _save_replay(setup, outcome, Path(save_lost))
+                    _replay_of(seat, outcome, Path(save_lost, f"seed-{outcome.seed}.json"))
     except KeyboardInterrupt:
         if not games:
             raise
-        warnings.warn(f"interrupted after {len(games)} of {episodes} games", stacklevel=2)
+        warnings.warn(f"interrupted after {len(games)} of {len(trial.seeds)} games", stacklevel=3)
+    fit = seat.fit
     return Evaluation(
-        player=setup.name,
-        options=setup.rules.options | {"max_episode_steps": setup.max_steps},
+        player=entrant.name,
+        options=make_rules(**fit.options).options | {"max_episode_steps": trial.max_moves},
         games=tuple(games),
-        interrupted=len(games) < episodes,
-        worst=tuple(filter(None, (_replay_of(setup, game) for game in worst))),
+        interrupted=len(games) < len(trial.seeds),
+        worst=tuple(filter(None, (_replay_of(seat, game) for game in worst))),
+        trial=trial.record(),
+        entrant={"name": entrant.name, "fingerprint": entrant.fingerprint, "sample": entrant.sample}
+        | {
+            name: getattr(fit, name)
+            for name in ("reads_boards", "frames", "is_normalised", "wrappers")
+        }
+        | {"options": fit.shown},
     )
 
 
 def _worst_first(game: Outcome) -> tuple[bool, int, int]:
-    return game.ending == "WON", game.score, -game.steps
+    """Losses by their scores, and then wins by their lengths."""
+    is_won = game.ending == "WON"
+    return is_won, 0 if is_won else game.score, -game.moves
 
 
-def _replay_of(setup: PlayerSetup, game: Outcome) -> Replay | None:
+def _replay_of(seat: Seat, game: Outcome, path: Path | None = None) -> Replay | None:
+    """It is saved too, if there is a path. Neither is worth the other games."""
     assert game.recording is not None
-    with _not_fatal(game):
-        return replay_of(setup.rules, *game.recording, setup.name)
+    with files.only_warning(f"the game with seed {game.seed} was not saved"):
+        replay = replay_of(seat.rules, *game.recording, seat.entrant.name)
+        if path:
+            files.save_as_new(path, replay.save)
+        return replay
     return None
-
-
-def _save_replay(setup: PlayerSetup, game: Outcome, folder: Path) -> None:
-    if replay := _replay_of(setup, game):
-        with _not_fatal(game):
-            files.save_as_new(folder / f"seed-{game.seed}.json", replay.save)
-
-
-def _not_fatal(game: Outcome) -> AbstractContextManager[None]:
-    return files.only_warning(f"the game with seed {game.seed} was not saved")

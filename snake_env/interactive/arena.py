@@ -7,21 +7,21 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from snake_env import files
 from snake_env.arena import Board
 from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest
 from snake_env.arena.players.champion.analysis import METHOD, analysis
-from snake_env.arena.players.loading import Entrant
+from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.render.modes import TICK_MS, Display
 from snake_env.arena.replay import MAX_TURNS, Replay
 from snake_env.arena.replay.last_chance import cause_in_words, verdict
 from snake_env.arena.rules.board import letter_of
 from snake_env.arena.rules.options import Rules, make_rules
+from snake_env.base import files
 from snake_env.base.checks import printable
+from snake_env.base.files import Json
 from snake_env.base.interrupts import stopping_gently
-from snake_env.files import Json
 from snake_env.interactive import spectator
 from snake_env.interactive.playing import checked_speed
 from snake_env.interactive.stage import (
@@ -58,7 +58,7 @@ def duel(
     game = Game.alone(make_rules(num_snakes=1 + len(rivals), **options), MAX_TURNS)
     recordings = Recordings(record)
     names = ["you", *rivals]
-    seats = [None if me in people else Seat(Entrant(name)) for me, name in enumerate(names)]
+    seats = [None if me in people else Seat(resolve(name)) for me, name in enumerate(names)]
     steering = {0: DIRECTIONS}
     keys = {"Arrows, WASD": "steer A"}
     if len(people) == 2:

@@ -4,14 +4,14 @@ import itertools
 import sys
 from typing import NamedTuple
 
-from snake_env.arena.players.loading import NAMES
+from snake_env.api.one_snake import Game
 from snake_env.base.checks import printable
+from snake_env.base.files import Json
 from snake_env.base.interrupts import stopping_gently
-from snake_env.files import Json
-from snake_env.game import Game
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import NO_SCREEN, open_screen
 from snake_env.interactive.steering import DIRECTIONS
+from snake_env.players import names
 from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal
@@ -56,7 +56,7 @@ class _Menu:
             "Game": ["snake", *games],
             "Level": ["open", *level_names()],
             "Speed": ["usual", "3", "5", "10", "15"],
-            "Opponent": ["none", *NAMES, "human"],
+            "Opponent": ["none", *names.ARENA, "human"],
         }
         self._picked = dict.fromkeys(self._entries, 0)
         self._rows = [*self._entries, _BEST]

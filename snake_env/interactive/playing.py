@@ -7,8 +7,7 @@ from functools import partial
 
 import gymnasium as gym
 
-from snake_env import files
-from snake_env.base import checks
+from snake_env.base import checks, files
 from snake_env.base.checks import printable
 from snake_env.base.interrupts import stopping_gently
 from snake_env.env import for_a_person, unwrap
@@ -25,11 +24,11 @@ from snake_env.interactive.stage import (
     shown_speed,
 )
 from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
-from snake_env.recording import RecordReplays
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.replay import compile_a_game
 from snake_env.replay.last_chance import HEADLINES, explain_recording
+from snake_env.replay.recording import RecordReplays
 from snake_env.rules import Ending
 from snake_env.rules.ruleset import action_toward, preset_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from snake_env import files
+from snake_env.base import files
 from snake_env.rules import Rules
 
 VERSION = 1

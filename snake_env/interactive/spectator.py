@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from snake_env import files
-from snake_env.base.checks import printable
+from snake_env.base import checks, files
 from snake_env.base.interrupts import stopping_gently
-from snake_env.evaluation.episodes import Episode
-from snake_env.evaluation.player_setup import PlayerSetup
+from snake_env.evaluation.playing import Round, Table
 from snake_env.explanation import Explanation
 from snake_env.interactive.stage import (
     Recordings,
@@ -29,49 +27,46 @@ _SPEED_KEYS = {"+ and -": "speed", "Esc, Q": "quit"}
 
 
 @stopping_gently()
-def watch(
-    setup: PlayerSetup,
-    *,
-    seed: int,
-    speed: float,
-    terminal: bool = False,
-    record: files.PathLike | None = None,
-) -> None:
+def watch(table: Table, speed: float, terminal: bool, record: files.PathLike | None) -> None:
     """Show games with seeds counting up, or with no screen play one. Print how the last went."""
     recordings = Recordings(record)
-    episode = Episode(setup, seed)
-    episode.advance(1)  # so that a player compiles, or refuses, before a screen opens
-    compile_a_game(make_rules(obs_type="features"))
-    try:
-        with open_screen(Display(episode.board.rules), terminal) as screen:
-            if screen is None:
-                episode.advance(None)
-            while screen and (speed := _watch_one(screen, episode, speed)):
-                recordings.add(episode.replay)
-                episode = Episode(setup, episode.seed + 1)
-        ending = summary(episode.board, episode.steps, _explanation(episode))
-        print(printable(f"{setup.name}, seed {episode.seed}. {ending}"))
-    finally:
-        recordings.add(episode.replay)
-        for note in recordings.notes:
-            print(printable(note))
+    name = checks.in_one_line(table.seat.entrant.name)
+    seed = table.trial.seeds[0]
+    with table.seat.generators:
+        game = table.begin([seed])
+        game.advance(1)  # so that a player compiles, or refuses, before a screen opens
+        compile_a_game(make_rules(obs_type="features"))
+        try:
+            with open_screen(Display(game.board.rules), terminal) as screen:
+                if screen is None:
+                    game.advance(None)
+                while screen and (speed := _watch_one(screen, game, name, speed)):
+                    recordings.add(game.replay)
+                    seed += 1
+                    table.seat.has_new_generators()
+                    game = table.begin([seed])
+            print(f"{name}, seed {seed}. {summary(game.board, game.moves, _explanation(game))}")
+        finally:
+            recordings.add(game.replay)
+            for note in recordings.notes:
+                print(checks.printable(note))
 
 
-def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
+def _watch_one(screen: Screen, game: Round, name: str, speed: float) -> float:
     """Return the speed for the next game, or 0 if the viewer quits."""
     paused = False
     while True:
         moves, seconds = frame_pace(speed)
-        figures = {"Player": printable(episode.setup.name)[-12:], **_figures(episode.board, speed)}
-        figures["Steps"] = episode.steps
+        figures = {"Player": name[-12:], **_figures(game.board, speed)}
+        figures["Steps"] = game.moves
         keys_help = {"Space, P": "pause", **_SPEED_KEYS}
-        if episode.over:
-            headline = _explanation(episode).headline if episode.board.ending else "Out of steps"
+        if game.is_over:
+            headline = _explanation(game).headline if game.board.ending else "Out of steps"
             panel = Panel(figures, keys_help, headline, "Any key: a new game")
-            return 0 if QUIT in screen.show(episode.board, panel, None) else speed
+            return 0 if QUIT in screen.show(game.board, panel, None) else speed
         banner = ("Paused", "Space: carry on") if paused else ("", "")
         panel = Panel(figures, keys_help, *banner)
-        keys = screen.show(episode.board, panel, None if paused else seconds)
+        keys = screen.show(game.board, panel, None if paused else seconds)
         if QUIT in keys:
             return 0
         speed = adjusted(speed, keys)
@@ -79,7 +74,7 @@ def _watch_one(screen: Screen, episode: Episode, speed: float) -> float:
             paused = not paused
         paused |= HIDDEN in keys
         if not paused:
-            episode.advance(moves)
+            game.advance(moves)
 
 
 @stopping_gently()
@@ -130,8 +125,8 @@ def browse(
             step = min(step + moves, last)
 
 
-def _explanation(episode: Episode) -> Explanation:
-    return explain_recording(episode.board, episode.replay)
+def _explanation(game: Round) -> Explanation:
+    return explain_recording(game.board, game.replay)
 
 
 def _figures(board: Board, speed: float) -> dict[str, object]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
+from unittest.mock import patch
 
-from snake_env import files
-from snake_env.base import patching
+from snake_env.base import files
 from snake_env.explanation import Explanation
 from snake_env.render.modes import Display, has_display
 from snake_env.render.screen import Screen
@@ -50,7 +50,7 @@ def _holding_warnings() -> Iterator[None]:
     """They would garble the board and vanish with it, so they come afterwards."""
     held: list[tuple[object, ...]] = []
     try:
-        with patching.attribute(warnings, "showwarning", lambda *parts: held.append(parts)):
+        with patch.object(warnings, "showwarning", lambda *parts: held.append(parts)):
             yield
     finally:
         for parts in held:

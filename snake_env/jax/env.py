@@ -10,19 +10,18 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from snake_env import ids
 from snake_env.base import checks
+from snake_env.base.files import Json
 from snake_env.compiler.rng import seed_bits
 from snake_env.engine import levels
 from snake_env.engine.layout import refuse_if_too_large
 from snake_env.engine.observations import observer_for
-from snake_env.files import Json
 from snake_env.jax import kernel, rng
 from snake_env.jax.kernel import State
 from snake_env.jax.observations import OBSERVERS
 from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import MAX_COUNT, NOWHERE, Tables
-from snake_env.rules import Board, Ending, Options, Rules, make_rules
+from snake_env.rules import Board, Ending, Options, Rules, ids, make_rules
 from snake_env.rules.options import OPTIONS
 
 Info = dict[str, Array]

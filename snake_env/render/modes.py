@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.render import glyphs, notebook
 from snake_env.render.screen import Artist, Board, GlyphSet
 from snake_env.rules.ruleset import preset_of

@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from functools import cache
+from unittest.mock import patch
 
 import blessed
 from blessed.keyboard import Keystroke
 
-from snake_env.base import patching
 from snake_env.render import glyphs, half_blocks, palette
 from snake_env.render.palette import Colour
 from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, GlyphSet, Panel
@@ -36,7 +36,7 @@ def open_terminal(full_screen: bool = True, glyph_set: GlyphSet = glyphs) -> Ite
     """Take over the terminal, and give it back as it was however the block ends."""
     # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
     # Apple's, and stalls for ten seconds on one that does not answer.
-    with patching.environment(NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
+    with patch.dict(os.environ, NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
     takeover = Takeover(term, full_screen)
     terminal = Terminal(term, glyph_set, takeover)

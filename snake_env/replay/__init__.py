@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from snake_env.api.one_snake import Game
 from snake_env.base import checks
+from snake_env.base.files import Json
 from snake_env.engine import kernel, levels, postmortem
 from snake_env.engine.engine import Engine
 from snake_env.engine.layout import bytes_per_game
 from snake_env.explanation import Explanation
-from snake_env.files import Json
-from snake_env.game import Game
 from snake_env.render import page, tracks
 from snake_env.render.modes import Display
 from snake_env.replay.last_chance import explain
@@ -108,7 +108,9 @@ class Replay(SavedGame):
         title = f"{who}{rules.width}×{rules.height}{level}, seed {self.start['seed']}"
         about = {"title": f"{title}: score {self.result['score']}", "unit": "move", "speed": 10}
         about["verdict"] = self.explanation.headline
-        return page.game_data(rules, [track], tracks.stays_of(food, notes), [], about)
+        return page.game_data(
+            rules, [track], tracks.stays_of(food, notes), [], about | page.whose(player)
+        )
 
     def _fatal_move(self) -> page.FatalMove | None:
         """A snake that crashes keeps its heading, and so does one whose reversal is ignored."""

@@ -37,7 +37,7 @@ def explain(last: Board, directions: np.ndarray, state_at: Callable[[int], State
         return Explanation(HEADLINES[last.ending], f"It found no food in {last.hunger:,} moves.")
     if not last.ending.is_death:
         return Explanation(HEADLINES[last.ending])
-    if unknown := last.rules.beyond(UNDERSTOOD):
+    if unknown := last.rules.unknown_to(UNDERSTOOD):
         return without_search(HEADLINES[last.ending], len(directions), "move", unknown)
     move, found = _last_chance(last, directions, state_at)
     return in_words(HEADLINES[last.ending], len(directions), move, found, "move")

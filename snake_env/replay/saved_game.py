@@ -8,10 +8,9 @@ import zlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from snake_env import files
-from snake_env.base import checks
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.engine.base_engine import BaseEngine
-from snake_env.files import Json
 from snake_env.render import page
 from snake_env.rules.base_rules import BaseRules
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import ClassVar, NoReturn
 
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules.option import Option
 
 
@@ -41,7 +41,7 @@ class BaseRules:
     def num_actions(self) -> int:
         return 3 if self.action_type == "relative" else 4
 
-    def beyond(self, understood: Collection[str]) -> str:
+    def unknown_to(self, understood: Collection[str]) -> str:
         """In words, what these rules change in the game that a player or tool knows nothing of."""
         return ", ".join(
             f"{name}={checks.show(value)}"

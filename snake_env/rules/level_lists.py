@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 
 GENERATORS = ("blocks", "scatter")
 GENERATED_SIDES = 4, 128

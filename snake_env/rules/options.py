@@ -3,8 +3,8 @@
 The checks, flags, hints, stored files, the kernel's record and the docs' table follow from here.
 """
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict
 
 from snake_env.base.checks import MAX_STEPS
 from snake_env.rules.level import MAX_SIDE, MIN_SIDE
@@ -206,3 +206,8 @@ ALWAYS_STORED = (  # never add to these: see `BaseRules`
     *("solid_tail", "reverse", "starve_after", "action_type", "obs_type", "view_radius"),
     *("reward_food", "reward_death", "reward_win", "reward_step", "reward_closer"),
 )
+
+
+def game_in(options: Mapping[str, object]) -> dict[str, Any]:
+    """Those of them that change the game."""
+    return {name: value for name, value in options.items() if name in GAME_OPTIONS}

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules import geometry, hints, level_lists
 from snake_env.rules.base_rules import BaseRules
 from snake_env.rules.level import Level, open_level, read_level

@@ -169,7 +169,7 @@ class SnakeVecEnv(Settings, VecEnv):
             return observations[dones], _by_game(infos, dones)
         ended = np.flatnonzero(dones)
         self._games.reset(ended)
-        observations, infos = self._games.standing(ended)
+        observations, infos = self._games.observe(ended)
         return observations, _by_game(infos, slice(None))
 
 

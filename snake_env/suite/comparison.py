@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.evaluation import across_runs
-from snake_env.evaluation.results import Estimate, aligned
-from snake_env.files import Json
+from snake_env.base import checks, files, tables
+from snake_env.base.files import Json
+from snake_env.evaluation import statistics
+from snake_env.evaluation.results import Estimate
 from snake_env.suite import plots
 from snake_env.suite.entrants import RUNS, Entrant, entrants_in
 from snake_env.suite.tasks import TASKS
@@ -75,7 +74,7 @@ class Comparison:
 
     def save_csv(self, path: files.PathLike) -> None:
         """A row for each figure."""
-        files.write_csv(path, Figure._fields, [figure._asdict() for figure in self.figures])
+        tables.save(path, Figure._fields, [figure._asdict() for figure in self.figures])
 
     def save_plot(self, path: files.PathLike) -> None:
         """Each task's learning curves against moves, with 95% bands."""
@@ -103,21 +102,21 @@ class Comparison:
         for entrant in self._entrants:
             for task in filter(entrant.trials.__contains__, self._tasks):
                 scores = _scores(entrant, task)
-                score = across_runs.bootstrapped(np.mean, [scores], self._least())
+                score = statistics.bootstrapped(np.mean, [scores], self._least())
                 yield Figure(entrant.name, task, "score", "", len(scores), *score)
                 wins = [trial.win_rate for trial in entrant.trials[task]]
                 if None not in wins:
-                    win_rate = across_runs.bootstrapped(np.mean, [np.array(wins)], 0, 1)
+                    win_rate = statistics.bootstrapped(np.mean, [np.array(wins)], 0, 1)
                     yield Figure(entrant.name, task, "win_rate", "", len(wins), *win_rate)
 
     def _all_tasks(self) -> Iterator[Figure]:
         strata = {e.name: [_scores(e, task) for task in self._shared] for e in self._entrants}
         runs = {name: min(map(len, scores)) for name, scores in strata.items()}
         for name, scores in strata.items():
-            iqm = across_runs.bootstrapped(across_runs.middle_half, scores, self._least())
+            iqm = statistics.bootstrapped(statistics.middle_half, scores, self._least())
             yield Figure(name, ALL, "iqm", "", runs[name], *iqm)
         for one, other in combinations(strata, 2):
-            chance = across_runs.probability_of_improvement(strata[one], strata[other])
+            chance = statistics.probability_of_improvement(strata[one], strata[other])
             fewer = min(runs[one], runs[other])
             yield Figure(one, ALL, "probability_of_improvement", other, fewer, *chance)
 
@@ -134,8 +133,8 @@ class Comparison:
         if self._shared != self._tasks:
             yield f"Overall figures use the tasks that all have: {', '.join(self._shared)}."
         runs = min(len(trials) for each in self._entrants for trials in each.trials.values())
-        if runs < across_runs.FEWEST_RUNS:
-            yield f"Too few runs: an interval needs {across_runs.FEWEST_RUNS} or more."
+        if runs < statistics.FEWEST_RUNS:
+            yield f"Too few runs: an interval needs {statistics.FEWEST_RUNS} or more."
         elif runs < _ENOUGH_RUNS:
             yield (
                 f"{runs} runs are few. A failure that strikes one run in ten is missed "
@@ -160,7 +159,7 @@ class Comparison:
                     )
         if self._tasks == [RUNS]:
             rows[0][0] = ""
-        return aligned(rows, None)
+        return tables.aligned(rows)
 
     def _contests(self) -> list[str]:
         rows = [
@@ -168,11 +167,11 @@ class Comparison:
             for figure in self.figures
             if figure.over
         ]
-        return ["The probability that a run of", *aligned(rows, None)] if rows else []
+        return ["The probability that a run of", *tables.aligned(rows)] if rows else []
 
     def _help(self) -> list[str]:
         rows = [[f"  {e.name}", ", ".join(sorted(e.help))] for e in self._entrants if e.help]
-        return ["Help taken, on one task or more:", *aligned(rows, None)] if rows else []
+        return ["Help taken, on one task or more:", *tables.aligned(rows)] if rows else []
 
 
 def _scores(entrant: Entrant, task: str) -> np.ndarray:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.baselines import run_record
-from snake_env.files import Json
+from snake_env.base import checks, files
+from snake_env.base.files import Json
+from snake_env.players import run_record
 from snake_env.rules import make_rules
 from snake_env.suite.results import Result, has_results, results_in
 from snake_env.suite.tasks import TASKS

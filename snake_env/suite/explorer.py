@@ -4,9 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from snake_env import ids
 from snake_env.engine.whole_board import FOOD_CODE
-from snake_env.rules import make_rules
+from snake_env.rules import ids, make_rules
 from snake_env.rules.geometry import DX, DY, TURNS
 
 Cell = tuple[int, int]  # row and column

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from snake_env.base.files import Json
 from snake_env.compiler.jit import Direct
 from snake_env.engine.base_engine import Arrays
 from snake_env.engine.batch import Report
 from snake_env.engine.engine import Engine
-from snake_env.files import Json
 from snake_env.rules import Board
 from snake_env.rules.positions import Position
 

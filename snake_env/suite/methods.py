@@ -1,23 +1,22 @@
 """The methods that come with the suite, and finding the one that a user names."""
 
-import inspect
 import warnings
-from collections.abc import Callable
 from dataclasses import asdict, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
+from snake_env import baselines
 from snake_env.base import checks
+from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation
-from snake_env.evaluation.loading import imported, load_player
-from snake_env.files import Json
+from snake_env.players.entrant import Entrant, can_take, takes_a_batch
+from snake_env.players.generators import Generators
 from snake_env.suite.explorer import Explorer
 from snake_env.suite.tasks import Task
 from snake_env.training.learner import recipes
 from snake_env.training.running import train
 
-Method = Callable[[Task, int], Evaluation]
 _USUAL_BUDGET = 10_000_000
 # Tuned on `for_tuning` games. Their `steps` come to a little under the budget in moves.
 _IMPATIENT = replace(recipes.MAZE, curriculum=False, reward_food=0.1, reward_death=-1)
@@ -75,42 +74,40 @@ def reference(task: Task, seed: int) -> Evaluation:
     return task.evaluate(Explorer() if task.reference == "explorer" else task.reference)
 
 
-def load_method(source: object) -> tuple[str, Method]:
-    """Return a name, and a function of a task and a seed. A player is only tested."""
+def load_method(source: object) -> Entrant:
+    """Whatever it is called, its player is a function of a task and a seed, or is only tested."""
     if isinstance(source, str) and source.lower() in ("builtin", "reference"):
-        source = builtin if source.lower() == "builtin" else reference
-        return source.__name__, source
-    found: Any = source
-    if isinstance(source, str) and ":" in source and not Path(source).exists():
-        found = imported(source)[1]
-    if _is_method(found):
-        named = getattr(found, "func", found)  # a partial has no name
-        module = str(getattr(named, "__module__", "")).removeprefix("player_")
-        return f"{module}:{getattr(named, '__name__', type(named).__name__)}", found
+        method = builtin if source.lower() == "builtin" else reference
+        return baselines.resolve(method)
     try:
-        name = load_player(source)[0]
+        entrant = baselines.resolve(source)
+        found = entrant.make()
     except ValueError as error:
         others = "builtin, reference, a function of a task and a seed as file.py:name, or a player"
         raise ValueError(f"{error}\nA method is {others}.") from None
-    if not (isinstance(source, str | Path) or _plays(source)):
+    if _is_method(found):
+        named = getattr(found, "func", found)  # a partial has no name
+        name = (
+            f"{getattr(named, '__module__', '')}:{getattr(named, '__name__', type(named).__name__)}"
+        )
+        return replace(entrant, name=name)
+    if not (callable(found) or hasattr(found, "act") or hasattr(found, "predict")):
         raise ValueError(f"a method is a function of a task and a seed, not {checks.show(source)}")
-    return name, partial(_only_testing, source)
+    return entrant
+
+
+def call(method: Entrant, task: Task, seed: int) -> Evaluation:
+    """The same for a seed in any process: more threads than one would round otherwise."""
+    found = method.make()
+    with Generators(lambda: [method.at_home(found)]) as generators, threadpool_limits(1):
+        generators.seed(seed)
+        if not _is_method(found):
+            return task.evaluate(method)
+        with method.home:
+            return found(task, seed)
 
 
 def _is_method(found: Any) -> bool:
-    """A policy is callable too, but with an observation alone."""
-    if inspect.isclass(found) or not callable(found):
-        return False
-    try:
-        inspect.signature(found).bind("task", "seed")
-    except (TypeError, ValueError):
-        return False
-    return not (hasattr(found, "act") or hasattr(found, "predict") or hasattr(found, "forward"))
-
-
-def _plays(source: object) -> bool:
-    return callable(source) or hasattr(source, "act") or hasattr(source, "predict")
-
-
-def _only_testing(player: object, task: Task, seed: int) -> Evaluation:
-    return task.evaluate(player)
+    """A policy is callable too, but with an observation alone, or with masks."""
+    plays = any(hasattr(found, name) for name in ("act", "predict", "forward"))
+    return can_take(found, "task", "seed") and not (plays or takes_a_batch(found))

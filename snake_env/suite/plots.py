@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from snake_env import files
-from snake_env.evaluation.across_runs import FEWEST_RUNS
+from snake_env.base import files
 from snake_env.evaluation.plots import COLOURS, check_plot_path
+from snake_env.evaluation.statistics import FEWEST_RUNS
 from snake_env.suite.entrants import RUNS, Entrant, Trial
 
 _COLUMNS = 3

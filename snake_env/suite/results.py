@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self, get_origin
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.version import __version__
 
 VERSION = 1
@@ -37,6 +36,8 @@ class Result:
     wins: int = 0
     cpu_seconds: float = field(default=0.0, compare=False)
     package_version: str = __version__
+    fingerprint: str = field(default="", compare=False, repr=False)
+    """Of the method's code and settings. The first release noted none."""
 
     @property
     def score(self) -> float | None:
@@ -62,6 +63,7 @@ class Result:
         """Read one of the files that `run` wrote."""
         with files.naming(path):
             stored = files.parse_versioned(files.read_text(path, _MAX_BYTES), _KIND, VERSION)
+            stored.setdefault("fingerprint", "")
             for each in fields(cls):
                 kind = int | float if each.type is float else get_origin(each.type) or each.type
                 if not isinstance(stored.get(each.name), kind):  # type: ignore[arg-type]

@@ -1,29 +1,25 @@
 """Running a method on tasks and seeds, and keeping each result as it comes."""
 
-import random
 import sys
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import as_completed
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.baselines.run_record import MAX_SEED
-from snake_env.evaluation.asking import sparing_generators
-from snake_env.evaluation.outcome import describe
-from snake_env.suite.methods import Method, load_method
+from snake_env.base import checks, files
+from snake_env.base.pool import MOST_WORKERS, pool_for
+from snake_env.base.process import WorkerDied
+from snake_env.players.entrant import Entrant
+from snake_env.players.errors import describe
+from snake_env.players.run_record import MAX_SEED
+from snake_env.suite.methods import call, load_method
 from snake_env.suite.results import Result, results_in
 from snake_env.suite.tasks import TASKS, Task
-from snake_env.workers.pool import MOST_WORKERS, pool_for
-from snake_env.workers.process import WorkerDied
 
 _MOST_SEEDS = 1000
 Job = tuple[Task, Result]  # the result is blank, but for its names and its seed
@@ -43,13 +39,16 @@ def run(
     or tasks; by default, all. `seeds` is how many, counting from 0, or a list. `ray` is a
     cluster's address, or True to start Ray here.
 
-    Each result is written to the folder `out` as it comes. Those that are there already are not
-    run again, unless they failed. A run that fails has an `error`, and costs no other its result.
+    Each result is written to the folder `out` as it comes. Those that the same code has left
+    there are not run again, unless they failed. A run that fails has an `error`, and costs no
+    other its result.
     """
     workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
-    name, function = load_method(method)
+    entrant = load_method(method)
     chosen = _checked_tasks(tasks)
-    jobs = [(task, _blank(name, task, seed)) for seed in _checked_seeds(seeds) for task in chosen]
+    jobs = [
+        (task, _blank(entrant, task, seed)) for seed in _checked_seeds(seeds) for task in chosen
+    ]
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     with files.holding(folder, "writing results"):
@@ -59,7 +58,7 @@ def run(
         if earlier:
             _say(f"{earlier} of these {len(jobs)} results are in {folder} already, and are kept.")
         bar = tqdm(total=len(jobs), initial=earlier, unit="run", disable=None, leave=False)
-        with bar, closing(_results_of(function, pending, workers, ray or False)) as results:
+        with bar, closing(_results_of(entrant, pending, workers, ray or False)) as results:
             for result in results:
                 result.save_in(folder)
                 done[result.path_in(folder)] = result
@@ -69,7 +68,7 @@ def run(
 
 
 def _results_of(
-    method: Method, jobs: list[Job], workers: int, ray: str | bool
+    method: Entrant, jobs: list[Job], workers: int, ray: str | bool
 ) -> Generator[Result, None, None]:
     """In the order that they finish."""
     work = partial(_run_one, method)
@@ -85,13 +84,13 @@ def _results_of(
                 yield replace(blanks[future], error=str(reason))
 
 
-def _run_one(method: Method, job: Job) -> Result:
+def _run_one(method: Entrant, job: Job) -> Result:
     template, blank = job
     task = replace(template)  # with nothing used yet
     began = time.process_time()
     try:
-        with _the_same_anywhere(blank.seed), redirect_stdout(sys.stderr):
-            evaluation = method(task, blank.seed)
+        with redirect_stdout(sys.stderr):
+            evaluation = call(method, task, blank.seed)
         account = task.account(evaluation)
     except (Exception, SystemExit) as error:
         return replace(blank, error=describe(error) or type(error).__name__)
@@ -104,24 +103,9 @@ def _run_one(method: Method, job: Job) -> Result:
     )
 
 
-@contextmanager
-def _the_same_anywhere(seed: int) -> Iterator[None]:
-    """Seed the global generators, and use one thread, since more of them round otherwise."""
-    torch = sys.modules.get("torch")
-    with sparing_generators(torch), threadpool_limits(1):
-        random.seed(seed)
-        np.random.seed(seed)
-        if torch:
-            torch.manual_seed(seed)
-        yield
-    if not torch and "torch" in sys.modules:
-        _say("PyTorch was not seeded for this run. Import it at the top of your method's file.")
-
-
-def _blank(method: str, task: Task, seed: int) -> Result:
-    return Result(
-        method, task.name, seed, task.id, task.budget, task.test_games, task.reference_score
-    )
+def _blank(method: Entrant, task: Task, seed: int) -> Result:
+    about = task.name, seed, task.id, task.budget, task.test_games, task.reference_score
+    return Result(method.name, *about, fingerprint=method.fingerprint)
 
 
 def _checked_tasks(tasks: Iterable[str | Task] | str | Task | None) -> list[Task]:
@@ -157,6 +141,11 @@ def _finished_in(folder: Path, wanted: list[Result]) -> dict[Path, Result]:
             raise ValueError(
                 f"{folder} has results of {checks.show(result.method)}, and this method is "
                 f"{checks.show(wanted[0].method)}: choose another folder"
+            )
+        if result.fingerprint != wanted[0].fingerprint:
+            raise ValueError(
+                f"{path} is from other code or settings than {checks.show(result.method)} has now, "
+                "or from a release that did not note them: choose another folder"
             )
         if result.conditions != conditions.get(result.task, result.conditions):
             raise ValueError(f"{path} is from other test games or another budget")

@@ -4,34 +4,26 @@ Results are cited, so nothing here may change what a released task measures.
 """
 
 from dataclasses import dataclass, field, replace
-from inspect import signature
 from types import MappingProxyType
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from snake_env import ids
-from snake_env.api.wrapping import wrapped, wrapper_names, wrappers_round
 from snake_env.base import checks
-from snake_env.baselines.trained import TrainedPlayer
+from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation, evaluate
-from snake_env.evaluation.outcome import STEP_LIMIT, Outcome
-from snake_env.evaluation.player_setup import PlayerSetup
-from snake_env.files import Json
-from snake_env.rules import Rules, make_rules
+from snake_env.rules import Rules, ids, make_rules
 from snake_env.rules.level_lists import FIRST_TEST_LEVEL
 from snake_env.rules.options import GAME_OPTIONS, OPTIONS
 from snake_env.suite.ledger import TEST_SEEDS, AccountedEngine, Ledger
-from snake_env.vector import SnakeVectorEnv, batch_of
-from snake_env.wrappers import CustomObservation, ShapeReward
+from snake_env.vector import SnakeVectorEnv
 
 _FRESH_SEEDS: Json = {"episodes": 1000, "seed": TEST_SEEDS.start}
 _EACH_LEVEL: Json = {"each_level": 1, "seed": TEST_SEEDS.start}
 _NATIVE = gym.VectorizeMode.VECTOR_ENTRY_POINT
 _TUNING_START = 10**8  # of the seeds and the levels that `for_tuning` tests on
 _NOT_THE_METHODS = {*GAME_OPTIONS, "env", "episodes", "seed", "each_level", "max_episode_steps"}
-_SETTING_UP = set(signature(PlayerSetup).parameters)  # these of `evaluate`'s arguments
 
 
 @dataclass
@@ -73,7 +65,7 @@ class Task:
         mode = options.pop("vectorization_mode", None) or _NATIVE
         if mode not in (_NATIVE, _NATIVE.value) or options.pop("wrappers", None):
             raise ValueError("a task counts the moves of the native batch: use vector wrappers")
-        options = ids.beside(of_id | {"max_episode_steps": limit}, options)
+        options = ids.overridden(of_id | {"max_episode_steps": limit}, options)
         return self.track(gym.make_vec("Snake-v0", num_envs, **options))
 
     def track(self, envs: VectorEnv) -> VectorEnv:
@@ -101,13 +93,13 @@ class Task:
         """Play the test games. It takes those of `evaluate`'s arguments that change no game."""
         if fixed := how.keys() & _NOT_THE_METHODS:
             raise ValueError(f"the test games of {self.name} are fixed, so leave out {min(fixed)}")
-        self._check_player(player, how)
+        if self.hides_the_board and how.get("wrappers"):
+            raise ValueError(f"the task {self.name} takes vector_wrappers, and no wrappers")
         how.setdefault("progress", False)
         result = evaluate(player, env=self.id, **self.test_games, **how)
         if result.interrupted:
             raise KeyboardInterrupt
-        if limit := ids.options_of(self.id)[1]:
-            result = replace(result, games=tuple(_cut(game, limit) for game in result.games))
+        self._check_entrant(result.entrant)
         self._tests.append(result)
         return result
 
@@ -163,28 +155,20 @@ class Task:
             name = min(forbidden)
             raise ValueError(f"the task {self.name} keeps {name}={getattr(own, name)!r}")
 
-    def _check_player(self, player: object, how: Json) -> None:
-        options = {name: value for name, value in how.items() if name in OPTIONS}
-        arguments = {name: value for name, value in how.items() if name in _SETTING_UP}
-        setup = PlayerSetup(player, options, env=self.id, **arguments)
+    def _check_entrant(self, entrant: Json) -> None:
         own = self._own_rules()
-        seen = setup.rules
-        if isinstance(setup.player, TrainedPlayer):  # it makes its own view of a board
-            seen = setup.player.view_of(own)
-        elif setup.sees_board:
-            self._take("boards")
-        changed = self._changed_in(seen, own) - set(GAME_OPTIONS)
+        changed = {
+            name for name, value in entrant["options"].items() if value != getattr(own, name)
+        }
         self._refuse_changes(changed, own)
-        envs = wrapped(batch_of(setup.rules, 1, None), setup.vector_wrappers)
-        readers = {type(each) for each in wrappers_round(envs)} & {CustomObservation, ShapeReward}
-        if "obs_type" in self.fixed_options and CustomObservation in readers:
+        if "obs_type" in self.fixed_options and "CustomObservation" in entrant["wrappers"]:
             raise ValueError(f"the task {self.name} keeps its view, so it has no CustomObservation")
-        if self.hides_the_board and setup.wrappers:
-            raise ValueError(f"the task {self.name} takes vector_wrappers, and no wrappers")
-        if readers:
+        if entrant["reads_boards"]:
+            self._take("boards")
+        if {"CustomObservation", "ShapeReward"}.intersection(entrant["wrappers"]):
             self._take("arrays")
-        self.help.update(map(_kind_of_help, changed), wrapper_names(envs))
-        if setup.sample:
+        self.help.update(map(_kind_of_help, changed), entrant["wrappers"])
+        if entrant["sample"]:
             self.help.add("sampled actions")
 
 
@@ -195,15 +179,6 @@ def _kind_of_help(option: str) -> str:
         return "other actions"
     kinds = {"game": "other games", "rewards": "own rewards", "view": "another view"}
     return kinds[OPTIONS[option].changes]
-
-
-def _cut(game: Outcome, limit: int) -> Outcome:
-    """A limit counts steps. Those who skip forced moves must not get more moves for that."""
-    if game.steps <= limit:
-        return game
-    meals = game.meals[game.meals <= limit]
-    cut = replace(game, score=len(meals), steps=limit, meals=meals)
-    return replace(cut, ending=STEP_LIMIT, was_trapped=False)
 
 
 _TASKS = (

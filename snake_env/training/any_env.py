@@ -8,9 +8,9 @@ from gymnasium.vector import VectorEnv
 
 from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
-from snake_env.baselines.policy import DensePolicy
-from snake_env.baselines.weights import Weights
-from snake_env.files import Json
+from snake_env.base.files import Json
+from snake_env.players.policy import DensePolicy
+from snake_env.players.weights import Weights
 from snake_env.training.learner import recipes
 from snake_env.training.learner.session import Session
 from snake_env.training.run import EVALUATION_GAMES, Run

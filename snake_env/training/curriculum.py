@@ -1,6 +1,6 @@
 """Smaller boards to learn on first: a win comes sooner there, and the lesson carries over."""
 
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules import Rules, make_rules
 
 

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from snake_env import files
+from snake_env.base import files
 from snake_env.base.extras import needs_extra
 
 _BESIDE = {"training_score": "score", "training_wins": "win_rate"}  # these share a panel

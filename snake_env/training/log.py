@@ -4,8 +4,8 @@ import csv
 import io
 from pathlib import Path
 
-from snake_env import files
-from snake_env.files import Json
+from snake_env.base import files, tables
+from snake_env.base.files import Json
 
 FILE_NAME = "log.csv"
 _MAX_BYTES = 2**30
@@ -44,7 +44,7 @@ class Log:
 
     def save(self) -> None:
         if self._rows:
-            files.write_csv(self._path, list(self._rows[-1]), self._rows)
+            tables.save(self._path, list(self._rows[-1]), self._rows)
 
 
 def _read(path: Path) -> list[Json]:

@@ -1,30 +1,27 @@
 """One training run and its folder."""
 
 import itertools
-import shutil
-import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from snake_env import files
 from snake_env.api.wrapping import VectorWrappers
-from snake_env.base import checks
-from snake_env.baselines import run_record
-from snake_env.baselines.weights import Weights
-from snake_env.evaluation.batched import BatchPlan, BatchPolicy
-from snake_env.files import Json
+from snake_env.base import checks, files
+from snake_env.base.files import Json
+from snake_env.evaluation import evaluate
+from snake_env.players import run_record
+from snake_env.players.policy import Policy
+from snake_env.players.weights import Weights
 from snake_env.rules import make_rules
 from snake_env.training import curves
 from snake_env.version import __version__
 
 MAX_SEED = run_record.MAX_SEED
-CHECKPOINTS = ("player.npz", "model.zip")
 EVALUATION_SEED = 10**9  # far from the scoreboard's seeds
 EVALUATION_GAMES = 200
 EVALUATION_STEPS = 20_000  # ends a game that neither dies nor starves
@@ -57,28 +54,33 @@ class Run:
 
     def evaluate(
         self,
-        policy: BatchPolicy,
+        policy: Callable[[np.ndarray, np.ndarray], Any] | Policy,
         count: int = EVALUATION_GAMES,
         most_moves: int | None = None,
         vector_wrappers: VectorWrappers = (),
     ) -> dict[str, float]:
-        """Mean score, win rate and length of games that training never sees."""
-        rules = make_rules(**self.options)
-        seeds = range(EVALUATION_SEED, EVALUATION_SEED + count)
-        step_limit = most_moves or max(EVALUATION_STEPS, rules.open_cells**2)
-        if rules.open_cells > _SLOW_TO_SCORE:
-            self.say(f"Scoring {count} games of up to {step_limit:,} moves.")
-        with tqdm(desc="scoring", unit="move", delay=2, leave=False, disable=None) as bar:
-            plan = BatchPlan(policy, rules, step_limit, vector_wrappers, is_stateless=True)
-            games = list(replace(plan, on_step=bar.update).play(seeds))
-        return {
-            "score": statistics.fmean(game.score for game in games),
-            "win_rate": statistics.fmean(game.ending == "WON" for game in games),
-            "moves_a_game": statistics.fmean(game.steps for game in games),
-        }
+        """Mean score, win rate and length of games that training never sees.
+
+        `policy(observations, masks)` gives an action for each game.
+        """
+        cells = make_rules(**self.options).open_cells
+        limit = most_moves or max(EVALUATION_STEPS, cells**2)
+        if cells > _SLOW_TO_SCORE:
+            self.say(f"Scoring {count} games of up to {limit:,} moves.")
+        how: Json = {"max_episode_steps": limit, "vector_wrappers": vector_wrappers, **self.options}
+        result = evaluate(
+            policy, count, EVALUATION_SEED, env="snake_env/Snake-v0", batched=True, **how
+        )
+        if result.interrupted:
+            raise KeyboardInterrupt
+        moves = sum(game.moves for game in result.games) / count
+        return {"score": result.score.mean, "win_rate": result.win_rate.mean, "moves_a_game": moves}
 
     def training_seed(self, steps: int) -> int:
         return training_seed(self.seed, steps)
+
+    def has_a_checkpoint(self) -> bool:
+        return any((self.folder / name).exists() for name in run_record.CHECKPOINTS)
 
     def saved_player(self) -> Weights | None:
         """The latest player.npz, if the run is being resumed."""
@@ -160,8 +162,31 @@ def training_seed(seed: int, steps: int) -> int:
     return ((seed + 1) << 32) + steps
 
 
-def new_folder(wanted: Path | None, record: Json) -> Path:
-    """Make a folder for this run: `wanted`, or else the first free runs/NAME-N."""
+@contextmanager
+def opened(record: Json, folder: Path | None, is_new: bool) -> Iterator[Run]:
+    """Start or resume a run, which no other process may train meanwhile.
+
+    A new one with no `folder` gets the first free runs/NAME-N.
+    """
+    was_there = folder is not None and folder.is_dir()
+    if is_new or folder is None:
+        folder = _new_folder(folder, record)
+    try:
+        with files.holding(folder, "training"), closing(Run(folder, record)) as run:
+            if not (is_new or run.has_a_checkpoint()):
+                run.say(f"{folder} has no player.npz to carry on from.")
+            yield run
+    except ValueError:
+        written = list(folder.iterdir())
+        if is_new and {path.name for path in written} <= {run_record.FILE_NAME, files.LOCK_NAME}:
+            for path in written:  # it was refused before it began, so the name stays free
+                path.unlink()
+            if not was_there:
+                folder.rmdir()
+        raise
+
+
+def _new_folder(wanted: Path | None, record: Json) -> Path:
     numbered = (Path("runs", f"{record['script']}-{number}") for number in itertools.count(1))
     for folder in [wanted] if wanted else numbered:
         try:
@@ -173,18 +198,3 @@ def new_folder(wanted: Path | None, record: Json) -> Path:
         run_record.write_record(folder, record)
         return folder
     raise ValueError(f"{wanted} already exists; choose another --out, or use --resume")
-
-
-@contextmanager
-def opened(folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
-    """The run in this folder, which no other process may train meanwhile."""
-    with files.holding(folder, "training"), closing(Run(folder, record)) as run:
-        if not (is_new or any((folder / name).exists() for name in CHECKPOINTS)):
-            run.say(f"{folder} has no player.npz to carry on from.")
-        try:
-            yield run
-        except ValueError:
-            own_files = {run_record.FILE_NAME, files.LOCK_NAME}
-            if is_new and {path.name for path in folder.iterdir()} <= own_files:
-                shutil.rmtree(folder)  # refused before it began, so the name stays free
-            raise

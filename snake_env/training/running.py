@@ -11,19 +11,18 @@ from typing import Any, Unpack
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from snake_env import files, ids
 from snake_env.api.wrapping import VectorWrappers
-from snake_env.base import checks, interrupts
-from snake_env.baselines import run_record
-from snake_env.baselines.trained import network_of
-from snake_env.baselines.weights import Weights
-from snake_env.files import Json
-from snake_env.rules import Options
+from snake_env.base import checks, files, interrupts
+from snake_env.base.files import Json
+from snake_env.players import run_record
+from snake_env.players.networks import network_of
+from snake_env.players.weights import Weights
+from snake_env.rules import Options, ids
 from snake_env.training.any_env import AnyEnv
 from snake_env.training.learner import recipes
 from snake_env.training.learner.session import Session
 from snake_env.training.log import Log
-from snake_env.training.run import MAX_SEED, Run, new_folder, opened, origin_of
+from snake_env.training.run import MAX_SEED, Run, opened, origin_of
 from snake_env.training.solo import Solo
 
 Callback = Callable[[Json], bool | None]
@@ -60,19 +59,16 @@ def train(
     if resume is not None:
         if seed or out or recipe or options or env != "Snake-v0":
             raise ValueError("resume takes the seed, folder, game and recipe from the run")
-        record = run_record.read_record(Path(resume))
-        with opened(Path(resume), extended(record, steps), is_new=False) as run:
-            return network_of(train_in(run, record, wrappers, callback))
-    given = {"steps": steps, "seed": seed, **options}
-    given |= {} if env == "Snake-v0" else {"env": env}
-    given |= {"recipe": recipe} if recipe else {}
-    arguments = ", ".join(f"{name}={value!r}" for name, value in given.items())
-    record = plan(
-        f"snake_env.train({arguments})", env, steps, seed, dict(options), recipe, wrappers
-    )
-    if out is None:
+        record = resumed(Path(resume), steps)
+    else:
+        given = {"steps": steps, "seed": seed, **options}
+        given |= {} if env == "Snake-v0" else {"env": env}
+        given |= {"recipe": recipe} if recipe else {}
+        command = f"snake_env.train({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+        record = plan(command, env, steps, seed, dict(options), recipe, wrappers)
+    if (folder := resume or out) is None:
         return network_of(_train_in_memory(record, wrappers, callback))
-    with opened(new_folder(Path(out), record), record, is_new=True) as run:
+    with opened(record, Path(folder), is_new=resume is None) as run:
         return network_of(train_in(run, record, wrappers, callback))
 
 
@@ -94,7 +90,7 @@ def plan(
     about: Json = {"script": "selfplay" if env is None else Session.NAME}
     if ids.is_snake_id(env):
         of_id, limit = ids.options_of(env)
-        options = ids.beside(of_id, options)
+        options = ids.overridden(of_id, options)
         if (limit := options.pop("max_episode_steps", limit)) is not None:
             about["max_episode_steps"] = checks.whole_number("max_episode_steps", limit, 1)
     elif env is not None:
@@ -121,14 +117,16 @@ def kind_of(record: Json) -> Any:
     return SelfPlay
 
 
-def extended(record: Json, steps: int | None) -> Json:
-    """Change the record so that its run goes on to `steps` in all, and return it."""
-    kind_of(record)  # refuses a script's run
-    if steps is not None:
-        recipe = recipes.recipe_from(record["settings"])
-        if checks.whole_number("steps", steps, 1, recipes.MAX_STEPS) < recipe.steps:
-            raise ValueError(f"steps counts the whole run, so give {recipe.steps:,} or more")
-        record["settings"] = asdict(recipe.extended_to(steps))
+def resumed(folder: Path, steps: int | None) -> Json:
+    """The record of a run that is to go on, to `steps` in all if given."""
+    record = run_record.read_record(folder)
+    with files.naming(folder):
+        kind_of(record)  # refuses a script's run
+        if steps is not None:
+            recipe = recipes.recipe_from(record["settings"])
+            if checks.whole_number("steps", steps, 1, recipes.MAX_STEPS) < recipe.steps:
+                raise ValueError(f"steps counts the whole run, so give {recipe.steps:,} or more")
+            record["settings"] = asdict(recipe.extended_to(steps))
     return record
 
 

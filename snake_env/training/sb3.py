@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from snake_env import files
+from snake_env.base import files
 from snake_env.base.extras import needs_extra
-from snake_env.baselines.trained import Network
-from snake_env.baselines.weights import Weights, arrays_of
+from snake_env.flags import typed_flags
+from snake_env.players.networks import Network
+from snake_env.players.weights import Weights, arrays_of
 from snake_env.rules import make_rules
 from snake_env.rules.options import VIEW_OPTIONS
 from snake_env.training.run import Run
-from snake_env.training.scripts import was_typed
 
 with needs_extra("train"):
     import torch
@@ -64,10 +64,14 @@ def adopt_network(run: Run, source: str) -> None:
         return
     earlier = run.earlier_player(source)
     rules = make_rules(**earlier.options)
-    run.options |= {name: getattr(rules, name) for name in VIEW_OPTIONS if not was_typed(name)}
+    run.options |= {
+        name: getattr(rules, name) for name in VIEW_OPTIONS if name not in typed_flags()
+    }
     if shapes := _shapes(earlier):
         network = {"units": shapes[0][0], "layers": len(shapes) - 1}
-        run.settings |= {name: value for name, value in network.items() if not was_typed(name)}
+        run.settings |= {
+            name: value for name, value in network.items() if name not in typed_flags()
+        }
 
 
 def start_from(run: Run, model: MaskablePPO, source: str) -> None:
@@ -130,7 +134,7 @@ def _checkpoint(run: Run, model: BaseAlgorithm) -> None:
         run.save_player(model.num_timesteps, "network", arrays_of(pairs), masked=masked)
     run.advance(model.num_timesteps)
     saved = run.saved_player()  # where there is one, it plays the same games far sooner
-    run.record(model.num_timesteps, run.evaluate(Network(saved).choose if saved else policy))
+    run.record(model.num_timesteps, run.evaluate(Network(saved) if saved else policy))
 
 
 def _dense_layers(model: BaseAlgorithm) -> list[nn.Linear]:

@@ -10,14 +10,13 @@ from typing import Unpack
 
 import click
 
-from snake_env import files
-from snake_env.base import checks
+from snake_env.base import checks, files
 from snake_env.base.extras import needs_extra
-from snake_env.baselines import run_record
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.flags import as_a_command, game_flags, quoted, typed_flags
+from snake_env.players import run_record
 from snake_env.rules import Options, make_rules
-from snake_env.training.run import CHECKPOINTS, MAX_SEED, Run, new_folder, opened
+from snake_env.training.run import MAX_SEED, Run, opened
 
 
 @contextmanager
@@ -49,18 +48,14 @@ def script(
         ) -> None:
             click.get_current_context().with_resource(as_a_command())
             if resume:
-                folder = resume
-                record = reopen(resume, name)
+                record = _reopened(resume, name)
             else:
                 options = {**default_options, **options}
                 make_rules(**options)
                 typed = shlex.join(["python", *sys.argv])
                 record = run_record.new_record(name, typed, seed, options, settings)
-                folder = new_folder(out, record)
-            with resumable(f"python {sys.argv[0]}", folder, record, is_new=not resume) as run:
+            with resumable(f"python {sys.argv[0]}", record, out, resume) as run:
                 train(run, **{name: run.settings.get(name, settings[name]) for name in settings})
-            if any((folder / name).exists() for name in CHECKPOINTS):
-                say_done(folder)
 
         return command
 
@@ -68,17 +63,24 @@ def script(
 
 
 @contextmanager
-def resumable(program: str, folder: Path, record: Json, is_new: bool) -> Iterator[Run]:
-    """Open a run. After Ctrl-C or a kill, say how to carry on with it."""
-    try:
-        with opened(folder, record, is_new) as run:
+def resumable(program: str, record: Json, out: Path | None, resume: Path | None) -> Iterator[Run]:
+    """A command's run. It says what to try next, or after Ctrl-C or a kill how to carry on."""
+    with opened(record, resume or out, is_new=not resume) as run:
+        folder = quoted(run.folder)
+        try:
             yield run
-    except KeyboardInterrupt:
-        click.echo(f"\nStopped. Carry on with: {program} --resume {quoted(folder)}", err=True)
-        sys.exit(130)
+        except KeyboardInterrupt:
+            click.echo(f"\nStopped. Carry on with: {program} --resume {folder}", err=True)
+            sys.exit(130)
+    if record["script"] == "selfplay":
+        click.echo(
+            f"Done. Try: snake-env match {folder} space   or: snake-env play --against {folder}"
+        )
+    elif run.has_a_checkpoint() and "env" not in record:
+        click.echo(f"Done. Try: snake-env watch {folder}   or: snake-env eval {folder}")
 
 
-def reopen(folder: Path, name: str) -> Json:
+def _reopened(folder: Path, name: str) -> Json:
     """The record of the run that --resume names."""
     if typed_flags() != ["resume"]:
         raise ValueError("--resume takes every setting from the run, so give no other flag")
@@ -104,13 +106,3 @@ def _check_settings(settings: Json) -> None:
             given = None
         if given is None or value != (list(given) if isinstance(given, tuple) else given):
             raise ValueError(f"its setting {flag.name!r} can't be {checks.show(value)}")
-
-
-def was_typed(flag: str) -> bool:
-    """Whether the user gave this flag, as against its default standing in."""
-    return flag in typed_flags()
-
-
-def say_done(folder: Path, commands: tuple[str, str] = ("watch {}", "eval {}")) -> None:
-    one, other = (command.format(quoted(folder)) for command in commands)
-    click.echo(f"Done. Try: snake-env {one}   or: snake-env {other}")

@@ -12,9 +12,9 @@ from snake_env.arena.duel import DuelVectorEnv
 from snake_env.arena.engine.batch import Batch
 from snake_env.arena.players.native import NativePlayer, from_relative, look
 from snake_env.arena.rules.options import make_rules
-from snake_env.baselines.policy import DensePolicy
-from snake_env.baselines.weights import ARENA_KIND, Weights
-from snake_env.files import Json
+from snake_env.base.files import Json
+from snake_env.players.policy import DensePolicy
+from snake_env.players.weights import ARENA_KIND, Weights
 from snake_env.training.learner.network import Layer, forward
 from snake_env.training.learner.ppo import draw_actions
 from snake_env.training.learner.recipes import VIEW, Recipe, changed, game_options

@@ -7,10 +7,10 @@ from itertools import groupby
 from gymnasium.vector import VectorEnv
 
 from snake_env.api.wrapping import VectorWrappers, wrapped
-from snake_env.baselines.trained import network_of
-from snake_env.baselines.weights import Weights
+from snake_env.base.files import Json
 from snake_env.engine import levels
-from snake_env.files import Json
+from snake_env.players.networks import network_of
+from snake_env.players.weights import Weights
 from snake_env.rules import Rules, make_rules
 from snake_env.training.curriculum import shrunk
 from snake_env.training.learner import recipes
@@ -77,7 +77,7 @@ class Solo(Session):
         games = _GAMES_ON_A_LARGE_BOARD if rules.open_cells > _LARGE_BOARD else EVALUATION_GAMES
         limit = self.record.get("max_episode_steps")
         limit = limit or min(_MOST_MOVES, 2 * rules.open_cells**2)  # as the usual starving allows
-        results = run.evaluate(network_of(weights).choose, games, limit, self.wrappers)
+        results = run.evaluate(network_of(weights), games, limit, self.wrappers)
         if is_last:
             board = "its training levels" if rules.levels else f"{rules.width}x{rules.height}"
             run.say(

@@ -24,9 +24,8 @@ class StickyActions(Reading):
 
     def __init__(self, envs: VectorEnv, probability: float) -> None:
         super().__init__(envs, ["heading"])
-        self._probability = checks.real_number("probability", probability)
-        if not 0 <= self._probability <= 1:
-            raise ValueError(f"probability must be from 0 to 1, not {probability}")
+        self._probability = checks.real_number("probability", probability, 0, 1)
+        self.changes_the_game = f"StickyActions({self._probability:g})"  # so it is part of a trial
         others = sum(isinstance(each, StickyActions) for each in wrappers_round(envs))
         self._purpose = f"sticky actions {others}"
 

@@ -16,9 +16,9 @@ import pytest
 from support import COMMAND, DATA, ROOT, cli, posix_only, recorded, wait_for
 
 import snake_env
-from snake_env import files
-from snake_env.baselines.weights import Weights
+from snake_env.base import files
 from snake_env.evaluation import plots
+from snake_env.players.weights import Weights
 
 
 @pytest.fixture

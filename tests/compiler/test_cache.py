@@ -96,7 +96,8 @@ def test_of_processes_that_start_together_only_one_compiles(monkeypatch):
     code = """
 import numpy, sys, time
 from numba.core import event
-from snake_env.compiler import jit, rng
+from snake_env.compiler import jit
+from snake_env.compiler import rng
 
 class Slow(event.Listener):
     on_start = on_end = lambda *_: time.sleep(0.5)

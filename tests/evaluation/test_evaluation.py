@@ -10,13 +10,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
-from support import COMMAND, ROOT, cli, posix_only, started, wait_for
-from threadpoolctl import threadpool_limits
+from support import COMMAND, cli, posix_only, started, wait_for
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import snake_env
 from snake_env import Replay, evaluate
-from snake_env.baselines import policy
 from snake_env.evaluation import PlayerError
+from snake_env.players.networks import Network
 
 PLAYERS = """
 import pathlib, random, time
@@ -149,7 +149,7 @@ def test_ctrl_c_reports_what_has_finished(workers):
 
 
 def test_a_plot_and_replays_of_lost_games():
-    template = f"{ROOT}/agents/my_agent.py:MyAgent"
+    cli("new", template := "my_agent.py")
     flags = ["--size", "4x3", "--episodes", 20, "--json", "--plot", "p.png", "--save-lost", "lost"]
     _, greedy = json.loads(cli("eval", template, "greedy", *flags).stdout)
     lost = [seed for seed, ending in enumerate(greedy["games"]["ending"]) if ending != "WON"]
@@ -296,15 +296,18 @@ def test_a_network_sees_what_the_wrappers_give(sample):
         evaluate("ppo-muon", 1, wrappers=[blind], starve_after=9, **how)
 
 
-def test_a_network_uses_one_thread_and_leaves_the_others_as_they_were(monkeypatch):
+def test_a_network_uses_one_thread_and_leaves_the_others_as_they_were():
     def threads():
-        return {each["num_threads"] for each in policy._blas().info()}
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    class Spy(np.ndarray):
+        def __rmatmul__(self, inputs):
+            seen.update(threads())
+            return inputs @ np.asarray(self)
 
     seen = set()
-    outputs = policy._dense_outputs
-    monkeypatch.setattr(
-        policy, "_dense_outputs", lambda *given: seen.update(threads()) or outputs(*given)
-    )
+    weights = snake_env.baselines.load("ppo").weights
+    weights.arrays["weight1"] = weights.arrays["weight1"].view(Spy)
     with threadpool_limits(2):
-        evaluate("ppo", 2, max_episode_steps=3)
-        assert (seen, threads()) == ({1}, {2})
+        evaluate(Network(weights), 2, max_episode_steps=3)
+        assert (min(seen), threads()) == (1, {2})

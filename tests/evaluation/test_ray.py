@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import COMMAND, ROOT
+from support import COMMAND, ROOT, cli
 
 import snake_env
 from snake_env.evaluation import PlayerError
@@ -22,7 +22,7 @@ ray = pytest.importorskip("ray")
 
 @pytest.fixture(scope="class")
 def address():
-    from snake_env import cluster
+    from snake_env.base import cluster
 
     handler = signal.getsignal(signal.SIGTERM)
     with cluster.connected():
@@ -81,7 +81,7 @@ class TestCluster:
             server = serve("127.0.0.1", port)
             request.addfinalizer(lambda: server.stop(0))
             address = f"ray://127.0.0.1:{port}"
-        player = f"{ROOT}/agents/my_agent.py:MyAgent"
+        cli("new", player := "my_agent.py")
         done = subprocess.run(
             [*COMMAND, "eval", player, "--json", "--ray", address], capture_output=True
         )

@@ -163,12 +163,76 @@ def test_the_summary_keeps_its_released_form():
 def test_a_models_likeliest_move_on_the_page_is_the_one_that_it_plays(algorithm):
     import stable_baselines3
 
-    from snake_env.evaluation.player_setup import PlayerSetup
-    from snake_env.evaluation.probabilities import probabilities_of
-
     env = gym.make("Snake-Features-v0")
     getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=0).save("model.zip")
     replay = snake_env.evaluate("model.zip", 1, keep_worst=1, max_episode_steps=9).worst[0]
-    network = probabilities_of(PlayerSetup("model.zip", {}))
+    network = baselines.load("model.zip")
     likeliest = ["URDL"[network.chances(board).argmax()] for board in list(replay)[:-1]]
     assert "".join(likeliest) == replay.moves
+    assert "".join("URDL"[network.act(board)] for board in list(replay)[:-1]) == replay.moves
+
+
+def by_hand(model, venv, seeds):
+    """The score and the length of each game, in the loop that SB3's documentation gives."""
+    games = []
+    for seed in seeds:
+        venv.seed(seed)
+        observations, dones = venv.reset(), [False]
+        while not dones[0]:
+            observations, _, dones, infos = venv.step(
+                model.predict(observations, None, None, True)[0]
+            )
+        games.append((infos[0]["score"], infos[0]["episode"]["l"]))
+    return games
+
+
+@pytest.mark.parametrize(
+    ("view", "layers"),
+    [
+        (FEATURES, ["frames"]),
+        (FEATURES, ["frames", "normalise"]),
+        (FEATURES, ["normalise", "frames"]),
+        ({"obs_type": "egocentric", "view_radius": 2, "action_type": "relative"}, ["frames"]),
+        ({"obs_type": "local", "view_radius": 2, "action_type": "relative"}, ["frames"]),
+        ({}, ["frames"]),
+        ({}, ["frames first"]),
+        ({"obs_type": "pixels"}, ["frames"]),
+    ],
+    ids=str,
+)
+def test_a_zip_trained_under_sb3s_own_wrappers_scores_as_in_a_loop_by_hand(sb3, view, layers):
+    def make(count, statistics=None):
+        venv = snake_env.sb3.make_vec_env(count, seed=0, width=6, height=6, reward_closer=1, **view)
+        for layer in layers:
+            if layer == "normalise":
+                venv = sb3.common.vec_env.VecNormalize(venv, training=not statistics)
+                venv.obs_rms = statistics.obs_rms if statistics else venv.obs_rms
+            else:
+                venv = sb3.common.vec_env.VecFrameStack(venv, 3, layer[7:] or None)
+        return venv
+
+    model = sb3.PPO("MlpPolicy", make(8), **BRIEF | {"learning_rate": 0.002}).learn(1024)
+    model.save("model.zip")
+    if statistics := model.get_vec_normalize_env():
+        statistics.save("vec_normalize.pkl")
+    expected = by_hand(model, make(1, statistics), range(12))
+    assert len(set(expected)) > 1
+    for player in ("model.zip", model):
+        result = evaluate(player, 12, width=6, height=6)
+        assert [(game.score, game.moves) for game in result.games] == expected
+        assert result.entrant["frames"] == 3
+
+
+@pytest.mark.parametrize("obs_type", ["grid", "cells"])
+def test_a_model_of_a_wider_board_is_not_taken_for_one_with_frames(sb3, obs_type):
+    venv = snake_env.sb3.make_vec_env(4, seed=0, width=12, height=6, obs_type=obs_type)
+    model = sb3.PPO("MlpPolicy", venv, **BRIEF).learn(128)
+    with pytest.raises(ValueError, match="fit no view of this 6x6 game"):
+        evaluate(model, 1, width=6, height=6)
+
+
+def test_a_model_that_two_views_fit_is_not_guessed_at(sb3):
+    model = sb3.PPO("MlpPolicy", gym.make("Snake-v0", obs_type="local"))
+    with pytest.raises(ValueError, match="cells or local: say which"):
+        evaluate(model, 1, width=11, height=11)
+    assert evaluate(model, 1, width=11, height=11, obs_type="local").games

@@ -9,7 +9,7 @@ from support import DATA, ROOT, cli
 
 import snake_env
 from snake_env import suite
-from snake_env.evaluation import across_runs
+from snake_env.evaluation import statistics
 
 
 def write_results(folder, scores, test_games=None):
@@ -57,12 +57,12 @@ def test_intervals_cover_what_they_claim(runs, tasks):
     def draw(count, lead=0.0):
         return centres + spreads * (rng.normal(size=(tasks, count)) + lead)
 
-    true_iqm = across_runs.middle_half(draw(200_000).ravel())
+    true_iqm = statistics.middle_half(draw(200_000).ravel())
     true_chance = stats.norm.cdf(1.5 / 2**0.5)
     covered = []
     for _ in range(300):
-        iqm = across_runs.bootstrapped(across_runs.middle_half, list(draw(runs)))
-        chance = across_runs.probability_of_improvement(list(draw(runs, 1.5)), list(draw(runs)))
+        iqm = statistics.bootstrapped(statistics.middle_half, list(draw(runs)))
+        chance = statistics.probability_of_improvement(list(draw(runs, 1.5)), list(draw(runs)))
         covered.append([iqm.low <= true_iqm <= iqm.high, chance.low <= true_chance <= chance.high])
     assert np.mean(covered, axis=0).min() >= 0.92  # 95%, less the error of 300 tries
 

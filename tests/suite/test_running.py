@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from support import COMMAND, DATA, cli, posix_only, python, wait_for
@@ -147,3 +148,17 @@ def test_version_1_opens_and_damage_is_named():
             Path("bad.json").write_text(json.dumps(stored | {key: damage}))
             with pytest.raises(ValueError, match=r"^bad\.json: "):
                 suite.Result.load("bad.json")
+
+
+def test_results_are_reused_only_for_the_same_code_and_settings():
+    def going(way):
+        return lambda task, seed: task.evaluate(lambda seen, masks: np.full(len(masks), way))
+
+    for first, second in ("mine.py:wander", "bob/mine.py:wander"), (going(0), going(1)):
+        Path("bob").mkdir(exist_ok=True)
+        Path("bob/mine.py").write_text(METHODS.replace("range(100)", "range(10)"))
+        out = f"out-{callable(first)}"
+        assert suite.run(first, "hunger", 1, out) == suite.run(first, "hunger", 1, out)
+        with pytest.raises(ValueError, match="from other code or settings"):
+            suite.run(second, "hunger", 1, out)
+    assert calls() == ["0"]

@@ -119,3 +119,7 @@ def test_a_reward_that_is_not_a_number_is_named():
     with pytest.raises(ValueError, match="NaN"):
         snake_env.train(1, out="run", vector_wrappers=[broken])
     assert not Path("run").exists()
+    Path("run").mkdir()
+    with pytest.raises(ValueError, match="NaN"):
+        snake_env.train(1, out="run", vector_wrappers=[broken])
+    assert list(Path("run").iterdir()) == []  # the folder was the user's

@@ -14,8 +14,8 @@ from support import COMMAND, DATA, assert_same, cli, posix_only, wait_for
 
 import snake_env
 from snake_env import evaluate
-from snake_env.baselines import run_record
-from snake_env.baselines.weights import Weights
+from snake_env.players import run_record
+from snake_env.players.weights import Weights
 from snake_env.rules import make_rules
 from snake_env.rules.level_lists import MAX_LISTED_CELLS
 from snake_env.training import running

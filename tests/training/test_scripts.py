@@ -17,7 +17,7 @@ from click.testing import CliRunner
 from support import COMMAND, DATA, ROOT, assert_same, cli, posix_only, wait_for
 
 from snake_env import arena, baselines, evaluate
-from snake_env.baselines.weights import Weights
+from snake_env.players.weights import Weights
 from snake_env.rules.ruleset import direction_of
 
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from snake_env import files
 from snake_env.arena.battlesnake import protocol
 from snake_env.arena.battlesnake.roster import Roster
 from snake_env.arena.rules.board import Board, Boards
-from snake_env.files import Json
+from snake_env.base import files
+from snake_env.base.files import Json
 from snake_env.rules.geometry import Cell
 
 MAX_BYTES = 64 * 2**20

@@ -10,7 +10,6 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from snake_env import files
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.rules import maps, positions
 from snake_env.arena.rules.board import Board
@@ -22,8 +21,8 @@ from snake_env.arena.rules.options import (
     Rules,
     make_rules,
 )
-from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.rules import geometry
 from snake_env.rules.geometry import Cell
 

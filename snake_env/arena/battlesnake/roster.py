@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from snake_env.arena.battlesnake.protocol import SETTINGS
 from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import MAX_HEALTH, Rules
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules.geometry import DX, DY
 
 LOOKS = ("color", "head", "tail")

@@ -18,14 +18,15 @@ from snake_env.arena.battlesnake.roster import Roster
 from snake_env.arena.battlesnake.timing import Clock, Worker, timeout_of
 from snake_env.arena.game import Game
 from snake_env.arena.players.champion import Champion
-from snake_env.arena.players.loading import Entrant, load
+from snake_env.arena.players.loading import load, player_of, resolve
 from snake_env.arena.players.seats import checked_move
 from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import make_rules
 from snake_env.base.checks import printable
 from snake_env.base.extras import needs_extra
-from snake_env.evaluation.outcome import blaming
-from snake_env.files import Json
+from snake_env.base.files import Json
+from snake_env.players.entrant import Entrant
+from snake_env.players.errors import blaming
 from snake_env.version import __version__
 
 with needs_extra("arena"):
@@ -54,7 +55,7 @@ class _Snake:
 
     def player(self) -> Any:
         if self._player is None:
-            player = self._entrant.another()
+            player = player_of(self._entrant, as_a_copy=True)
             getattr(player, "reset", lambda: None)()
             self._player = player
         return self._player
@@ -124,7 +125,10 @@ class _Server:
 
 def serve(source: object, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Answer until Ctrl-C. `announce` gets the URL once the server listens."""
-    server = _Server(Entrant(source))
+    entrant = resolve(source)
+    if entrant.submission:
+        entrant.submission.stay()
+    server = _Server(entrant)
     server.warm_up()
     gc.freeze()  # or each full collection would stop all games to walk what numba has loaded
     sys.setswitchinterval(_SECONDS_A_TURN_OF_THREADS)

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
-from snake_env.evaluation.outcome import describe
-from snake_env.files import Json
+from snake_env.base.files import Json
+from snake_env.players.errors import describe
 
 _LONGEST_TIMEOUT_MS = 60_000
 _ANSWERS_REMEMBERED = 8

@@ -3,8 +3,8 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,18 +12,18 @@ from typing import NamedTuple, Unpack
 
 from tqdm import tqdm
 
-from snake_env import files
 from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
 from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest
 from snake_env.arena.matches.ratings import ratings
-from snake_env.arena.players.loading import Entrant
+from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.replay import FORMATS, MAX_TURNS
 from snake_env.arena.rules.options import MAX_SNAKES, Options, make_rules
-from snake_env.base import checks
-from snake_env.evaluation.results import Estimate, aligned, wilson_interval
-from snake_env.files import Json
+from snake_env.base import checks, files, tables
+from snake_env.base.files import Json
+from snake_env.evaluation.results import Estimate, wilson_interval
+from snake_env.players.generators import Generators, seed_for_players
 from snake_env.version import __version__
 
 VERSION = 1
@@ -52,6 +52,7 @@ class Standing(NamedTuple):
     causes: dict[str, int]  # why it went out, with TRAPPED for any cause if it had no safe move
     moves: int
     default_moves: dict[str, int]  # made for a server that was late, down or answered nonsense
+    fingerprint: str  # of its code or its weights
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +88,7 @@ class Result:
         method = "Ratings are Elo, with a mean of 0. Ranges are 95% intervals."
         if self.interrupted:
             method += " Interrupted."
-        return "\n".join([*aligned(rows, columns), *notes, method])
+        return "\n".join([*tables.aligned(rows, columns), *notes, method])
 
     def __repr__(self) -> str:
         return self.table()
@@ -111,11 +112,14 @@ class Match:
             raise ValueError(
                 f"a match of these players has 2 to {len(players)} snakes, and is not solo"
             )
-        # An object that is named twice is one entrant, which gives the second seat a copy.
-        by_identity = {id(player): Entrant(player, timeout_ms) for player in players}
-        entrants = [by_identity[id(player)] for player in players]
-        self._names = _distinct([entrant.name for entrant in entrants])
-        self._seats = [Seat(entrant) for entrant in entrants]
+        self._entrants = [resolve(player, timeout_ms) for player in players]
+        self._names = _distinct([entrant.name for entrant in self._entrants])
+        self._seats = []
+        with Generators() as generators:
+            for place, entrant in enumerate(self._entrants):
+                generators.seed(0)
+                is_named_again = any(each is players[place] for each in players[:place])
+                self._seats.append(Seat(entrant, as_a_copy=is_named_again))
         self._max_steps = checks.step_limit(MAX_TURNS if max_steps is None else max_steps)
         self._game = Game.alone(self.rules, self._max_steps)
         self._groups = list(itertools.combinations(range(len(players)), self.rules.num_snakes))
@@ -123,7 +127,7 @@ class Match:
 
     def contests(
         self, games: int, seed: int, save: files.PathLike | None, format: str
-    ) -> Iterator[Contest]:
+    ) -> Generator[Contest, None, None]:
         """Game i has `seed + i`. The caller plays each to its end, and it is then counted."""
         seeds = range(
             checks.whole_number("seed", seed, 0), seed + checks.whole_number("games", games, 1)
@@ -136,7 +140,7 @@ class Match:
         if save is not None:
             Path(save).mkdir(parents=True, exist_ok=True)
             files.check_writable(Path(save, "game.json"))
-        for own_seed, order in zip(seeds, self._seatings(), strict=False):
+        for own_seed, order in self._seeded(seeds):
             seats = [self._seats[player] for player in order]
             names = [self._names[player] for player in order]
             contest = Contest(self._game, seats, names, own_seed)
@@ -155,7 +159,7 @@ class Match:
     def play(self, games: int, seed: int, save: files.PathLike | None, format: str) -> None:
         """Until they are over, or Ctrl-C."""
         contests = self.contests(games, seed, save, format)
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), closing(contests):
             for contest in tqdm(contests, total=games, unit="game", leave=False, disable=None):
                 while not contest.is_over:
                     contest.advance()
@@ -167,6 +171,14 @@ class Match:
         options = self.rules.game_options | {"max_episode_steps": self._max_steps}
         standings = [self._standing(player, rating) for player, rating in rated]
         return Result(standings, list(self._played), options, len(self._played) < games)
+
+    def _seeded(self, seeds: range) -> Iterator[tuple[int, list[int]]]:
+        """Each seed and its seating. All that the players draw from then follows from that seed."""
+        with Generators(lambda: (seat.players for seat in self._seats)) as generators:
+            for seed, order in zip(seeds, self._seatings(), strict=False):
+                generators.have_multiplied()
+                generators.seed(seed_for_players(seed))
+                yield seed, order
 
     def _seatings(self) -> Iterator[list[int]]:
         for shift in itertools.cycle(range(self.rules.num_snakes)):
@@ -187,9 +199,8 @@ class Match:
         defaults = {fault: self._seats[player].faults[fault] for fault in _FAULTS}
         rate = wilson_interval(wins, len(own)) if own else Estimate(0, 0, 1)
         by_count = dict(causes.most_common())
-        return Standing(
-            self._names[player], len(own), wins, draws, rate, rating, by_count, moves, defaults
-        )
+        figures = len(own), wins, draws, rate, rating, by_count, moves, defaults
+        return Standing(self._names[player], *figures, self._entrants[player].fingerprint)
 
 
 def match(

@@ -1,22 +1,21 @@
-"""From what a user names to something that plays in the arena."""
+"""The arena's own kinds of player, for the resolver."""
 
-import copy
-import inspect
-import os
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from snake_env import files
 from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
 from snake_env.arena.players import champion, scripted
 from snake_env.arena.players.native import Minimax, Network, Scripted
 from snake_env.arena.players.remote import Remote
 from snake_env.arena.rules.board import Board
-from snake_env.base import checks
-from snake_env.baselines.weights import Weights
-from snake_env.evaluation.loading import imported
+from snake_env.base import files
+from snake_env.players import entrant
+from snake_env.players.entrant import PLAYS_ALONE, Entrant
+from snake_env.players.errors import UnsupportedBoardError, blaming
+from snake_env.players.names import ARENA as NAMES
+from snake_env.players.weights import ARENA_KIND, Weights
 
-NAMES = ("random", "greedy", "space", "minimax", "selfplay", "champion")
 _SCRIPTED = {"random": scripted.RANDOM, "greedy": scripted.GREEDY, "space": scripted.SPACE}
 
 
@@ -32,68 +31,39 @@ class Player(Protocol):
 
 def load(source: files.PathLike) -> Player:
     """One of NAMES, a run of `train --arena`, `file.py:Name`, or a Battlesnake server's URL."""
-    return Entrant(source).take()
+    return player_of(resolve(source))
 
 
-class Entrant:
-    """A player, and a way to get another for each game that runs at the same time."""
-
-    def __init__(self, source: object, timeout_ms: int = USUAL_TIMEOUT_MS) -> None:
-        if isinstance(source, str | os.PathLike):
-            self.name = str(source)
-            self._origin, self._first = _find(self.name, timeout_ms)
-        else:
-            self.name = getattr(source, "__name__", type(source).__name__)
-            self._origin = source
-            self._first = source() if inspect.isclass(source) else source
-        self._is_taken = False
-        try:
-            inspect.signature(self._first.act).bind("board", "me")
-        except (AttributeError, TypeError):
-            raise ValueError(
-                f"{self.name} is no player for the arena: it needs a method act(board, me)"
-            ) from None
-
-    def take(self) -> Any:
-        """The player itself the first time, and after that another."""
-        was_taken = self._is_taken
-        self._is_taken = True
-        return self.another() if was_taken else self._first
-
-    def another(self) -> Any:
-        return self._origin() if inspect.isclass(self._origin) else copy.deepcopy(self._origin)
+def resolve(source: object, timeout_ms: int = USUAL_TIMEOUT_MS) -> Entrant:
+    from_url = partial(Remote, timeout_ms=timeout_ms)
+    return entrant.resolve(source, entrant.Catalogue(NAMES, _shipped, _from_weights, from_url))
 
 
-def _find(name: str, timeout_ms: int) -> tuple[Any, Any]:
-    """A class or a player to copy, and a player."""
-    word = name.lower()
-    path = Path(name)
-    player: object
-    if word in _SCRIPTED:
-        player = Scripted(_SCRIPTED[word])
-    elif word == "minimax":
-        player = Minimax()
-    elif word == "champion":
-        player = champion.Champion()
-    elif word == "selfplay":
-        player = Network.load(Path(__file__).with_name("selfplay.npz"))
-    elif word.startswith(("http://", "https://")):
-        player = Remote(name, timeout_ms)
-    elif path.is_dir():
-        if not (path / "player.npz").exists():
-            raise ValueError(f"{name} has no player.npz: give a run of `snake-env train --arena`")
-        player = Network.load(path / "player.npz")
-    elif path.suffix.lower() == ".npz":
-        is_champion = Weights.load(path).kind == champion.KIND
-        player = champion.Champion(weights=path) if is_champion else Network.load(path)
-    elif path.suffix == ".py":
-        raise ValueError(f"say which player in the file to use, as in {name}:MySnake")
-    elif name.rpartition(":")[2].isidentifier() and ":" in name:
-        return imported(name)
-    else:
-        try:
-            checks.choice("player for the arena", name, NAMES)
-        except ValueError as error:
-            others = "file.py:Name, a run's folder, or a URL that begins with http://"
-            raise ValueError(f"{error}; or give {others}") from None
-    return player, player
+def player_of(found: Entrant, as_a_copy: bool = False) -> Any:
+    """Each game that runs at the same time as another needs a copy."""
+    with blaming(found.name):
+        player = None if found.zip_path else found.make(as_a_copy)
+        act = getattr(player, "act", None)
+        if found.zip_path or (
+            entrant.can_take(act, "board") and not entrant.can_take(act, "board", "me")
+        ):
+            raise UnsupportedBoardError(f"it has no act(board, me), so {PLAYS_ALONE}")
+        if not entrant.can_take(act, "board", "me"):
+            raise ValueError("it is no player for the arena: it needs a method act(board, me)")
+    return found.at_home(player)
+
+
+def _shipped(name: str) -> object:
+    if name in _SCRIPTED:
+        return Scripted(_SCRIPTED[name])
+    if name == "selfplay":
+        return Network(Weights.load(Path(__file__).with_name("selfplay.npz")))
+    return Minimax() if name == "minimax" else champion.Champion()
+
+
+def _from_weights(weights: Weights) -> object:
+    if weights.kind == champion.KIND:
+        return champion.Champion(weights=weights)
+    if weights.kind != ARENA_KIND:
+        raise UnsupportedBoardError(PLAYS_ALONE)
+    return Network(weights)

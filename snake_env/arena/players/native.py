@@ -4,7 +4,6 @@ import copy
 
 import numpy as np
 
-from snake_env import files
 from snake_env.arena.engine import egocentric
 from snake_env.arena.engine.batch import Batch, blank_like
 from snake_env.arena.engine.engine import Engine
@@ -13,9 +12,9 @@ from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board
 from snake_env.arena.rules.options import Rules, make_rules
 from snake_env.base import checks
-from snake_env.baselines.policy import best_actions, dense_outputs
-from snake_env.baselines.trained import by_direction, softmax
-from snake_env.baselines.weights import ARENA_KIND, Weights
+from snake_env.players.networks import by_direction
+from snake_env.players.policy import DensePolicy
+from snake_env.players.weights import Weights
 from snake_env.rules.geometry import TURNS
 
 USUAL_NODES = 1000
@@ -71,40 +70,23 @@ class Network(NativePlayer):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        if weights.kind != ARENA_KIND:
-            raise ValueError("it plays alone. For the arena, use `snake-env train --arena`")
         self.weights = weights
         self._radius = make_rules(**weights.options).view_radius
-        self._layers = weights.dense_layers(egocentric.size_of(self._radius), len(TURNS))
+        weights.dense_layers(egocentric.size_of(self._radius), len(TURNS))
+        self._policy = DensePolicy(weights)
+        self.choose = self._policy.choose  # a relative action for each of its own observations
 
     def __deepcopy__(self, memo: object) -> "Network":
         return copy.copy(self)  # the weights never change
 
-    @classmethod
-    def load(cls, path: files.PathLike) -> "Network":
-        weights = Weights.load(path)
-        with files.naming(path):
-            return cls(weights)
-
     def act_in(self, batch: Batch, which: np.ndarray, me: int) -> np.ndarray:
         return from_relative(batch, which, me, self.choose(*look(batch, which, me, self._radius)))
-
-    def choose(self, seen: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """A relative action for each of its own observations."""
-
-        def ask_alone(row: int) -> int:
-            return int(np.where(masks[row], self._logits(seen[row : row + 1])[0], -np.inf).argmax())
-
-        return best_actions(self._logits(seen), masks, ask_alone)
 
     def chances(self, board: Board, me: int) -> np.ndarray:
         """Its probability for each direction. It plays the likeliest."""
         seen, masks = look(batch_of(board, me), _FIRST, int(me), self._radius)
-        probabilities = softmax(self._logits(seen)[0], masks[0])
+        probabilities = self._policy.probabilities(seen[0], masks[0])
         return by_direction(probabilities, board.headings[me]) * (me in board.alive)
-
-    def _logits(self, values: np.ndarray) -> np.ndarray:
-        return dense_outputs(self._layers, values)
 
 
 def look(batch: Batch, which: np.ndarray, me: int, radius: int) -> tuple[np.ndarray, np.ndarray]:

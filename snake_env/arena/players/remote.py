@@ -10,10 +10,10 @@ from snake_env.arena.battlesnake import protocol
 from snake_env.arena.battlesnake.roster import LOOKS, Roster
 from snake_env.arena.rules.board import Board, letter_of
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 
 if TYPE_CHECKING:
-    from snake_env.arena.battlesnake.client import Answer
+    from snake_env.players.client import Answer
 
 _LONGEST_SHOUT = 256
 _SECONDS_TO_GREET = 1  # at least, since the first request of all also sets the client up
@@ -26,7 +26,7 @@ class Remote:
     """
 
     def __init__(self, url: str, timeout_ms: int) -> None:
-        from snake_env.arena.battlesnake import client  # which needs an extra
+        from snake_env.players import client  # which needs an extra
 
         client.check_url(url)
         self.url = url
@@ -64,7 +64,7 @@ class Referee:
 
     def __init__(self, servers: Mapping[int, Remote], board: Board) -> None:
         """`servers` go by their snakes' numbers. They are greeted, and told of the start."""
-        if unknown := board.rules.beyond(protocol.UNDERSTOOD):
+        if unknown := board.rules.unknown_to(protocol.UNDERSTOOD):
             warnings.warn(f"Battlesnake's API can't tell a server of {unknown}", stacklevel=2)
         self.servers = servers
         names = [letter_of(number) for number in range(board.rules.num_snakes)]
@@ -108,7 +108,7 @@ class Referee:
         return {me: self._roster.request(board, me) for me in snakes}
 
     def _ask(self, path: str, bodies: Mapping[int, Json | None]) -> dict[int, "Answer"]:
-        from snake_env.arena.battlesnake import client
+        from snake_env.players import client
 
         questions = []
         for me, body in bodies.items():

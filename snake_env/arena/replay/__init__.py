@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from snake_env import files
 from snake_env.api.games import Games
 from snake_env.arena.battlesnake import game_file
 from snake_env.arena.engine.engine import Engine
@@ -23,10 +22,10 @@ from snake_env.arena.replay.last_chance import (
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State, letter_of
 from snake_env.arena.rules.options import make_rules
-from snake_env.base import checks
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.engine.postmortem import DOOMED, GAVE_UP
 from snake_env.explanation import Explanation, in_words, without_search
-from snake_env.files import Json
 from snake_env.render import page
 from snake_env.replay.saved_game import SavedGame, parse
 from snake_env.rules.geometry import LETTERS
@@ -73,7 +72,7 @@ class Replay(SavedGame):
         self._play_through(_STRIDE)
         self.result = self._result()
         self._origin = f"seed {self.start['seed']}"
-        self.unknown_rules = self.rules.beyond(UNDERSTOOD)
+        self.unknown_rules = self.rules.unknown_to(UNDERSTOOD)
         self._possible_ends: dict[int, list[End]] = {}
 
     def __len__(self) -> int:
@@ -144,7 +143,7 @@ class Replay(SavedGame):
         last = self[-1]
         winner = "" if last.winner is None else f": {self.names[last.winner]}"
         about |= {"verdict": verdict(last) + winner, "hazardDamage": rules.hazard_damage}
-        return page.game_data(rules, tracks, food, hazards, about)
+        return page.game_data(rules, tracks, food, hazards, about | page.whose(player))
 
     def _display(self) -> Display:
         return Display(self.rules)

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from snake_env.arena.rules.options import Rules
-from snake_env.files import Json
+from snake_env.base.files import Json
 
 
 class Cause(IntEnum):

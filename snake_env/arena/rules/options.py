@@ -6,7 +6,7 @@ import numpy as np
 
 from snake_env.arena.rules import maps
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules import hints
 from snake_env.rules.base_rules import BaseRules
 from snake_env.rules.option import Option, declared_in

@@ -41,7 +41,7 @@ class CyclePlayer(RoutePlayer):
         return ride_cycle(streets, cycle, snake, food)
 
     def plan(self, board: Board) -> list[int]:
-        if not board.score and (unknown := board.rules.beyond(UNDERSTOOD)):
+        if not board.score and (unknown := board.rules.unknown_to(UNDERSTOOD)):
             warnings.warn(f"this player does not understand {unknown}, and may lose", stacklevel=2)
         return self.sure_route(board) or search_route(board)
 

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snake_env import files
-from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.render import palette
 from snake_env.render.palette import Skin
 from snake_env.render.screen import Ground
@@ -82,8 +81,14 @@ def percents(player: Any, boards: Any, *seat: int) -> np.ndarray:
         raise ValueError(
             f"player must be a network from {source}, not {checks.show(player)}"
         ) from None
+    getattr(player, "reset", lambda: None)()  # it may remember frames
     steps = range(len(boards) - 1)[-MOVES_WITH_PROBABILITIES:]
     return np.rint(100 * np.array([player.chances(boards[step], *seat) for step in steps]))
+
+
+def whose(player: object) -> Json:
+    """What the bars of probabilities are called by."""
+    return {"network": getattr(player, "__name__", "the network")}
 
 
 def document(title: str, games: Sequence[Json], report: Json | None = None) -> str:

@@ -6,6 +6,7 @@ const { title, games, report } = JSON.parse(document.querySelector("#data").text
 const main = document.querySelector("main");
 const viewers = [];
 document.title = title;
+history.scrollRestoration = "manual"; // the address says which game to show
 
 async function addViewer(game) {
   const address = report ? `game=${viewers.length + 1}&move=` : "move=";
@@ -19,7 +20,8 @@ function followLink() {
   if (viewer && !Number.isNaN(step)) {
     const snake = viewer.game.snakes.findIndex(({ letter }) => letter === wanted.get("snake"));
     viewer.choose(Math.max(snake, 0), step);
-    viewer.root.focus();
+    viewer.root.focus({ preventScroll: true });
+    if (report) viewer.root.scrollIntoView();
   }
 }
 

@@ -5,12 +5,16 @@ function typeset(text) {
   return text.replace(/ \+-(?=[\d,.]+$)/, " ± ").replace(/(?<=\d) us$/, " µs");
 }
 
-export function reportTable({ rows, footnote }) {
+export function reportTable({ rows, footnote, notes }) {
   const [header, ...body] = rows;
-  const row = (cells, tag) =>
-    element("tr", "", ...cells.map((text) => element(tag, "", typeset(text))));
+  const row = (cells, tag) => {
+    const made = cells.map((text) => element(tag, "", typeset(text)));
+    made.at(-1).colSpan = header.length - cells.length + 1; // a failure has only its reason
+    return element("tr", "", ...made);
+  };
   const table = element("table", "", row(header, "th"), ...body.map((cells) => row(cells, "td")));
-  return element("div", "", element("div", "scroller", table), element("p", "note", footnote));
+  const below = [element("p", "note", footnote), ...notes.map((text) => element("p", "lines", text))];
+  return element("div", "", element("div", "scroller", table), ...below);
 }
 
 function barChart(title, counts) {

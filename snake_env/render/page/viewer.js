@@ -3,7 +3,7 @@ import { boardAt, probabilitiesAt, reachable } from "./game.js";
 
 const DIRECTIONS = ["up", "right", "down", "left"];
 const SPEEDS = [1, 2, 5, 10, 25, 100, 500, 2500];
-let addressTimer = null; // the page has one address, however many games it shows
+let linkToShow = null; // the page has one address, however many games it shows
 
 // Text only ever goes in as text nodes, so no name can become markup.
 export function element(tag, className, ...children) {
@@ -110,10 +110,9 @@ export class Viewer {
     this.root.addEventListener("click", (event) => {
       // On a phone, the buttons may be a long way below the board.
       if (event.target.matches("button")) this.part("board").scrollIntoView({ block: "nearest" });
-    });
-    // Firefox clicks a button when Space comes up, whatever was done when it went down.
-    this.root.addEventListener("keyup", (event) => {
-      if (event.key === " " && event.target.matches("button")) event.preventDefault();
+      // What the mouse pressed does not keep the keys. What Tab led to does.
+      if (event.detail && event.target.matches("button, [type=radio]"))
+        this.root.focus({ preventScroll: true });
     });
     this.part("scrubber").addEventListener("input", (event) => this.go(Number(event.target.value)));
     const repaint = () => this.show(this.step);
@@ -134,7 +133,7 @@ export class Viewer {
       "=": () => this.changeSpeed(1),
       "-": () => this.changeSpeed(-1),
     };
-    const ownUse = event.key === " " ? "select, [type=checkbox]" : "[type=radio]";
+    const ownUse = event.key === " " ? "button, select, [type=checkbox]" : "[type=radio]";
     const isOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.matches(ownUse);
     if (Object.hasOwn(keys, event.key) && !isOthers) {
       event.preventDefault();
@@ -158,12 +157,16 @@ export class Viewer {
     this.pause();
   }
 
-  // After a moment, since browsers limit how often a page may change its address.
+  // Only so often, since browsers limit how often a page may change its address.
   updateAddress() {
-    const link = this.part("link");
-    clearTimeout(addressTimer);
-    if (!link.hidden)
-      addressTimer = setTimeout(() => history.replaceState(null, "", link.href), 150);
+    if (this.part("link").hidden) return;
+    if (linkToShow === null) {
+      setTimeout(() => {
+        history.replaceState(null, "", linkToShow.href);
+        linkToShow = null;
+      }, 350);
+    }
+    linkToShow = this.part("link");
   }
 
   async copyLink(event) {
@@ -198,6 +201,7 @@ export class Viewer {
       place += (Math.min(now - (before ?? now), 100) / 1000) * Number(this.part("speed").value);
       before = now;
       if (Math.floor(place) !== this.step) this.show(Math.floor(place));
+      this.updateAddress();
       this.frame = requestAnimationFrame(tick);
       if (this.step === this.game.last) this.pause();
     };
@@ -245,7 +249,7 @@ export class Viewer {
     box.hidden = !snake.probabilities.length;
     const covered = counted(snake.probabilities.length / 4);
     const why = this.step === this.game.last ? "there is none" : `kept for the last ${covered}`;
-    const note = `The network's probability for the next move${probabilities ? "" : `: ${why}`}`;
+    const note = `Probabilities of ${this.game.network} for the next move${probabilities ? "" : `: ${why}`}`;
     box.querySelector(".note").textContent = note;
     const bars = DIRECTIONS.map((name, at) =>
       bar(

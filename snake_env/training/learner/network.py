@@ -25,35 +25,37 @@ def new_layers(sizes: list[int], rng: np.random.Generator) -> list[Layer]:
 
 def forward(layers: list[Layer], inputs: np.ndarray) -> list[np.ndarray]:
     """Return what goes into each layer, and then what comes out of the last. A row is a sample."""
-    values = [inputs]
+    activations = [inputs]
     for weight, bias in layers[:-1]:
-        values.append(values[-1] @ weight)
-        _add_bias_and_rectify(values[-1], bias)
+        activations.append(activations[-1] @ weight)
+        _add_bias_and_rectify(activations[-1], bias)
     weight, bias = layers[-1]
-    return [*values, values[-1] @ weight + bias]
+    return [*activations, activations[-1] @ weight + bias]
 
 
-def backward(layers: list[Layer], values: list[np.ndarray], gradient: np.ndarray) -> list[Layer]:
-    """The gradient of a loss, given `forward`'s values and the loss's gradient at each output."""
+def backward(
+    layers: list[Layer], activations: list[np.ndarray], gradient: np.ndarray
+) -> list[Layer]:
+    """The gradient of a loss, given `forward`'s activations and its gradient at each output."""
     ones = np.ones(len(gradient), gradient.dtype)  # a product sums rows faster than `sum` does
     gradients = []
     for index in reversed(range(len(layers))):
-        gradients.append(Layer(values[index].T @ gradient, ones @ gradient))
+        gradients.append(Layer(activations[index].T @ gradient, ones @ gradient))
         if index:
             gradient = gradient @ layers[index].weight.T
-            _clear_where_inactive(gradient, values[index])
+            _clear_where_inactive(gradient, activations[index])
     return gradients[::-1]
 
 
 @compiled
-def _add_bias_and_rectify(values: np.ndarray, bias: np.ndarray) -> None:
-    for row in range(len(values)):
+def _add_bias_and_rectify(activations: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(activations)):
         for unit in range(len(bias)):
-            values[row, unit] = max(values[row, unit] + bias[unit], np.float32(0))
+            activations[row, unit] = max(activations[row, unit] + bias[unit], np.float32(0))
 
 
 @compiled
-def _clear_where_inactive(gradient: np.ndarray, values: np.ndarray) -> None:
+def _clear_where_inactive(gradient: np.ndarray, activations: np.ndarray) -> None:
     for row in range(len(gradient)):
         for unit in range(gradient.shape[1]):
-            gradient[row, unit] *= np.float32(values[row, unit] > 0)
+            gradient[row, unit] *= np.float32(activations[row, unit] > 0)

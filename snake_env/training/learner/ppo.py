@@ -103,8 +103,8 @@ def gradients(
 
     where `ratio` is the action's probability now over what it was, and advantages are standardised.
     """
-    values = forward(layers, batch.inputs)
-    outputs = values[-1]
+    activations = forward(layers, batch.inputs)
+    outputs = activations[-1]
     centred = batch.advantages - batch.advantages.mean()
     advantages = centred / (np.sqrt(centred @ centred / len(centred)) + 1e-8)
     gradient = np.empty_like(outputs)
@@ -113,7 +113,8 @@ def gradients(
     errors = outputs[:, -1] - batch.returns
     gradient[:, -1] = value_weight * errors
     gradient /= len(gradient)
-    return backward(layers, values, gradient), Losses(entropy, errors @ errors / len(errors) / 2)
+    losses = Losses(entropy, errors @ errors / len(errors) / 2)
+    return backward(layers, activations, gradient), losses
 
 
 @compiled

@@ -6,7 +6,7 @@ from dataclasses import Field, dataclass, fields, replace
 from typing import Any
 
 from snake_env.base import checks
-from snake_env.files import Json
+from snake_env.base.files import Json
 from snake_env.rules import Rules, make_rules
 from snake_env.rules.options import LAYOUT_OPTIONS, OPTIONS, VIEWS_OF_FIXED_SIZE
 from snake_env.rules.ruleset import usual_starvation
@@ -227,7 +227,7 @@ def untuned_for(options: Json) -> list[str]:
         "a snake that never starves": rules.starve_after is None,
         f"obs_type={rules.obs_type!r}": rules.obs_type != "egocentric",
         "absolute actions": rules.action_type == "absolute",
-        rules.beyond(UNDERSTOOD): bool(rules.beyond(UNDERSTOOD)),
+        rules.unknown_to(UNDERSTOOD): bool(rules.unknown_to(UNDERSTOOD)),
         "your own rewards": any(name in options for name in REWARDS),
     }
     return [difference for difference, applies in found.items() if applies]

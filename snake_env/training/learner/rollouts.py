@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from snake_env.baselines.policy import Encoding
+from snake_env.players.policy import Encoding
 from snake_env.rules import Ending
 
 _MOST_CODES = 16

@@ -3,21 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from snake_env.api.wrapping import VectorWrappers, refuse_without, wrapped, wrapper_names
+from snake_env.api.wrapping import (
+    VectorWrappers,
+    refuse_without,
+    wrapped,
+    wrapper_names,
+    wrappers_that_change_play,
+)
 from snake_env.base import checks, memory
-from snake_env.baselines.policy import DensePolicy, Encoding
-from snake_env.baselines.weights import Weights, arrays_of
-from snake_env.files import Json
+from snake_env.base.files import Json
+from snake_env.players.policy import DensePolicy, Encoding
+from snake_env.players.weights import Weights, arrays_of
 from snake_env.training.learner.network import Layer, new_layers
 from snake_env.training.learner.ppo import Learner
 from snake_env.training.learner.recipes import recipe_from
 from snake_env.training.learner.rollouts import Actor, count_actions, encoding_for
 from snake_env.training.run import EVALUATION_SEED, EVALUATION_STEPS, Run, training_seed
+
+_GAMES_TO_TRY = 16
 
 
 class Session(ABC):
@@ -61,6 +70,15 @@ class Session(ABC):
     @abstractmethod
     def results(self, run: Run, weights: Weights, is_last: bool) -> dict[str, float]:
         """How a checkpoint plays games that training never sees."""
+
+    @cached_property
+    def _view_wrappers(self) -> list[str]:
+        """The player needs only these again, and not those that reward it or pick its levels."""
+        if "env" in self.record:
+            return self.wrapper_names
+        with closing(self.make_batch(_GAMES_TO_TRY)) as bare:
+            bare.games.engine.set_level_weights = lambda weights: None  # type: ignore[attr-defined]
+            return wrappers_that_change_play(wrapped(bare, self.wrappers))
 
     def rounds(self) -> Iterator[Json]:
         """Play and learn until the steps are used up. Give a record of each update."""
@@ -119,7 +137,11 @@ class Session(ABC):
         settings = {"masked": self.recipe.mask, "value": value}
         if self._encoding != Encoding():
             settings |= self._encoding._asdict()
-        settings |= {key: self.record[key] for key in ("env", "wrappers") if key in self.record}
+        settings |= {
+            key: self.record[key] for key in ("env", "max_episode_steps") if key in self.record
+        }
+        if self.wrapper_names:
+            settings["wrappers"] = self._view_wrappers
         return Weights(self.KIND, arrays, self.options, settings, origin | {"moves": self.moves})
 
 

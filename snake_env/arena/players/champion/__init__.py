@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from snake_env import files
 from snake_env.api import states as bulk
 from snake_env.arena.engine.batch import Batch
 from snake_env.arena.players.champion import evaluation, search
@@ -17,9 +16,9 @@ from snake_env.arena.players.champion.ordering import ANY_MOVE
 from snake_env.arena.players.native import NativePlayer, batch_of
 from snake_env.arena.rules.board import Board
 from snake_env.arena.vector import States
-from snake_env.base import checks
-from snake_env.baselines.weights import Weights
+from snake_env.base import checks, files
 from snake_env.compiler.jit import Direct, Record
+from snake_env.players.weights import Weights
 
 __all__ = ["FEATURES", "HIDDEN", "KIND", "LEAK", "Champion", "features"]
 KIND = "arena champion"
@@ -41,7 +40,7 @@ class Champion(NativePlayer):
         nodes: int | None = None,
         seconds: float | None = None,
         *,
-        weights: files.PathLike | None = None,
+        weights: files.PathLike | Weights | None = None,
     ) -> None:
         super().__init__()
         if seconds is not None and not 0 < checks.real_number("seconds", seconds) <= 3600:
@@ -118,10 +117,12 @@ def _shipped() -> Layers:
     return _read(Path(__file__).with_name("weights.npz"))
 
 
-def _read(path: files.PathLike) -> Layers:
-    weights = Weights.load(path)
-    with files.naming(path):
-        layers = weights.dense_layers(FEATURES, 1) if weights.kind == KIND else []
-        if [len(bias) for _, bias in layers] != [HIDDEN, 1]:
-            raise ValueError("it is not from agents/train_arena_champion.py")
+def _read(source: files.PathLike | Weights) -> Layers:
+    if not isinstance(source, Weights):
+        weights = Weights.load(source)
+        with files.naming(source):
+            return _read(weights)
+    layers = source.dense_layers(FEATURES, 1) if source.kind == KIND else []
+    if [len(bias) for _, bias in layers] != [HIDDEN, 1]:
+        raise ValueError("it is not from agents/train_arena_champion.py")
     return layers

@@ -1,0 +1,62 @@
+"""A Battlesnake server as a player of one snake."""
+
+import uuid
+
+import numpy as np
+
+from snake_env.base import checks
+from snake_env.base.files import Json
+from snake_env.players import client
+from snake_env.rules import Board
+from snake_env.rules.geometry import NAMES
+
+_FULL_HEALTH = 100
+_TIMEOUT_MS = 500  # what it is told, since many bots think for as long as they may
+_SECONDS_TO_ANSWER = 10  # a score must not depend on the clock, so being late is a failure
+
+
+class SoloBot:
+    """Each game is a `solo` one to it. Obstacles are hazards that kill, and hunger is health."""
+
+    def __init__(self, url: str) -> None:
+        client.check_url(url)
+        self._url = url
+        self._request: Json | None = None  # the latest of this game
+
+    def reset(self) -> None:
+        if self._request:
+            self._ask("end")
+        self._request = None
+
+    def act(self, board: Board) -> int:
+        before = self._request
+        game_id = before["game"]["id"] if before else str(uuid.uuid4())
+        self._request = _request(board, game_id, before["turn"] + 1 if before else 0)
+        if not before:
+            self._ask("start")
+        answer = self._ask("move")
+        if answer.fault:
+            raise ValueError(f"the server gave no move ({answer.fault}: {answer.detail})")
+        return NAMES.index(checks.choice("move", answer.fields.get("move"), NAMES))
+
+    def _ask(self, path: str) -> client.Answer:
+        return client.ask([client.Question(self._url, path, self._request, _SECONDS_TO_ANSWER)])[0]
+
+
+def _request(board: Board, game_id: str, turn: int) -> Json:
+    rules = board.rules
+
+    def points(cells: np.ndarray) -> list[Json]:
+        return [{"x": x, "y": rules.height - 1 - y} for x, y in cells.tolist()]
+
+    body = points(board.snake)
+    health = _FULL_HEALTH - _FULL_HEALTH * board.hunger // (rules.starve_after or checks.MAX_STEPS)
+    you = {"id": "you", "name": "you", "health": health, "body": body, "head": body[0]}
+    you |= {"length": len(body), "latency": "0", "shout": "", "squad": ""}
+    settings = {"foodSpawnChance": 0, "minimumFood": rules.num_food}
+    settings["hazardDamagePerTurn"] = _FULL_HEALTH
+    ruleset = {"name": "wrapped" if rules.wrap else "solo", "version": "cli", "settings": settings}
+    ground = {"width": rules.width, "height": rules.height, "food": points(board.food)}
+    ground["hazards"] = points(np.argwhere(board.obstacles)[:, ::-1])
+    game = {"id": game_id, "ruleset": ruleset, "map": "standard", "timeout": _TIMEOUT_MS}
+    return {"game": game, "turn": turn, "board": ground | {"snakes": [you]}, "you": you}

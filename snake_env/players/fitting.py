@@ -1,0 +1,128 @@
+"""Settling how a player of one snake is shown a game, or saying why it can't play that game."""
+
+import warnings
+from typing import Any, NamedTuple
+
+from snake_env.api.wrapping import (
+    VectorWrappers,
+    refuse_without,
+    wrapped,
+    wrapper_names,
+    wrappers_round,
+)
+from snake_env.base import checks
+from snake_env.base.files import Json
+from snake_env.players import adapters, sb3_models, views
+from snake_env.players.adapters import Adapter, Call, Rows
+from snake_env.players.entrant import (
+    PLAYS_IN_THE_ARENA,
+    Entrant,
+    can_take,
+    parameters,
+    takes_a_batch,
+)
+from snake_env.players.errors import UnsupportedBoardError
+from snake_env.players.networks import TrainedPlayer
+from snake_env.players.policy import Policy
+from snake_env.rules import Rules, make_rules
+from snake_env.rules.options import GAME_OPTIONS, OPTIONS, VIEW_OPTIONS
+from snake_env.vector import batch_of
+from snake_env.wrappers import RandomSymmetry
+from snake_env.wrappers.single import SingleWrappers
+
+
+class Fit(NamedTuple):
+    """Plain JSON values, so that a player's process can report them."""
+
+    options: Json  # of the env that the user asked for
+    shown: Json  # the view, actions, skipping and rewards that the player really gets
+    rows: Rows
+    draws_from_logits: bool
+    reads_boards: bool
+    frames: int
+    is_normalised: bool
+    wrappers: list[str]  # their classes, from the innermost out
+
+
+def fitted(
+    entrant: Entrant, player: Any, game: Json, game_wrappers: VectorWrappers, call: Call
+) -> tuple[Adapter, Fit]:
+    wrappers = (*game_wrappers, *entrant.wrappers)
+    options = entrant.options | game
+    kind = _kind_of_adapter(player, entrant.batched)
+    normalizer = sb3_models.normalizer_for(player, entrant.zip_path, entrant.vec_normalize)
+    frames = sb3_models.Frames()
+    if kind is not adapters.BoardReader and hasattr(player, "observation_space"):
+        view, frames = views.fitting(player, options, wrappers)
+        options |= view
+    rules = make_rules(**options)
+    if isinstance(player, TrainedPlayer):
+        if not player.is_shown_as_in_training(rules):
+            kind = adapters.NetworkOfBoards
+        own_view = {name: getattr(player.trained_on, name) for name in VIEW_OPTIONS}
+        rules = make_rules(**options | own_view)
+    if kind is adapters.NetworkOfBoards and entrant.wrappers:
+        message = f"in this game {entrant.name} reads the board, and not the wrappers' observations"
+        warnings.warn(message, stacklevel=2)
+    samples_for_itself = "deterministic" in parameters(getattr(player, "predict", None))
+    if entrant.sample and not (kind.gives_logits or samples_for_itself):
+        raise ValueError("sample=True needs a network, and it has no probabilities")
+
+    names = _checked_wrappers(player, kind, rules, wrappers)
+    rows = Rows.ONE if SingleWrappers.__name__ in names else kind.rows
+    if rows is Rows.ANY and (wrappers or frames.count > 1):
+        rows = Rows.FIXED
+    if sb3_models.is_stock(player):
+        player = sb3_models.StockPolicy(player)
+    return kind(player, call, entrant.sample, sb3_models.Lens(normalizer, frames)), Fit(
+        options=options,
+        shown={name: getattr(rules, name) for name in OPTIONS if name not in GAME_OPTIONS},
+        rows=rows,
+        draws_from_logits=entrant.sample and kind.gives_logits,
+        reads_boards=kind is adapters.BoardReader,
+        frames=frames.count,
+        is_normalised=normalizer is not None,
+        wrappers=names,
+    )
+
+
+def _kind_of_adapter(player: Any, is_batched: bool) -> type[Adapter]:
+    if isinstance(player, Policy) or sb3_models.is_stock(player):
+        return adapters.Network
+    if is_batched and not callable(player):
+        raise ValueError("with batched=True, it must be a function of observations and masks")
+    if is_batched:
+        return adapters.BatchFunction
+    if hasattr(player, "act"):
+        if not can_take(player.act, "board") and can_take(player.act, "board", "me"):
+            raise UnsupportedBoardError(PLAYS_IN_THE_ARENA)
+        return adapters.BoardReader
+    if hasattr(player, "predict"):
+        return adapters.Predictor
+    if callable(player):
+        return adapters.BatchFunction if takes_a_batch(player) else adapters.Function
+    raise ValueError(
+        "it is no player: it needs act(board) or predict(observation), "
+        "or must be a function of the observation"
+    )
+
+
+def _checked_wrappers(
+    player: Any, kind: type[Adapter], rules: Rules, wrappers: VectorWrappers
+) -> list[str]:
+    """Return their names."""
+    weights = player.weights if isinstance(player, Policy) else None
+    if weights and "env" in weights.settings:
+        raise UnsupportedBoardError(
+            f"it was trained on {checks.show(weights.settings['env'])}, and only games of one "
+            "snake are scored here. Play it yourself, through its choose(observations)"
+        )
+    needed = weights.view_wrappers if weights else []
+    if not (needed or wrappers):
+        return []
+    envs = wrapped(batch_of(rules, 1, None), wrappers)
+    refuse_without(needed, envs, "it")
+    is_turned = any(isinstance(each, RandomSymmetry) for each in wrappers_round(envs))
+    if is_turned and kind in (adapters.BoardReader, adapters.NetworkOfBoards):
+        raise ValueError("it reads the board, which RandomSymmetry does not turn")
+    return wrapper_names(envs)

@@ -1,0 +1,131 @@
+"""Seeding all that a player may draw its random numbers from, and leaving the caller's alone."""
+
+import hashlib
+import itertools
+import random
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+import numpy as np
+
+from snake_env.compiler.rng import NumbasGenerator
+from snake_env.players.holdings import parts_of
+
+_LONGEST_LIST = 1000  # that is searched for generators
+_KINDS = random.Random, np.random.Generator, np.random.RandomState
+_GLOBAL: list[Any] = [
+    vars(random)["_inst"],
+    vars(np.random.mtrand)["_rand"],
+    *NumbasGenerator.both(),
+]
+_SEED_PYTHONS = random.Random.seed
+
+
+class Generators:
+    """Those of Python, NumPy, numba and PyTorch: the global ones, and any that the `owners` hold.
+
+    Inside `with generators:`, `seed` sets them all, and one that is made with no seed takes its
+    own from that. Afterwards, those that were there before are as they were.
+    """
+
+    def __init__(self, owners: Callable[[], Iterable[object]] = tuple) -> None:
+        self._owners = owners
+        self._held: list[Any] = []
+        self._count = 0
+        self._seed: int | bytes = 0
+        self._made = itertools.count()
+        self._undo = ExitStack()
+
+    def __enter__(self) -> "Generators":
+        self.have_multiplied()
+        for generator in (*self._held, *_global_ones()):
+            self._undo.callback(_restorer(generator))
+
+        def seed_pythons(generator: random.Random, a: Any = None, version: int = 2) -> None:
+            _SEED_PYTHONS(generator, self._entropy(128) if a is None else a, version)
+
+        for owner, name, value in (
+            (np.random.bit_generator, "randbits", self._entropy),
+            (random.Random, "seed", seed_pythons),
+            (random, "seed", partial(seed_pythons, _GLOBAL[0])),
+        ):
+            self._undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        sys.meta_path.insert(0, self)
+        self._undo.callback(sys.meta_path.remove, self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def seed(self, seed: int | bytes) -> None:
+        self._seed = seed
+        self._made = itertools.count()
+        for place, generator in enumerate(self._held):
+            _seed(generator, random.Random(f"held {place} {seed!r}").getrandbits(32))
+        for generator in _global_ones():
+            _seed(generator, seed)
+
+    def have_multiplied(self) -> bool:
+        """Look for them again. Return whether there are more, which the last `seed` missed."""
+        torch = sys.modules.get("torch")
+        kinds = (*_KINDS, torch.Generator) if torch else _KINDS
+        self._held = [
+            part
+            for part in parts_of(self._owners(), _LONGEST_LIST)
+            if isinstance(part, kinds) and not isinstance(part, random.SystemRandom)
+        ]
+        before = self._count
+        self._count = len(self._held) + len(_global_ones())
+        return self._count > before
+
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        """For Python's imports: a file may import PyTorch and draw from it in the next line."""
+        spec: Any = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec:
+            load = spec.loader.exec_module
+
+            def load_and_seed(torch: Any) -> None:
+                load(torch)
+                self._undo.callback(_restorer(torch.default_generator))
+                self.seed(self._seed)
+
+            spec.loader.exec_module = load_and_seed
+        return spec
+
+    def _entropy(self, bits: int) -> int:
+        return random.Random(f"made {next(self._made)} {self._seed!r}").getrandbits(bits)
+
+
+def seed_for_players(game_seed: int) -> bytes:
+    """A player that moves at random repeats its game by this, yet can't work out the game's."""
+    return hashlib.sha256(f"player {game_seed}".encode()).digest()[:4]
+
+
+def _global_ones() -> list[Any]:
+    """A GPU has one only once it is in use."""
+    torch = sys.modules.get("torch")
+    return [*_GLOBAL, torch.default_generator, *torch.cuda.default_generators] if torch else _GLOBAL
+
+
+def _seed(generator: Any, seed: int | bytes) -> None:
+    number = seed if isinstance(seed, int) else int.from_bytes(seed)
+    if isinstance(generator, random.Random):
+        generator.seed(seed)
+    elif isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(number).state
+    else:
+        getattr(generator, "manual_seed", generator.seed)(number)
+
+
+def _restorer(generator: Any) -> Callable[[], object]:
+    """What puts it back as it is now."""
+    if isinstance(generator, random.Random):
+        return partial(generator.setstate, generator.getstate())
+    if isinstance(generator, np.random.Generator):
+        return partial(setattr, generator.bit_generator, "state", generator.bit_generator.state)
+    return partial(generator.set_state, generator.get_state())

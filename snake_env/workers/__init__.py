@@ -1,1 +1,0 @@
-"""Running a function in other processes, on this machine or on a Ray cluster."""

@@ -1,0 +1,151 @@
+"""A player's file comes with its folder, and one resolver serves every command."""
+
+import copy
+import json
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from support import DATA, cli
+
+from snake_env import arena, baselines, evaluate
+
+# Each way for a file to get `WAY`, its direction, from what lies beside it.
+LOADING = {
+    "a module": ("from helper import WAY", {"helper.py": "WAY = {}"}),
+    "a package": ("from lib.ways import WAY", {"lib/__init__.py": "", "lib/ways.py": "WAY = {}"}),
+    "a package with no __init__": ("from lib.ways import WAY", {"lib/ways.py": "WAY = {}"}),
+    "a name that is taken": ("from queue import WAY", {"queue.py": "WAY = {}"}),
+    "a data file": ("WAY = int(open('way.txt').read())", {"way.txt": "{}"}),
+    "importlib": ("WAY = __import__('importlib').import_module('w').WAY", {"w.py": "WAY = {}"}),
+    "its own search path": (
+        "import sys; sys.path.insert(0, 'src'); from helper import WAY",
+        {"src/helper.py": "WAY = {}"},
+    ),
+}
+
+
+def submit(folder, files, way):
+    for name, text in files.items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_text(text.replace("{}", str(way)))
+
+
+@pytest.mark.parametrize("is_lazy", [False, True], ids=["at once", "in a move"])
+@pytest.mark.parametrize("kind", LOADING)
+def test_two_folders_keep_their_own_things_apart(kind, is_lazy):
+    line, files = LOADING[kind]
+    at_once, in_a_move = ("", line) if is_lazy else (line, "pass")
+    agent = f"{at_once}\nclass Agent:\n def act(self, board, me=0):\n  {in_a_move}\n  return WAY"
+    for folder, way in ("up", 0), ("down", 2):
+        submit(folder, files | {"agent.py": agent}, way)
+    before = Path.cwd(), list(sys.path), sys.modules.get("queue"), sys.modules["__main__"]
+
+    done = cli("eval", "up/agent.py", "down/agent.py", "--episodes", 1, "--json")
+    assert [each["games"]["steps"] for each in json.loads(done.stdout)] == [[6], [5]]
+    arena.match(["up/agent.py", "down/agent.py:Agent"], 1, save=".")
+    assert [set(moves) for moves in arena.Replay.load("game-0.json").moves] == [{"U"}, {"D"}]
+    players = [baselines.load(f"{folder}/agent.py") for folder in ("up", "down")]
+    assert [player.act(None) for player in players * 2] == [0, 2, 0, 2]
+
+    assert before == (Path.cwd(), sys.path, sys.modules.get("queue"), sys.modules["__main__"])
+    assert not {"agent", "helper", "lib", "lib.ways", "w"} & sys.modules.keys()
+
+
+def test_a_module_that_one_folder_lacks_is_not_borrowed_from_another():
+    agent = "import helper\ndef policy(seen): return 0"
+    submit("a", {"agent.py": agent, "helper.py": ""}, 0)
+    submit("b", {"agent.py": agent}, 0)
+    done = cli("eval", "a/agent.py", "b/agent.py", "--episodes", 1)
+    assert "can't load b/agent.py: ModuleNotFoundError: No module named 'helper'" in done.stderr
+    assert "a/agent.py  1" in done.stdout
+
+
+def test_it_finds_what_its_author_pickled_and_has_no_arguments_of_ours():
+    code = "import argparse, pickle\nargparse.ArgumentParser().parse_args()\nclass Way: way = 2\n"
+    code += "def policy(seen): return pickle.load(open('way.pkl', 'rb')).way"
+    submit("a", {"agent.py": code}, 0)
+    Path("a/way.pkl").write_bytes(b"c__main__\nWay\n)\x81.")  # an instance, from a script
+    assert evaluate("a/agent.py", 1).games[0].moves == 5
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["eval {} --report r.html", "eval {} --isolate", "watch {}", "match {} space --games 2"],
+)
+def test_a_file_runs_once(command):
+    log = Path("runs.txt").resolve()
+    code = f"open({str(log)!r}, 'a').write('x')\nclass A:\n act = lambda self, board, me=0: 0"
+    submit(".", {"agent.py": code}, 0)
+    assert cli(*command.format("agent.py").split()).exit_code == 0
+    assert log.read_text() == "x"
+
+
+def test_an_env_with_a_file_for_its_opponent_is_copied_and_pickled():
+    code = "class A:\n def act(self, board, me):\n  from helper import WAY\n  return WAY"
+    submit("bot", {"agent.py": code, "helper.py": "WAY = {}"}, 3)
+    env = gym.make("Snake-Duel-v0", opponent="bot/agent.py")
+    env.reset(seed=0)
+    for other in (copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        other.step(0)
+        assert other.unwrapped.board.headings[1] == 3
+
+
+def test_a_fingerprint_follows_the_code_that_plays():
+    def fingerprint(player):
+        return evaluate(player, 1).entrant["fingerprint"]
+
+    submit("a", {"agent.py": "def policy(seen):\n import w\n return w.WAY", "w.py": "WAY = {}"}, 0)
+    first = fingerprint("a/agent.py")
+    submit("a", {"notes.py": ""}, 0)
+    assert fingerprint("a/agent.py") == first
+    submit("a", {"w.py": "WAY = 1 + {}"}, 1)
+    assert fingerprint("a/agent.py") != first
+
+    def going(way):
+        return lambda seen: way
+
+    found = [fingerprint(each) for each in (going(0), going(0), going(1), "greedy", "search")]
+    assert found[0] == found[1] and len(set(found)) == 4
+
+
+COMMANDS = ["eval {}", "eval {} --isolate", "watch {}", "dataset {} --id snake/a-v0", "suite {}"]
+ARENAS = ["match {} space", "serve {}", "play --against {}"]
+
+
+@pytest.mark.parametrize(
+    ("player", "commands", "message"),
+    [
+        ("broken.py", COMMANDS + ARENAS, "can't load broken.py: ZeroDivisionError"),
+        ("gone.py:X", COMMANDS + ARENAS, "can't load gone.py:X: there is no file gone.py"),
+        ("empty", COMMANDS + ARENAS, "can't load empty: it is no run"),
+        ("http://", COMMANDS + ARENAS, "can't load http://: 'http://' is no URL"),
+        ("minimax", COMMANDS, "minimax does not play here: it plays in the arena"),
+        ("duellist.py", COMMANDS[:4], "duellist.py does not play here: it plays in the arena"),
+        ("planner", ARENAS, "planner does not play here: it plays alone"),
+        (DATA / "run-v1", ARENAS, "run-v1 does not play here: it plays alone"),
+        (DATA / "sb3-grid-cnn.zip", ARENAS, "it plays alone"),
+    ],
+    ids=lambda value: os.path.basename(value) if isinstance(value, str | Path) else "",
+)
+def test_every_command_names_the_same_cause(player, commands, message):
+    Path("broken.py").write_text("1 / 0")
+    Path("duellist.py").write_text("class A:\n act = lambda self, board, me: 0")
+    Path("empty").mkdir()
+    for command in commands:
+        done = cli(*(word.format(player) for word in command.split()))
+        assert (done.exit_code, message in done.stderr) == (1, True), (command, done.stderr)
+
+
+def test_the_loaders_take_what_the_commands_do():
+    Path("bot.py").write_text("class A:\n act = lambda self, board, me: 2")
+    Path("policy.py").write_text("def policy(grid):\n return grid.shape[0] - 1")
+    board = gym.make_vec("Snake-v0").unwrapped
+    board.reset(seed=0)
+    assert arena.load("bot.py").act(None, 0) == 2
+    assert baselines.load("policy.py").act(board.boards[0]) == 3
+    assert evaluate(baselines.load("GREEDY"), 2).games == evaluate("Greedy", 2).games
+    assert evaluate(baselines.load("ppo-blocks"), 2).games == evaluate("ppo-blocks", 2).games
