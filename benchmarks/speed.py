@@ -148,17 +148,6 @@ def on_levels(family: str) -> dict[str, Work]:
     }
 
 
-def scoring() -> dict[str, float]:
-    """Moves a second while `evaluate` scores a network. A wrapper keeps it off the batch."""
-
-    def work(episodes: int, **how: Any) -> int:
-        result = snake_env.evaluate("ppo-muon", episodes, progress=False, **how)
-        return sum(game.steps for game in result.games)
-
-    alone = partial(work, 2, wrappers=[gym.Wrapper])
-    return race({"one game at a time": alone, "100 games on the batch": partial(work, 100)})
-
-
 def seconds_to_make(env_id: str) -> float:
     began = time.perf_counter()
     gym.make_vec(env_id, BATCH).reset(seed=0)
@@ -288,7 +277,6 @@ def main(rivals: str | None) -> None:
     cases = [(10, 3), (100, 3), (1000, 3), (1000, 1000), (1000, 500_000)]
     rates = race({f"{side}×{side}, from length {n:,}": cruising(side, n) for side, n in cases})
     table("one env, `egocentric`", rates, next(iter(rates)))
-    table("scoring `ppo-muon`", scoring(), "one game at a time")
     print(f"Making a batch with 1,000 levels: {seconds_to_make('Snake-Scatter-v0'):.3f} s.")
     print(
         "Import to first step: {:.1f} s the first time, {:.2f} s later.".format(*start_up_seconds())

@@ -86,7 +86,7 @@ def test_cnns_train_on_any_board_and_can_be_scored(side, obs_type):
     model = PPO("CnnPolicy", venv, policy_kwargs=network, **BRIEF).learn(32)
     options = snake_env.evaluate(model, 2, width=side, height=side).options
     assert (options["obs_type"], options["action_type"]) == (obs_type, "relative")
-    with pytest.raises(ValueError, match="does not fit this 7x50 game"):
+    with pytest.raises(ValueError, match="fit no view of this 7x50 game"):
         snake_env.evaluate(model, 2, width=7, height=50)
 
 

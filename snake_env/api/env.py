@@ -1,12 +1,15 @@
-"""What an env of one game does, whichever game that is."""
+"""What an env of one game does, whichever game that is, alone or as a member of a batch."""
 
 import copy
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Self
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import seeding
 from numpy.typing import ArrayLike
 
@@ -166,3 +169,43 @@ class BaseEnv(OneGame[BoardT, StateT], gym.Env[np.ndarray, Any]):
         super()._attach(games, display, index)
         self.observation_space = copy.copy(games.engine.observation_space)
         self.action_space = copy.copy(games.engine.action_space)
+
+
+class Members(Sequence[Any]):
+    """Each is made when it is first asked for, since a batch may have a million."""
+
+    def __init__(self, entry_point: str, games: Games, display: Display) -> None:
+        """`entry_point` names their class, whose library may not be installed."""
+        self.spec: EnvSpec | None = None
+        self._entry_point = entry_point
+        self._games = games
+        self._display = display
+        self._envs: dict[int, Any] = {}
+        self._new_seeds: dict[int, int] = {}
+        self._action_seed: int | None = None
+
+    def __len__(self) -> int:
+        return self._games.count
+
+    def __getitem__(self, index: int) -> Any:  # type: ignore[override]
+        i = range(len(self))[index]
+        if i not in self._envs:
+            self._envs[i] = resolve_name(self._entry_point).over(self._games, i, self._display)
+            self._envs[i].spec = self.spec
+            self._seed_action_space(i)
+        self._envs[i].catch_up(self._new_seeds.pop(i, None))
+        return self._envs[i]
+
+    def note_seeds(self, which: Iterable[int], seeds: Iterable[int | None]) -> None:
+        """Say how the batch has just seeded these games."""
+        pairs = zip(which, seeds, strict=True)
+        self._new_seeds |= {i: seed for i, seed in pairs if seed is not None}
+
+    def seed_action_spaces(self, first_seed: int) -> None:
+        self._action_seed = first_seed
+        for i in self._envs:
+            self._seed_action_space(i)
+
+    def _seed_action_space(self, i: int) -> None:
+        if self._action_seed is not None:
+            self._envs[i].action_space.seed(self._action_seed + i)

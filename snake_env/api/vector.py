@@ -10,9 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from snake_env.api import states as bulk
-from snake_env.api.env import Settings
+from snake_env.api.env import Members, Settings
 from snake_env.api.games import Games
-from snake_env.api.members import Members
 from snake_env.api.states import StatesT
 from snake_env.base import checks, memory
 from snake_env.base.files import Json

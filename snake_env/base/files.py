@@ -13,13 +13,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any, TypeVar
+
+import msgspec
 
 from snake_env.base import checks
 
 LOCK_NAME = ".lock"
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # a JSON object, whose values only its reader can check
+Record = TypeVar("Record")
+# For `checked`:
+Count = Annotated[int, msgspec.Meta(ge=0, le=checks.MAX_STEPS)]
+Finite = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
 _GZIP = b"\x1f\x8b"
 _CHUNK = 2**16
 _WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)
@@ -138,6 +144,14 @@ def parse_versioned(text: str, kind: str, version: int) -> Json:
             f"up to {version}; upgrade gymnasium-snake"
         )
     return document
+
+
+def checked(document: object, kind: type[Record]) -> Record:
+    """As a dataclass or a TypedDict, whose annotations say what it must hold."""
+    try:
+        return msgspec.convert(document, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"it is damaged: {error}") from None
 
 
 def header(kind: str, version: int) -> Json:

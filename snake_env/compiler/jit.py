@@ -7,9 +7,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import config
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from snake_env.compiler.cache import CachedDispatcher
-from snake_env.compiler.linking import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Record = np.record  # one element of a structured array
@@ -81,7 +82,7 @@ def records_of(rows: Sequence[Mapping[str, object]]) -> np.ndarray:
 
 
 def _only_linked(function: Function, **flags: bool) -> Any:
-    options = _FLAGS | flags | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+    options = _FLAGS | flags | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
     return cast(Any, numba.njit)(**options)(function)
 
 
@@ -105,6 +106,32 @@ def _interpreted(function: Callable[..., object]) -> Callable[..., object]:
             return plain(function(*arguments))
 
     return run
+
+
+class _OnlyLinked(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):
+    """It compiles a helper only as far as its callers need, through numba's private parts.
+
+    numba would optimise each helper and make machine code for it, and then do both again inside
+    every caller. Leaving out the first time shortens the wait.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.library = _OnlyLinked(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
+        result = super().compile_extra(function)
+        # Callers find a helper by its entry point, which must be a built-in that no other has.
+        entry_point = object().__sizeof__
+        result.target_context.insert_user_function(entry_point, result.fndesc, [result.library])
+        return result._replace(entry_point=entry_point)
 
 
 @inlined

@@ -12,9 +12,10 @@ from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.engine import levels
 from snake_env.engine.generators import generate_level
-from snake_env.rules import Rules, hints, ids, make_rules
+from snake_env.rules import Rules, ids, make_rules
 from snake_env.rules.level_lists import FIRST_TEST_LEVEL
-from snake_env.rules.options import game_in
+from snake_env.rules.option import refuse_unknown
+from snake_env.rules.options import OPTIONS, game_in
 from snake_env.vector import batch_of
 
 MAX_EPISODES = 10_000_000
@@ -85,7 +86,7 @@ def settle(
 
     An offer is what a player learned with. Options that change no game are left out.
     """
-    hints.refuse_unknown(options)
+    refuse_unknown(options, OPTIONS)
     episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole_number("seed", seed, 0)
     given = game_in(options) | ({} if max_episode_steps is None else {_LIMIT: max_episode_steps})

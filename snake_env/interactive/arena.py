@@ -1,10 +1,10 @@
 """The arena on a screen: a duel by keyboard, a match to watch, and a replay."""
 
 import itertools
-import sys
 import textwrap
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from snake_env.arena import Board
@@ -23,21 +23,23 @@ from snake_env.base.checks import printable
 from snake_env.base.files import Json
 from snake_env.base.interrupts import stopping_gently
 from snake_env.interactive import spectator
+from snake_env.interactive.controls import ARROWS, DIRECTIONS, WASD, KeyQueue
 from snake_env.interactive.playing import checked_speed
 from snake_env.interactive.stage import (
     FREEZE_SECONDS,
+    PAUSED,
+    PLAYBACK_KEYS,
+    Playback,
+    Quit,
     Recordings,
-    adjusted,
     open_screen,
+    show,
 )
-from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
-from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
+from snake_env.render.screen import UNFOCUSED, Panel
 
 HUMAN = "human"
 USUAL_SPEED = 1000 / TICK_MS
-_KEYS = {"Space, P": "pause", "+ and -": "speed", "Esc, Q": "quit"}
 _READY = [("Ready", "Steer A to start"), ("Ready", "Both steer to start")]  # for one person, or two
-_PAUSED = "Paused", "Space: carry on"
 Steering = dict[int, dict[str, int]]  # for each person's snake, the direction of each key
 
 
@@ -67,22 +69,17 @@ def duel(
         keys = {"WASD": "steer A", "Arrows": f"steer {letter_of(people[1])}"}
     natives = [seat if seat and seat.is_native else None for seat in seats]
     Contest(game, natives, names, seed).advance(dict.fromkeys(range(len(seats)), 0))  # to compile
-    try:
-        with open_screen(Display(game.rules), terminal) as screen:
-            if screen is None:
-                raise ValueError("playing needs a display or a terminal")
-            stage = _Stage(screen, speed, steering, keys, [0] * len(names))
-            for own_seed in itertools.count(seed):
-                contest = Contest(game, seats, names, own_seed)
-                try:
-                    last_seen = stage.play(contest)
-                finally:
-                    recordings.add(contest.replay)
-                if last_seen is None or not stage.show_the_end(contest, last_seen):
-                    return
-    finally:
-        for note in recordings.notes:
-            print(printable(note), file=sys.stderr)
+    with recordings, suppress(Quit), open_screen(Display(game.rules), terminal) as screen:
+        if screen is None:
+            raise ValueError("playing needs a display or a terminal")
+        stage = _Stage(Playback(screen, speed), steering, keys, [0] * len(names))
+        for own_seed in itertools.count(seed):
+            contest = Contest(game, seats, names, own_seed)
+            try:
+                last_seen = stage.play(contest)
+            finally:
+                recordings.add(contest.replay)
+            stage.show_the_end(contest, last_seen)
 
 
 @stopping_gently()
@@ -91,10 +88,11 @@ def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: boo
     with open_screen(Display(rules), terminal) as screen:
         if screen is None:
             raise ValueError("--show needs a display or a terminal")
-        stage = _Stage(screen, speed, {}, {}, None)
+        stage = _Stage(Playback(screen, speed), {}, {}, None)
         for contest in contests:
-            last_seen = stage.play(contest)
-            if last_seen is None or not stage.show_the_end(contest, last_seen):
+            try:
+                stage.show_the_end(contest, stage.play(contest))
+            except Quit:
                 if contest.is_over:
                     next(contests, None)  # which counts it
                 return
@@ -108,9 +106,7 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     def figures(board: Board, speed: float) -> dict[str, object]:
         return _figures(board, replay.names)
 
-    with open_screen(Display(replay.rules), terminal) as screen:
-        if screen:
-            spectator.browse(screen, replay, speed or USUAL_SPEED, figures, headline)
+    spectator.browse(Display(replay.rules), terminal, replay, speed, figures, headline)
     players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
     print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns."))
     for me in range(replay.rules.num_snakes):
@@ -137,29 +133,26 @@ def show_position(request: Replay) -> None:
 
 @dataclass
 class _Stage:
-    screen: Screen
-    speed: float
+    playback: Playback
     steering: Steering
     steering_help: dict[str, str]
     wins: list[int] | None  # a tally to keep and show
 
-    def play(self, contest: Contest) -> Board | None:
-        """Return the last board on which the losers are still in, or None if the person quits."""
+    def play(self, contest: Contest) -> Board:
+        """Return the last board on which the losers are still in."""
+        playback = self.playback
         turns = {me: KeyQueue() for me in self.steering}
         board = before = contest.game.board()
-        is_paused = False
         while not contest.is_over and (not turns or turns.keys() & board.alive):
             is_waiting = board.turn == 0 and not all(turns.values())
-            banner = _PAUSED if is_paused else _READY[len(turns) - 1] if is_waiting else ("", "")
-            panel = Panel(self._figures(contest, board), self.steering_help | _KEYS, *banner)
-            keys = self.screen.show(board, panel, None if panel.headline else 1 / self.speed)
-            if QUIT in keys:
-                return None
-            self.speed = adjusted(self.speed, keys)
-            if keys.count("space") % 2:
-                is_paused = not is_paused and not is_waiting
-            is_paused |= HIDDEN in keys or (UNFOCUSED in keys and bool(turns))
-            if is_paused:
+            banner = _READY[len(turns) - 1] if is_waiting else PAUSED if playback.is_paused else ()
+            panel = Panel(
+                self._figures(contest, board), self.steering_help | PLAYBACK_KEYS, *banner
+            )
+            keys = playback.show(board, panel, moves=0 if is_waiting else 1)
+            playback.is_paused |= UNFOCUSED in keys and bool(turns)
+            playback.is_paused &= not is_waiting
+            if playback.is_paused:
                 continue
             self._steer(turns, keys, board)
             if board.turn or all(turns.values()):
@@ -170,14 +163,13 @@ class _Stage:
         while not contest.is_over:  # the people are out, and need not wait for the rest
             contest.advance()
             if time.monotonic() > next_look:  # servers may be slow, and Esc must still work
-                panel = Panel(self._figures(contest, before), _KEYS, "Out", "The rest play on")
-                if QUIT in self.screen.show(before, panel, 0):
-                    return None
+                banner = "Out", "The rest play on"
+                panel = Panel(self._figures(contest, before), PLAYBACK_KEYS, *banner)
+                show(playback.screen, before, panel, 0)
                 next_look = time.monotonic() + FREEZE_SECONDS
         return before
 
-    def show_the_end(self, contest: Contest, last_seen: Board) -> bool:
-        """Return False if the person quits."""
+    def show_the_end(self, contest: Contest, last_seen: Board) -> None:
         board = contest.game.board()
         if self.wins is not None and board.winner is not None:
             self.wins[board.winner] += 1
@@ -186,8 +178,8 @@ class _Stage:
         hint = "; ".join(_end_of(contest, me) for me in losers[:2])
         keys = {"Any key": "a new game", "Esc, Q": "quit"}
         panel = Panel(self._figures(contest, last_seen), keys, headline, hint)
-        waits = FREEZE_SECONDS, None
-        return all(QUIT not in self.screen.show(last_seen, panel, seconds) for seconds in waits)
+        for seconds in (FREEZE_SECONDS, None):
+            show(self.playback.screen, last_seen, panel, seconds)
 
     def _steer(self, turns: dict[int, KeyQueue], keys: list[str], board: Board) -> None:
         for me, key in itertools.product(turns, keys):

@@ -8,9 +8,9 @@ from snake_env.api.one_snake import Game
 from snake_env.base.checks import printable
 from snake_env.base.files import Json
 from snake_env.base.interrupts import stopping_gently
+from snake_env.interactive.controls import DIRECTIONS
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import NO_SCREEN, open_screen
-from snake_env.interactive.steering import DIRECTIONS
 from snake_env.players import names
 from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen

@@ -2,28 +2,29 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import gymnasium as gym
 
 from snake_env.base import checks, files
-from snake_env.base.checks import printable
 from snake_env.base.interrupts import stopping_gently
 from snake_env.env import for_a_person, unwrap
-from snake_env.interactive.pace import Pace
+from snake_env.interactive.controls import ARROWS, DIRECTIONS, WASD, KeyQueue, Pace
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import (
     FASTER_KEYS,
     FREEZE_SECONDS,
     NO_SCREEN,
+    PAUSED,
     SLOWER_KEYS,
+    Quit,
     Recordings,
     level_figure,
     open_screen,
+    show,
     shown_speed,
 )
-from snake_env.interactive.steering import ARROWS, DIRECTIONS, WASD, KeyQueue
 from snake_env.render.screen import HIDDEN, QUIT, UNFOCUSED, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.replay import compile_a_game
@@ -63,20 +64,16 @@ def play(
     if speed is not None and tick_ms is None:
         raise ValueError("the game `turns` makes one move a key, so it has no speed")
     pace = Pace(tick_ms or 0, checked_speed(speed))
-    with stopping_gently(), for_a_person(snake_env):
-        session = _Session(RecordReplays(env), seed, Recordings(record), pace)
-        try:
-            if tick_ms is None:
-                session.play_by_turns()
-                return
-            compile_a_game(snake_env.rules)
-            with open_screen(snake_env.display, terminal) as screen:
-                if screen is None:
-                    raise ValueError(NO_SCREEN)
-                session.play_on(screen)
-        finally:
-            for note in session.best.notes + session.recordings.notes:
-                print(printable(note), file=sys.stderr)
+    with stopping_gently(), for_a_person(snake_env), Recordings(record) as recordings:
+        session = _Session(RecordReplays(env), seed, recordings, pace)
+        if tick_ms is None:
+            session.play_by_turns()
+            return
+        compile_a_game(snake_env.rules)
+        with suppress(Quit), open_screen(snake_env.display, terminal) as screen:
+            if screen is None:
+                raise ValueError(NO_SCREEN)
+            session.play_on(screen)
 
 
 def checked_speed(speed: float | None) -> float | None:
@@ -94,20 +91,15 @@ class _Session:
         self.env = env
         self.recordings = recordings
         self.pace = pace
-        self._notes: list[str] = []
         self._begin(seed)
 
     def play_on(self, screen: Screen) -> None:
         while True:
             with self._keeping_results():
-                if not self._play_one(screen):
-                    return
+                self._play_one(screen)
             verdict = self._verdict()
-            hint = "Any key: a new game"  # the freeze then drops keys
-            if QUIT in screen.show(self.board, self._panel(), FREEZE_SECONDS):
-                return
-            if QUIT in screen.show(self.board, self._panel(verdict, hint), None):
-                return
+            show(screen, self.board, self._panel(), FREEZE_SECONDS)  # which drops keys
+            show(screen, self.board, self._panel(verdict, "Any key: a new game"), None)
             self._begin(None)
 
     def play_by_turns(self) -> None:
@@ -126,14 +118,13 @@ class _Session:
                 f"{self._verdict()} Points: {self.points}. Best: {self.best.points}.\nGame Over!!"
             )
 
-    def _play_one(self, screen: Screen) -> bool:
-        """Return False if the person quits."""
+    def _play_one(self, screen: Screen) -> None:
         turns = KeyQueue()
-        hint = "See the note on exit" if self.best.notes else "Press a key to start"
-        keys = screen.show(self.board, self._panel("Ready", hint), None)
+        hint = "See the note on exit" if self.best.has_trouble else "Press a key to start"
+        keys = show(screen, self.board, self._panel("Ready", hint), None)
         started = False
         paused = False
-        while QUIT not in keys:
+        while True:
             steering = [key for key in keys if key in DIRECTIONS]
             for key in keys:
                 self.pace.press(key)
@@ -144,21 +135,20 @@ class _Session:
                 if key in DIRECTIONS and not paused:
                     turns.press(DIRECTIONS[key], self.board, started and len(steering) == 1)
             if paused:
-                keys = screen.show(self.board, self._panel("Paused", "Space: carry on"), None)
+                keys = show(screen, self.board, self._panel(*PAUSED), None)
             elif not started and all(key in FASTER_KEYS + SLOWER_KEYS for key in keys):
-                keys = screen.show(self.board, self._panel("Ready", hint), None)
+                keys = show(screen, self.board, self._panel("Ready", hint), None)
             else:
                 started = True
                 self._step(turns.pop(self.board.heading))
                 if self.over:
-                    return True
-                keys = screen.show(self.board, self._panel(), self.pace.tick_ms / 1000)
-        return False
+                    return
+                keys = show(screen, self.board, self._panel(), self.pace.tick_ms / 1000)
 
     def _begin(self, seed: int | None) -> None:
         self.env.reset(seed=seed)
         self.board = unwrap(self.env).board
-        self.best = BestScore(self.board.rules, self._notes)  # each level has its own
+        self.best = BestScore(self.board.rules, self.recordings.notes)  # each level has its own
         self.points = 0
         self.over = False
 

@@ -23,6 +23,7 @@ class BestScore:
         folder = os.environ.get("SNAKE_ENV_DATA") or platformdirs.user_data_dir("gymnasium-snake")
         self.points = 0
         self.notes = [] if notes is None else notes
+        self.has_trouble = False
         self._path = Path(folder, "scores.json")
         self._key = _key(rules)
         self.offer(0)
@@ -40,27 +41,26 @@ class BestScore:
                     files.write_json(self._path, content, indent=1)
                 self.points = best.get(self._key, 0)
         except (OSError, ValueError) as error:
-            note = f"Best scores are not being saved in {self._path}: {error}"
-            if note not in self.notes:
-                self.notes.append(note)
+            self._note(f"Best scores are not being saved in {self._path}: {error}")
+
+    def _note(self, text: str) -> None:
+        self.has_trouble = True
+        if text not in self.notes:
+            self.notes.append(text)
 
     def _read(self) -> dict[str, int]:
         try:
             text = files.read_text(self._path, _MAX_BYTES)
-            best = files.parse_versioned(text, "scores", VERSION).get("best")
-            if not isinstance(best, dict) or any(type(v) is not int for v in best.values()):
-                raise ValueError("its scores are not whole numbers")
+            stored = files.parse_versioned(text, "scores", VERSION)
+            return files.checked(stored.get("best"), dict[str, int])
         except FileNotFoundError:
             return {}
         except files.NewerFormatError:
             raise
         except ValueError as error:
             aside = self._path.replace(files.claim_name(self._path.with_suffix(".damaged")))
-            self.notes.append(
-                f"{self._path} is damaged: {error}. It was set aside as {aside.name}."
-            )
+            self._note(f"{self._path}: {error}. It was set aside as {aside.name}.")
             return {}
-        return best
 
 
 def _key(rules: Rules) -> str:

@@ -1,23 +1,65 @@
 """What playing, watching and replaying share: choosing a screen, endings, and recording."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Self
 from unittest.mock import patch
 
 from snake_env.base import files
+from snake_env.base.checks import printable
 from snake_env.explanation import Explanation
 from snake_env.render.modes import Display, has_display
-from snake_env.render.screen import Screen
+from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
+from snake_env.replay.saved_game import SavedGame
 from snake_env.rules import Board
 
 FASTER_KEYS = ("f3", "+", "=")
 SLOWER_KEYS = ("f4", "-")
 FREEZE_SECONDS = 0.4  # a last desperate key must not skip the end screen
 NO_SCREEN = "playing needs a display or a terminal; only --preset turns reads moves from a pipe"
+PAUSED = "Paused", "Space: carry on"
+PLAYBACK_KEYS = {"Space, P": "pause", "+ and -": "speed", "Esc, Q": "quit"}
+
+
+class Quit(Exception):
+    """The person has pressed Esc."""
+
+
+def show(screen: Screen, board: Any, panel: Panel, seconds: float | None) -> list[str]:
+    """As `screen.show`, but Esc raises Quit."""
+    keys = screen.show(board, panel, seconds)
+    if QUIT in keys:
+        raise Quit
+    return keys
+
+
+@dataclass
+class Playback:
+    """Frames at a speed that keys change, and with a pause."""
+
+    screen: Screen
+    speed: float  # moves a second
+    is_paused: bool = False
+
+    @property
+    def moves_a_frame(self) -> int:
+        """Past what a screen can show, frames skip moves."""
+        return max(1, round(self.speed / 50))
+
+    def show(self, board: Any, panel: Panel, moves: int) -> list[str]:
+        """For as long as so many moves take. With none, or in a pause, until a key."""
+        seconds = moves / self.speed if moves and not self.is_paused else None
+        keys = show(self.screen, board, panel, seconds)
+        for key in keys:
+            self.speed *= 2 if key in FASTER_KEYS else 0.5 if key in SLOWER_KEYS else 1
+            self.speed = min(max(self.speed, 0.5), 10_000)
+            self.is_paused = (self.is_paused != (key == "space")) or key == HIDDEN
+        return keys
 
 
 @contextmanager
@@ -70,11 +112,6 @@ def shown_speed(moves_a_second: float) -> str:
     return f"{moves_a_second:,.1f}".removesuffix(".0")
 
 
-class Replay(Protocol):
-    def __len__(self) -> int: ...
-    def save(self, path: files.PathLike) -> None: ...
-
-
 class Recordings:
     """Each game goes to the file that was named or, if that is taken, beside it, numbered."""
 
@@ -84,25 +121,20 @@ class Recordings:
         self._path = None if path is None else Path(path)
         self.notes: list[str] = []
 
-    def add(self, make_replay: Callable[[], Replay]) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Its notes wait until the screen has closed."""
+        for note in self.notes:
+            print(printable(note), file=sys.stderr)
+
+    def add(self, make_replay: Callable[[], SavedGame]) -> None:
         try:
             if self._path is not None and len(replay := make_replay()) > 1:
                 self.notes.append(f"Saved {files.save_as_new(self._path, replay.save)}")
         except (OSError, ValueError) as error:  # not worth ending the games for
             self.notes.append(f"A game was not saved in {self._path}: {error}")
-
-
-def frame_pace(moves_a_second: float) -> tuple[int, float]:
-    """Moves a frame and seconds a frame. Past what a screen can show, frames skip moves."""
-    moves = max(1, round(moves_a_second / 50))
-    return moves, moves / moves_a_second
-
-
-def adjusted(speed: float, keys: list[str]) -> float:
-    for key in keys:
-        speed *= 2 if key in FASTER_KEYS else 0.5 if key in SLOWER_KEYS else 1
-        speed = min(max(speed, 0.5), 10_000)
-    return speed
 
 
 def level_figure(board: Board) -> dict[str, object]:

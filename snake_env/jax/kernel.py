@@ -8,8 +8,7 @@ import numpy as np
 from jax import Array
 
 from snake_env.jax import rng
-from snake_env.jax.loops import Pass, while_needed
-from snake_env.jax.rejection import draw_until
+from snake_env.jax.loops import Pass, draw_until, while_needed
 from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import (
     EMPTY,

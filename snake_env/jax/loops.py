@@ -1,6 +1,6 @@
-"""A loop for work that only a few games of a batch need.
+"""Loops for work that only a few games of a batch need, such as drawing until a cell is free.
 
-Under `jax.vmap`, a plain loop works on every game for as long as any one needs it. This one picks
+Under `jax.vmap`, a plain loop works on every game for as long as any one needs it. These pick
 out those that do.
 """
 
@@ -12,9 +12,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from snake_env.jax.rng import Tree, select
+from snake_env.jax import rng
+from snake_env.jax.rng import Bits, Tree, select
 
 _FEWEST_PICKED = 2
+_FIRST_DRAWS = 4  # for every game
+# A nearly full board needs many draws. For one game in so many, so many more:
+_LATER_DRAWS = {8: 16, 32: 64, 128: 256, 1024: 2048}
 
 
 class Pass(NamedTuple):
@@ -81,3 +85,37 @@ def _for_each(games: int, is_batched: bool, array: Array) -> Array:
 
 def _same(values: Tree) -> Tree:
     return values
+
+
+class _Search(NamedTuple):
+    stream: Bits
+    number: Array
+    is_on: Array
+
+
+def draw_until(
+    stream: Bits,
+    limit: Array,
+    accepts: Callable[[Tree, Array], Array],
+    game: Tree,
+    is_needed: Array,
+) -> tuple[Bits, Array]:
+    """Return the stream after the first accepted number below `limit`, and that number.
+
+    `accepts(game, numbers)` judges a vector, and gets all that is traced from `game`.
+    Unless `is_needed`, the stream stays and the number is 0.
+    """
+
+    def draw(count: int, search: _Search, context: tuple[Array, Tree]) -> _Search:
+        limit, game = context
+        numbers = rng.draws_below(search.stream, limit, count)
+        places = jnp.arange(count, dtype=jnp.int32)
+        first = jnp.where(accepts(game, numbers), places, count).min()
+        stream = rng.after_draws(search.stream, jnp.minimum(first + 1, count))
+        return _Search(stream, jnp.where(places == first, numbers, 0).max(), first == count)
+
+    search = _Search(stream, jnp.int32(0), is_needed)
+    search = select(is_needed, draw(_FIRST_DRAWS, search, (limit, game)), search)
+    passes = [Pass(partial(draw, count), one_in) for one_in, count in _LATER_DRAWS.items()]
+    search = while_needed(lambda each: each.is_on, passes[0], search, (limit, game), passes)
+    return search.stream, search.number

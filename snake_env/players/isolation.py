@@ -18,6 +18,7 @@ import numpy as np
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.base.process import Worker, WorkerDied
+from snake_env.engine.batch import GAME
 from snake_env.players.adapters import Rows, Shown
 from snake_env.players.entrant import Entrant
 from snake_env.players.errors import PlayerError, UnsupportedBoardError, blaming, describe
@@ -72,16 +73,17 @@ class IsolatedSeat:
 
     def begin(self, player_seed: bytes) -> None:
         self._planned.clear()
-        self._line.ask("begin", player_seed)
+        self._line.tell("begin", player_seed)
 
     def reset(self, done: np.ndarray) -> None:
-        self._line.ask("reset", done)
+        self._line.tell("reset", done.tolist())
 
     def act(self, games: Shown) -> Any:
         if not self._planned:
-            copies = games.engine.take(games.which)
-            copies.batch.games["seed"] = copies.batch.games["random"] = 0  # they tell the future
-            arrays = [array.tobytes() for array in copies.per_game()]
+            records, *others = (array.take(games.which, 0) for array in games.engine.per_game())
+            fields = records.view(GAME)
+            fields["seed"] = fields["random"] = 0  # they tell the future
+            arrays = [array.tobytes() for array in (records, *others)]
             self._planned.extend(self._line.ask("act", len(games.which), arrays))
         return self._planned.popleft()
 
@@ -103,13 +105,20 @@ class _Line:
         self._answers = 0
         self._is_asking = False
         self._printed = 0
+        self._unsent: list[tuple[object, ...]] = []
         self._broken_limit: str | None = None
         self.worker = Worker(_Host(), self._count_output)
 
+    def tell(self, *request: object) -> None:
+        """It needs no answer, so it goes with the next that does."""
+        self._unsent.append(request)
+
     def ask(self, *request: object) -> Any:
+        message = (cloudpickle if request[0] == "load" else pickle).dumps([*self._unsent, request])
+        self._unsent.clear()
         self._is_asking = True
         try:
-            answer = json.loads(self.worker.ask(_pickled(request), _MOST_ANSWER))
+            answer = json.loads(self.worker.ask(message, _MOST_ANSWER))
         except WorkerDied as death:
             raise ValueError(self._broken_limit or str(death)) from None
         except (ValueError, RecursionError):
@@ -157,10 +166,6 @@ class _Line:
         self.worker.kill()
 
 
-def _pickled(request: tuple[object, ...]) -> bytes:
-    return (cloudpickle if request[0] == "load" else pickle).dumps(request)
-
-
 class _Host:
     """It runs in the player's process. A request is the name of a method, and its arguments."""
 
@@ -170,8 +175,8 @@ class _Host:
 
     def __call__(self, message: bytes) -> bytes:
         try:
-            name, *arguments = pickle.loads(message)
-            value = (getattr(self, name, None) or getattr(self._seat, name))(*arguments)
+            for name, *arguments in pickle.loads(message):
+                value = (getattr(self, name, None) or getattr(self._seat, name))(*arguments)
             answer = {"value": value, "seconds": self._seat.seconds if self._seat else 0.0}
         except BaseException as error:
             is_worded = isinstance(error, PlayerError | UnsupportedBoardError)
@@ -192,6 +197,9 @@ class _Host:
         self._engine = batch_of(seat.rules, 1, limit, counts_moves=True).games.engine.blank(0)
         return seat.fit
 
+    def reset(self, done: list[bool]) -> None:
+        self._seat.reset(np.array(done))
+
     def act(self, count: int, arrays: list[bytes]) -> list[Any]:
         """Its next answers. Nothing is left to chance before a meal, so it plays on until then.
 
@@ -201,10 +209,11 @@ class _Host:
             raise self._failure
         if len(self._engine.all) != count:
             self._engine = self._engine.blank(count)
+            self._results = self._engine.blank_results(count)
         engine = self._engine
         for array, content in zip(engine.per_game(), arrays, strict=True):
             array[:] = np.frombuffer(content, array.dtype).reshape(array.shape)
-        rewards, report = engine.blank_results(count)
+        rewards, report = self._results
         engine.report_in(engine.all, report)
         games = Shown(engine, engine.all, report.action_mask)
         if self._seat.fit.rows != Rows.ONE or self._seat.fit.draws_from_logits:

@@ -1,5 +1,7 @@
 """The render modes, shared by the three APIs. Nothing is loaded until a frame is wanted."""
 
+import sys
+import time
 import warnings
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Protocol
@@ -8,7 +10,7 @@ import numpy as np
 
 from snake_env.base import checks
 from snake_env.base.files import Json
-from snake_env.render import glyphs, notebook
+from snake_env.render import glyphs
 from snake_env.render.screen import Artist, Board, GlyphSet
 from snake_env.rules.ruleset import preset_of
 
@@ -24,6 +26,7 @@ _BROKEN_PYGAME = (
     "pip install --force-reinstall pygame-ce"
 )
 Frame = np.ndarray | str
+_SIZE_IN_A_NOTEBOOK = 320
 
 
 class Games(Protocol):
@@ -43,7 +46,7 @@ class Display:
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.picture_size("render_size", size)
         self._window: Window | None = None
-        self._animation: notebook.Animation | None = None
+        self._animation: _Animation | None = None
         self._collected: dict[int, list[Frame]] = defaultdict(list)
         self.set_mode(mode)
 
@@ -111,14 +114,14 @@ class Display:
             self._window.close()
             self._window = None
 
-    def _viewer(self) -> "Window | notebook.Animation":
+    def _viewer(self) -> "Window | _Animation":
         if (
             self._window is None
             and self._animation is None
-            and notebook.is_running()
+            and _is_in_a_notebook()
             and not has_display()
         ):
-            self._animation = notebook.Animation(self.size, self.artist)
+            self._animation = _Animation(self.size, self.artist)
         return self._animation or self.window
 
     def _frame(self, board: Board) -> Frame:
@@ -133,3 +136,34 @@ def has_display() -> bool:
     except AttributeError:
         raise ImportError(_BROKEN_PYGAME) from None
     return window.has_display()
+
+
+def _is_in_a_notebook() -> bool:
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    return hasattr(shell, "kernel")
+
+
+class _Animation:
+    """The `human` mode in a notebook with no display: one picture, which each frame replaces."""
+
+    def __init__(self, size: int | None, artist: Artist) -> None:
+        self._size = size or _SIZE_IN_A_NOTEBOOK
+        self._artist = artist
+        self._handle: Any = None
+        self._cell = None
+        self._last_render = 0.0
+
+    def render(self, board: Board, tick: float) -> None:
+        from IPython import display, get_ipython
+
+        from snake_env.render.pen import as_png
+
+        picture = display.Image(as_png(self._artist.draw(board, self._size, None, 1.0)))
+        time.sleep(max(0.0, self._last_render + tick - time.monotonic()))
+        cell = get_ipython().execution_count
+        if cell == self._cell:
+            self._handle.update(picture)
+        else:
+            self._handle = display.display(picture, display_id=True)
+            self._cell = cell
+        self._last_render = time.monotonic()

@@ -2,22 +2,24 @@
 
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from functools import cache
+from typing import Any, Self
 from unittest.mock import patch
 
 import blessed
 from blessed.keyboard import Keystroke
 
+from snake_env.base.interrupts import is_main_thread
 from snake_env.render import glyphs, half_blocks, palette
 from snake_env.render.palette import Colour
 from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, GlyphSet, Panel
-from snake_env.render.takeover import Takeover
 
 _PANEL_COLUMNS = 26
 _BANNER_ROWS = 4
@@ -57,7 +59,7 @@ def _holding_prints() -> Iterator[None]:
 
 
 class Terminal:
-    def __init__(self, term: blessed.Terminal, glyph_set: GlyphSet, takeover: Takeover) -> None:
+    def __init__(self, term: blessed.Terminal, glyph_set: GlyphSet, takeover: "Takeover") -> None:
         self._takeover = takeover
         self._two_tone = cache(
             lambda top, bottom: term.color_rgb(*top) + term.on_color_rgb(*bottom)
@@ -192,3 +194,45 @@ def _key_name(key: Keystroke) -> str:
     if key.is_sequence and key.name:
         return key.name.removeprefix("KEY_").lower()
     return "space" if key == " " else str(key).lower().translate(_BY_PLACE)
+
+
+class Takeover:
+    """It hands the terminal back at the end, and for as long as Ctrl-Z lasts."""
+
+    def __init__(self, term: blessed.Terminal, full_screen: bool) -> None:
+        self.was_suspended = False
+        self._term = term
+        self._output = sys.stdout.fileno()
+        self._on = term.enter_fullscreen + term.hide_cursor if full_screen else ""
+        self._off = term.normal + term.normal_cursor + term.exit_fullscreen if full_screen else ""
+        self._held = ExitStack()
+        self._handlers = ExitStack()
+
+    def __enter__(self) -> Self:
+        sys.stdout.flush()
+        self._take()
+        if hasattr(signal, "SIGTSTP") and is_main_thread():
+            previous = signal.signal(signal.SIGTSTP, self._suspend)
+            self._handlers.callback(signal.signal, signal.SIGTSTP, previous)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._handlers.close()
+        self._held.close()
+
+    def _take(self) -> None:
+        self._held.enter_context(self._term.cbreak())
+        # Not through sys.stdout, since Ctrl-Z may come in the middle of a write to that.
+        self._held.callback(os.write, self._output, self._off.encode())
+        os.write(self._output, self._on.encode())
+
+    def _suspend(self, *_: Any) -> None:
+        # Under make, the shell may have the terminal already, and tidying it would stop us.
+        previous = signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+        self._held.close()
+        signal.signal(signal.SIGTTOU, previous)
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)  # this returns after `fg`
+        signal.signal(signal.SIGTSTP, self._suspend)
+        self._take()
+        self.was_suspended = True

@@ -12,7 +12,7 @@ from snake_env.engine import kernel, levels, postmortem
 from snake_env.engine.engine import Engine
 from snake_env.engine.layout import bytes_per_game
 from snake_env.explanation import Explanation
-from snake_env.render import page, tracks
+from snake_env.render import page
 from snake_env.render.modes import Display
 from snake_env.replay.last_chance import explain
 from snake_env.replay.saved_game import SavedGame
@@ -97,7 +97,7 @@ class Replay(SavedGame):
         body, food = positions.board_cells(first)
         notes = np.empty(len(self), postmortem.NOTE)
         postmortem.note_moves(game.batch, self._directions, notes)
-        track = tracks.track_of(body, notes)._replace(
+        track = page.track_of(body, notes)._replace(
             name=self.player or "Snake",
             probabilities=page.percents(player, self),
             ending=self.explanation,
@@ -109,7 +109,7 @@ class Replay(SavedGame):
         about = {"title": f"{title}: score {self.result['score']}", "unit": "move", "speed": 10}
         about["verdict"] = self.explanation.headline
         return page.game_data(
-            rules, [track], tracks.stays_of(food, notes), [], about | page.whose(player)
+            rules, [track], page.stays_of(food, notes), [], about | page.whose(player)
         )
 
     def _fatal_move(self) -> page.FatalMove | None:

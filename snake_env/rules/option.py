@@ -1,12 +1,23 @@
-"""What is declared about one option, and how a value for it is checked."""
+"""What is declared about one option, and how a name or a value for it is checked."""
 
 import typing
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import NoneType, UnionType
 from typing import Any, Literal
 
 from snake_env.base import checks
+
+# What is no option of the game, and the names that people try for it.
+_OTHER_ADVICE = {
+    "'width' and 'height'": "size grid_size board_size map_size shape dim",
+    "'max_episode_steps'": (
+        "max_episode_steps max_steps max_cycles max_turns step_limit time_limit max_length"
+    ),
+    "'render_mode'": "render_mode render",
+    "'render_size'": "render_size window_size screen_size",
+    "reset(seed=...)": "seed",
+}
 
 
 @dataclass(frozen=True)
@@ -74,3 +85,27 @@ def _kind(hint: type) -> type:
     if typing.get_origin(hint) is Sequence:
         return list
     return hint if hint in (bool, int, float) else str
+
+
+class UnknownOptionError(TypeError, ValueError):
+    """TorchRL and others probe for arguments, and expect Python's own TypeError and its words."""
+
+
+def refuse_unknown(names: Iterable[str], options: Mapping[str, Option]) -> None:
+    for name in names:
+        if name not in options:
+            shown = checks.show(name)
+            raise UnknownOptionError(
+                f"unknown option {shown}.{_hint(name, options)} Choose from: {', '.join(options)} "
+                f"(got an unexpected keyword argument {shown})"
+            )
+
+
+def _hint(name: str, options: Mapping[str, Option]) -> str:
+    known = {repr(each): f"{each} {option.aliases}" for each, option in options.items()}
+    known |= _OTHER_ADVICE
+    advice = {alias: words for words, aliases in known.items() for alias in aliases.split()}
+    meant = checks.likely_meant(name, advice)
+    if meant is None or advice[meant] == repr(name):  # the right name, but in the wrong place
+        return ""
+    return f" Did you mean {advice[meant]}?"

@@ -6,10 +6,11 @@ from typing import Unpack
 import numpy as np
 
 from snake_env.base.files import Json
-from snake_env.rules import geometry, hints, level_lists
+from snake_env.rules import geometry, level_lists
 from snake_env.rules.base_rules import BaseRules
 from snake_env.rules.level import Level, open_level, read_level
 from snake_env.rules.opening import Opening, lay_out, settle_start
+from snake_env.rules.option import refuse_unknown
 from snake_env.rules.options import ALWAYS_STORED, OPTIONS, Options
 from snake_env.rules.presets import NO_PRESET, PRESETS, Preset
 from snake_env.rules.terrain import Terrain
@@ -83,7 +84,7 @@ class Rules(BaseRules):
 
 def make_rules(**given: Unpack[Options]) -> Rules:
     """Check the options, fill in the rest, and raise ValueError if no game can be played."""
-    hints.refuse_unknown(given)
+    refuse_unknown(given, OPTIONS)
     checked: Json = {name: OPTIONS[name].check(value) for name, value in given.items()}
     preset = PRESETS.get(checked.get("preset", ""), NO_PRESET)
     values: Json = {name: option.default for name, option in OPTIONS.items()}

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from snake_env.api.env import Settings
-from snake_env.api.members import Members
+from snake_env.api.env import Members, Settings
 from snake_env.api.vector import Step
 from snake_env.api.wrapping import VectorWrappers, wrapped
 from snake_env.base import checks

@@ -13,7 +13,7 @@ from snake_env.base.files import Json
 from snake_env.evaluation import statistics
 from snake_env.evaluation.results import Estimate
 from snake_env.suite import plots
-from snake_env.suite.entrants import RUNS, Entrant, entrants_in
+from snake_env.suite.reading import RUNS, Method, methods_in
 from snake_env.suite.tasks import TASKS
 from snake_env.version import __version__
 
@@ -45,17 +45,17 @@ def compare(sources: Sequence[files.PathLike] | files.PathLike) -> "Comparison":
     folders = list(sources) if isinstance(sources, Iterable) else []
     if not folders:
         raise ValueError(f"compare needs a list of folders, not {checks.show(sources)}")
-    return Comparison(entrants_in(folders))
+    return Comparison(methods_in(folders))
 
 
 class Comparison:
     """Print it for a table. Its `figures` have 95% intervals over the runs."""
 
-    def __init__(self, entrants: list[Entrant]) -> None:
-        self._entrants = entrants
-        known = dict.fromkeys(task for each in entrants for task in each.trials)
+    def __init__(self, methods: list[Method]) -> None:
+        self._methods = methods
+        known = dict.fromkeys(task for each in methods for task in each.runs)
         self._tasks = [task for task in {**TASKS, **known} if task in known]
-        self._shared = [t for t in self._tasks if all(t in each.trials for each in entrants)]
+        self._shared = [t for t in self._tasks if all(t in each.runs for each in methods)]
         if not self._shared:
             raise ValueError("these methods have no task in common, so they can't be compared")
         self._refuse_different_games()
@@ -68,7 +68,7 @@ class Comparison:
         return files.header("comparison", VERSION) | {
             "package_version": __version__,
             "figures": [figure._asdict() for figure in self.figures],
-            "help": {each.name: sorted(each.help) for each in self._entrants},
+            "help": {each.name: sorted(each.help) for each in self._methods},
             "notes": self.notes,
         }
 
@@ -78,7 +78,7 @@ class Comparison:
 
     def save_plot(self, path: files.PathLike) -> None:
         """Each task's learning curves against moves, with 95% bands."""
-        plots.plot(self._entrants, self._tasks, path)
+        plots.plot(self._methods, self._tasks, path)
 
     def __repr__(self) -> str:
         parts = [self._table(), self._contests(), self._help(), self.notes]
@@ -86,9 +86,7 @@ class Comparison:
 
     def _refuse_different_games(self) -> None:
         for task in self._tasks:
-            first, *others = (
-                trial for each in self._entrants for trial in each.trials.get(task, [])
-            )
+            first, *others = (run for each in self._methods for run in each.runs.get(task, []))
             for other in others:
                 for name in first.conditions | other.conditions:
                     ours, theirs = first.conditions.get(name), other.conditions.get(name)
@@ -99,18 +97,18 @@ class Comparison:
                         )
 
     def _each_task(self) -> Iterator[Figure]:
-        for entrant in self._entrants:
-            for task in filter(entrant.trials.__contains__, self._tasks):
-                scores = _scores(entrant, task)
+        for method in self._methods:
+            for task in filter(method.runs.__contains__, self._tasks):
+                scores = _scores(method, task)
                 score = statistics.bootstrapped(np.mean, [scores], self._least())
-                yield Figure(entrant.name, task, "score", "", len(scores), *score)
-                wins = [trial.win_rate for trial in entrant.trials[task]]
+                yield Figure(method.name, task, "score", "", len(scores), *score)
+                wins = [run.win_rate for run in method.runs[task]]
                 if None not in wins:
                     win_rate = statistics.bootstrapped(np.mean, [np.array(wins)], 0, 1)
-                    yield Figure(entrant.name, task, "win_rate", "", len(wins), *win_rate)
+                    yield Figure(method.name, task, "win_rate", "", len(wins), *win_rate)
 
     def _all_tasks(self) -> Iterator[Figure]:
-        strata = {e.name: [_scores(e, task) for task in self._shared] for e in self._entrants}
+        strata = {e.name: [_scores(e, task) for task in self._shared] for e in self._methods}
         runs = {name: min(map(len, scores)) for name, scores in strata.items()}
         for name, scores in strata.items():
             iqm = statistics.bootstrapped(statistics.middle_half, scores, self._least())
@@ -122,8 +120,8 @@ class Comparison:
 
     def _least(self) -> float:
         """Food can't be negative, but another env's returns can."""
-        trial = self._entrants[0].trials[self._shared[0]][0]
-        return -math.inf if "env" in trial.conditions else 0.0
+        run = self._methods[0].runs[self._shared[0]][0]
+        return -math.inf if "env" in run.conditions else 0.0
 
     def _notes(self) -> Iterator[str]:
         if self._tasks == [RUNS]:
@@ -132,7 +130,7 @@ class Comparison:
             yield "A score of 1 is the reference player's. Ranges are 95% intervals over the runs."
         if self._shared != self._tasks:
             yield f"Overall figures use the tasks that all have: {', '.join(self._shared)}."
-        runs = min(len(trials) for each in self._entrants for trials in each.trials.values())
+        runs = min(len(scored) for each in self._methods for scored in each.runs.values())
         if runs < statistics.FEWEST_RUNS:
             yield f"Too few runs: an interval needs {statistics.FEWEST_RUNS} or more."
         elif runs < _ENOUGH_RUNS:
@@ -140,8 +138,8 @@ class Comparison:
                 f"{runs} runs are few. A failure that strikes one run in ten is missed "
                 f"{0.9**runs:.0%} of the time, and no interval can show what was missed."
             )
-        for entrant in self._entrants:
-            yield from (f"{entrant.name}: {note}" for note in entrant.notes)
+        for method in self._methods:
+            yield from (f"{method.name}: {note}" for note in method.notes)
 
     def _table(self) -> list[str]:
         style = ",.1f" if self._tasks == [RUNS] else ".3f"
@@ -170,9 +168,9 @@ class Comparison:
         return ["The probability that a run of", *tables.aligned(rows)] if rows else []
 
     def _help(self) -> list[str]:
-        rows = [[f"  {e.name}", ", ".join(sorted(e.help))] for e in self._entrants if e.help]
+        rows = [[f"  {e.name}", ", ".join(sorted(e.help))] for e in self._methods if e.help]
         return ["Help taken, on one task or more:", *tables.aligned(rows)] if rows else []
 
 
-def _scores(entrant: Entrant, task: str) -> np.ndarray:
-    return np.array([trial.score for trial in entrant.trials[task]])
+def _scores(method: Method, task: str) -> np.ndarray:
+    return np.array([run.score for run in method.runs[task]])

@@ -8,12 +8,12 @@ import numpy as np
 from snake_env.base import files
 from snake_env.evaluation.plots import COLOURS, check_plot_path
 from snake_env.evaluation.statistics import FEWEST_RUNS
-from snake_env.suite.entrants import RUNS, Entrant, Trial
+from snake_env.suite.reading import RUNS, Method, ScoredRun
 
 _COLUMNS = 3
 
 
-def plot(entrants: list[Entrant], tasks: list[str], path: files.PathLike) -> None:
+def plot(methods: list[Method], tasks: list[str], path: files.PathLike) -> None:
     picture_format = check_plot_path(path)
     from matplotlib import style
     from matplotlib.figure import Figure
@@ -22,18 +22,18 @@ def plot(entrants: list[Entrant], tasks: list[str], path: files.PathLike) -> Non
 
     columns = min(len(tasks), _COLUMNS)
     rows = -(-len(tasks) // columns)
-    colours = list(itertools.islice(itertools.cycle(COLOURS), len(entrants)))
+    colours = list(itertools.islice(itertools.cycle(COLOURS), len(methods)))
     with style.context({"text.parse_math": False}):
         figure = Figure(figsize=(max(7, 3.6 * columns), 1 + 3 * rows), layout="constrained")
         for place, task in enumerate(tasks, 1):
             axes = figure.add_subplot(rows, columns, place)
-            for entrant, colour in zip(entrants, colours, strict=True):
-                _draw(axes, entrant.trials.get(task, []), colour)
+            for method, colour in zip(methods, colours, strict=True):
+                _draw(axes, method.runs.get(task, []), colour)
             axes.set(title="" if task == RUNS else task, xlabel="training moves", ylabel="score")
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = [Line2D([], [], color=colour) for colour in colours]
-        names = [entrant.name for entrant in entrants]
+        names = [method.name for method in methods]
         figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 3))
         solid = "training games on the task's own board"
         if tasks == [RUNS]:
@@ -44,12 +44,12 @@ def plot(entrants: list[Entrant], tasks: list[str], path: files.PathLike) -> Non
             figure.savefig(file, format=picture_format, dpi=120)
 
 
-def _draw(axes: Any, trials: list[Trial], colour: str) -> None:
+def _draw(axes: Any, scored: list[ScoredRun], colour: str) -> None:
     from scipy import stats
 
-    if trials:
-        axes.axhline(np.mean([trial.score for trial in trials]), color=colour, ls="--", lw=1)
-    curves = [np.array(sorted(trial.curve)).T for trial in trials if trial.curve]
+    if scored:
+        axes.axhline(np.mean([run.score for run in scored]), color=colour, ls="--", lw=1)
+    curves = [np.array(sorted(run.curve)).T for run in scored if run.curve]
     if not curves:
         return
     # Only where every run has a curve, so that the mean never jumps as one begins or ends.

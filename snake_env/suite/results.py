@@ -1,12 +1,14 @@
 """How one method did on one task with one seed, and the file that keeps it."""
 
 import statistics
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self, get_origin
+from typing import Annotated, Self, TypedDict
+
+from msgspec import Meta
 
 from snake_env.base import checks, files
-from snake_env.base.files import Json
+from snake_env.base.files import Count, Json
 from snake_env.version import __version__
 
 VERSION = 1
@@ -15,25 +17,30 @@ _MAX_BYTES = 2**22
 _FILES = "*/seed-*.json"
 
 
+class Point(TypedDict):
+    moves: Count
+    score: files.Finite
+
+
 @dataclass(frozen=True)
 class Result:
     """One run. If it failed, `error` says why, and it has no score."""
 
     method: str
     task: str
-    seed: int
+    seed: Count
     id: str
-    budget: int
-    test_games: dict[str, object] = field(repr=False)
-    reference_score: float = field(repr=False)
+    budget: Annotated[int, Meta(gt=0, le=checks.MAX_STEPS)]
+    test_games: Json = field(repr=False)
+    reference_score: Annotated[float, Meta(gt=0, le=1e30)] = field(repr=False)
     error: str = ""
-    moves: int = 0
+    moves: Count = 0
     help: list[str] = field(default_factory=list)
-    curve: list[Json] = field(default_factory=list, repr=False)
+    curve: list[Point] = field(default_factory=list, repr=False)
     """The mean `score` of the training games that ended near so many `moves`."""
-    food: list[int] = field(default_factory=list, repr=False)
+    food: list[Count] = field(default_factory=list, repr=False)
     """How much was eaten in each test game."""
-    wins: int = 0
+    wins: Count = 0
     cpu_seconds: float = field(default=0.0, compare=False)
     package_version: str = __version__
     fingerprint: str = field(default="", compare=False, repr=False)
@@ -63,30 +70,11 @@ class Result:
         """Read one of the files that `run` wrote."""
         with files.naming(path):
             stored = files.parse_versioned(files.read_text(path, _MAX_BYTES), _KIND, VERSION)
-            stored.setdefault("fingerprint", "")
-            for each in fields(cls):
-                kind = int | float if each.type is float else get_origin(each.type) or each.type
-                if not isinstance(stored.get(each.name), kind):  # type: ignore[arg-type]
-                    raise ValueError(f"its {each.name!r} is missing or damaged")
-            result = cls(**{each.name: stored[each.name] for each in fields(cls)})
-            result._check()
+            result = files.checked(stored, cls)
+            if not (result.food or result.error):
+                raise ValueError("it has neither games nor an error")
+            checks.whole_number("its wins", result.wins, 0, len(result.food))
         return result
-
-    def _check(self) -> None:
-        checks.names("its help", self.help)
-        checks.whole_number("its budget", self.budget, 1, checks.MAX_STEPS)
-        checks.whole_number("its moves", self.moves, 0, checks.MAX_STEPS)
-        checks.whole_number("its wins", self.wins, 0, len(self.food))
-        for food in self.food:
-            checks.whole_number("each of its food", food, 0, 2**20)
-        if checks.real_number("its reference_score", self.reference_score) <= 0:
-            raise ValueError("its reference_score must be above 0")
-        if not (self.food or self.error):
-            raise ValueError("it has neither games nor an error")
-        for point in self.curve:
-            for name in ("moves", "score"):
-                value = point.get(name) if isinstance(point, dict) else None
-                checks.real_number(f"each {name} of its curve", value)
 
     def __str__(self) -> str:
         if self.error:

@@ -13,7 +13,7 @@ from snake_env.compiler import rng
 from snake_env.engine import symmetry
 from snake_env.engine.base_engine import Info
 from snake_env.vector import SnakeVectorEnv
-from snake_env.wrappers.reading import Reading, replace_final
+from snake_env.wrappers.functions import Reading, replace_final
 
 
 class StickyActions(Reading):

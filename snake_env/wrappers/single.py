@@ -25,7 +25,8 @@ class SingleWrappers(VectorWrapper):
         for wrapper in wrappers:
             self._game = wrapper(self._game)
             if isinstance(self._game, _CHANGING_THE_GAME):
-                self.changes_the_game += f"<{type(self._game).__name__}>"
+                probability = getattr(self._game, "repeat_action_probability", "")
+                self.changes_the_game += f"{type(self._game).__name__}({probability})"
         self.single_observation_space = self._game.observation_space
         self.single_action_space = self._game.action_space
 

@@ -132,7 +132,7 @@ def test_a_players_own_file_plays_and_its_faults_are_named():
     for arguments, message in [
         (["match", "snakes.py:Bad", "space"], "turn 0 of seed 0: an action must"),
         (["match", "snakes.py:Alone", "space"], "act(board, me)"),
-        (["match", "planner", "space"], "unknown player for the arena"),
+        (["match", "planner", "space"], "it plays alone"),
         (["match", DATA / "run-v1-ppo", "space"], "it plays alone"),
         (["match", "http://", "space"], "is no URL"),
         (["match", "space", "space", "space", "--num-snakes", 2, "--games", 2], "needs 3 games"),

@@ -36,7 +36,7 @@ def test_equal_weights_play_equal_games_whatever_rewarded_them(how):
     assert max(game.moves for game in ours.games) == 30
 
 
-@pytest.mark.parametrize("player", ["cycle", "ppo-muon"])
+@pytest.mark.parametrize("player", ["ppo", "ppo-muon"])
 def test_a_limit_counts_moves_even_among_forced_ones(player):
     how = {"width": 6, "height": 6, "max_episode_steps": 150, "keep_worst": 20}
     plain, skipping = (evaluate(player, 20, skip_forced=skips, **how) for skips in (False, True))
@@ -182,5 +182,5 @@ def test_marks_keep_names_in_any_script():
 
 
 def test_a_mean_is_never_shown_to_reach_below_zero():
-    result = snake_env.evaluate("greedy", 2, 1)
+    result = snake_env.evaluate("greedy", 2)
     assert result.score.low == 0 and f"(0.0 to {result.score.high:.1f})" in str(result)

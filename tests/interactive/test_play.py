@@ -2,7 +2,6 @@
 
 import json
 import multiprocessing
-import re
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
@@ -157,9 +156,9 @@ def test_the_menu_picks_an_opponent_and_flags_skip_it(typing):
     cli("play")
     assert "B space" in screen.shown[-1][1].figures
     screen = typing()
-    cli("play", "--reward-food", 2)
+    cli("play", "--seed", 2)
     assert screen.shown[0][1].headline == "Ready"
-    assert not re.search("reward|obs-type|radius", cli("play", "--help").stdout)
+    assert "No such option" in cli("play", "--reward-food", 2).stderr
 
 
 def test_every_game_of_the_menu_can_be_made(typing):

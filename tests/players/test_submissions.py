@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import pickle
 import sys
 from pathlib import Path
@@ -129,7 +128,7 @@ ARENAS = ["match {} space", "serve {}", "play --against {}"]
         (DATA / "run-v1", ARENAS, "run-v1 does not play here: it plays alone"),
         (DATA / "sb3-grid-cnn.zip", ARENAS, "it plays alone"),
     ],
-    ids=lambda value: os.path.basename(value) if isinstance(value, str | Path) else "",
+    ids=lambda value: Path(value).name if isinstance(value, str | Path) else "",
 )
 def test_every_command_names_the_same_cause(player, commands, message):
     Path("broken.py").write_text("1 / 0")

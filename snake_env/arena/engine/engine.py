@@ -9,9 +9,9 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from snake_env.arena.engine import arrays, kernel, observations, starts
 from snake_env.arena.engine import batch as layout
-from snake_env.arena.engine.batch import Batch, Report
+from snake_env.arena.engine import kernel, observations, starts
+from snake_env.arena.engine.batch import TURN_MASK, Batch, Report
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State
 from snake_env.arena.rules.options import Rules
@@ -24,12 +24,14 @@ from snake_env.rules.geometry import TURNS
 Directions = tuple[tuple[int, ...], ...]  # some for each snake
 _CAUSES = tuple(Cause)
 _TURNS = np.array(TURNS)
+_NUMBERS = ("heading", "length", "health", "cause")
+_ARRAYS = ("head", "tail", *_NUMBERS, "turn", "food", "body", "hazards", "obstacles")
 
 
 class Engine(BaseEngine[Board, State, Report]):
     """Results have an axis for the snakes. In a duel they have none, and are only snake 0's."""
 
-    ARRAYS = arrays.NAMES
+    ARRAYS = _ARRAYS
     rules: Rules
     batch: Batch
     _latest_view: tuple[Any, Any] = None, None
@@ -110,7 +112,7 @@ class Engine(BaseEngine[Board, State, Report]):
         return self._traced(i)[1]
 
     def array(self, name: str) -> np.ndarray:
-        return arrays.read(self.batch, self.rules, name)
+        return _array(self.batch, self.rules, name)
 
     def get_state(self, i: int) -> State:
         game = self.batch.games[i]
@@ -165,3 +167,31 @@ class Engine(BaseEngine[Board, State, Report]):
             view = Report(*[column[:, None] for column in report])
             self._latest_view = report, view
         return view
+
+
+def _array(batch: Batch, rules: Rules, name: str) -> np.ndarray:
+    snakes = batch.snakes
+    if name in _NUMBERS:
+        return snakes[name].astype(np.int64)
+    if name == "turn":
+        return batch.games["turn"].copy()
+    if name in ("head", "tail"):
+        return _places(batch, snakes[name], snakes["length"] > 0)
+    if name == "food":
+        return _places(batch, batch.food, np.arange(rules.area) < batch.games["foods"][:, None])
+    cells = batch.cells[:, :-1].reshape(len(snakes), rules.height, rules.width)
+    if name == "hazards":
+        return cells["hazards"].astype(np.int32)
+    if name == "obstacles":
+        return np.broadcast_to(rules.obstacles, cells.shape).copy()
+    ages = (batch.games["turn"][:, None, None] - cells["entered"]) & TURN_MASK
+    waits = snakes["length"][:, :, None, None] - ages[:, None].astype(np.int32)
+    is_own = cells["owner"][:, None] == np.arange(rules.num_snakes)[:, None, None]
+    return np.maximum(waits, 0) * is_own
+
+
+def _places(batch: Batch, cells: np.ndarray, is_there: np.ndarray) -> np.ndarray:
+    """(x, y) of each cell that is there, and -1 for the others."""
+    places = np.full((*cells.shape, 2), -1)
+    places[is_there] = batch.places[cells[is_there]]
+    return places

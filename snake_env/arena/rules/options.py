@@ -7,9 +7,8 @@ import numpy as np
 from snake_env.arena.rules import maps
 from snake_env.base import checks
 from snake_env.base.files import Json
-from snake_env.rules import hints
 from snake_env.rules.base_rules import BaseRules
-from snake_env.rules.option import Option, declared_in
+from snake_env.rules.option import Option, declared_in, refuse_unknown
 
 MAX_SNAKES = 8
 MIN_SIDE = 3
@@ -169,7 +168,7 @@ class Rules(BaseRules):
 
 def make_rules(**given: Unpack[Options]) -> Rules:
     """Check the options and fill in the rest."""
-    hints.refuse_unknown(given, OPTIONS)
+    refuse_unknown(given, OPTIONS)
     values: Json = {name: option.default for name, option in OPTIONS.items()}
     values |= {name: OPTIONS[name].check(value) for name, value in given.items()}
     values["solo"] |= values["num_snakes"] == 1

@@ -13,7 +13,10 @@ export function reportTable({ rows, footnote, notes }) {
     return element("tr", "", ...made);
   };
   const table = element("table", "", row(header, "th"), ...body.map((cells) => row(cells, "td")));
-  const below = [element("p", "note", footnote), ...notes.map((text) => element("p", "lines", text))];
+  const below = [
+    element("p", "note", footnote),
+    ...notes.map((text) => element("p", "lines", text)),
+  ];
   return element("div", "", element("div", "scroller", table), ...below);
 }
 

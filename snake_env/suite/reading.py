@@ -18,7 +18,7 @@ from snake_env.suite.tasks import TASKS
 RUNS = "runs"  # the name of the one task that training runs have
 
 
-class Trial(NamedTuple):
+class ScoredRun(NamedTuple):
     """One seed on one task."""
 
     source: str  # for messages
@@ -26,22 +26,22 @@ class Trial(NamedTuple):
     conditions: Json  # what it was scored on
     score: float
     win_rate: float | None
-    curve: list[tuple[float, float]]  # moves, and a score
+    curve: Sequence[tuple[float, float]]  # moves, and a score
 
 
 @dataclass
-class Entrant:
-    """A method, with its trials on each task."""
+class Method:
+    """A method, with its runs on each task."""
 
     name: str
-    trials: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    runs: dict[str, list[ScoredRun]] = field(default_factory=lambda: defaultdict(list))
     help: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
-def entrants_in(sources: Sequence[files.PathLike]) -> list[Entrant]:
+def methods_in(sources: Sequence[files.PathLike]) -> list[Method]:
     """A folder of the suite's results is one method, and so are runs that differ only in seed."""
-    entrants = []
+    methods = []
     runs: list[tuple[str, Path]] = []  # each with what the user calls its method
     found = [each for source in sources for each in _folders_in(Path(source))]
     for folder in dict.fromkeys(found):
@@ -49,15 +49,15 @@ def entrants_in(sources: Sequence[files.PathLike]) -> list[Entrant]:
             unnumbered = re.sub(r"[-_. ]*(seed)?[-_ ]*\d+$", "", folder.name)
             runs.append((str(folder.parent / unnumbered), folder))
         else:
-            entrants.append(_of_results(folder, results_in(folder)))
-    if entrants and runs:
+            methods.append(_of_results(folder, results_in(folder)))
+    if methods and runs:
         raise ValueError("the suite's results and training runs are scored on different games")
-    entrants += _of_runs(runs)
-    short = [Path(each.name).resolve().name for each in entrants]
-    for entrant, name in zip(entrants, short, strict=True):
-        entrant.name = name if short.count(name) == 1 else entrant.name
-        _refuse_repeats(entrant)
-    return entrants
+    methods += _of_runs(runs)
+    short = [Path(each.name).resolve().name for each in methods]
+    for method, name in zip(methods, short, strict=True):
+        method.name = name if short.count(name) == 1 else method.name
+        _refuse_repeats(method)
+    return methods
 
 
 def _folders_in(source: Path) -> list[Path]:
@@ -74,47 +74,47 @@ def _is_run(folder: Path) -> bool:
     return (folder / run_record.FILE_NAME).is_file()
 
 
-def _of_results(folder: Path, results: list[Result]) -> Entrant:
-    entrant = Entrant(str(folder))
+def _of_results(folder: Path, results: list[Result]) -> Method:
+    method = Method(str(folder))
     for result in results:
         if result.score is None:
-            entrant.notes.append(f"{result.task}, seed {result.seed}, failed, and is left out.")
+            method.notes.append(f"{result.task}, seed {result.seed}, failed, and is left out.")
             continue
         curve = [(each["moves"], each["score"] / result.reference_score) for each in result.curve]
         win_rate = result.wins / len(result.food)
         path = str(result.path_in(folder))
-        trial = Trial(path, result.seed, result.conditions, result.score, win_rate, curve)
-        entrant.trials[result.task].append(trial)
-        entrant.help.update(result.help)
+        run = ScoredRun(path, result.seed, result.conditions, result.score, win_rate, curve)
+        method.runs[result.task].append(run)
+        method.help.update(result.help)
         usual = TASKS.get(result.task)
         note = f"{result.task} had tuning games or another budget, so it is no result to cite."
         is_usual = usual and (usual.test_games, usual.budget) == (result.test_games, result.budget)
-        if not is_usual and note not in entrant.notes:
-            entrant.notes.append(note)
-    if not entrant.trials:
+        if not is_usual and note not in method.notes:
+            method.notes.append(note)
+    if not method.runs:
         raise ValueError(f"every run in {folder} failed, as in {results[0]}")
-    return entrant
+    return method
 
 
-def _of_runs(runs: list[tuple[str, Path]]) -> list[Entrant]:
+def _of_runs(runs: list[tuple[str, Path]]) -> list[Method]:
     groups: dict[tuple[str, str], list[tuple[Path, Json]]] = defaultdict(list)
     for label, folder in runs:
         record = run_record.read_record(folder)
-        method = [record.get(key) for key in ("script", "options", "settings", "wrappers")]
-        groups[label, json.dumps(method, sort_keys=True)].append((folder, record))
+        recipe = [record.get(key) for key in ("script", "options", "settings", "wrappers")]
+        groups[label, json.dumps(recipe, sort_keys=True)].append((folder, record))
     labels = Counter(label for label, _ in groups)
-    entrants = []
+    methods = []
     for (label, _), group in groups.items():
         is_clear = labels[label] == 1 and len(group) > 1
-        entrant = Entrant(label if is_clear else str(group[0][0]))
+        method = Method(label if is_clear else str(group[0][0]))
         for folder, record in group:
             with files.naming(folder):
-                entrant.trials[RUNS].append(_of_run(folder, record, entrant.notes))
-        entrants.append(entrant)
-    return entrants
+                method.runs[RUNS].append(_of_run(folder, record, method.notes))
+        methods.append(method)
+    return methods
 
 
-def _of_run(folder: Path, record: Json, notes: list[str]) -> Trial:
+def _of_run(folder: Path, record: Json, notes: list[str]) -> ScoredRun:
     scored = [point for point in record["curve"] if "score" in point]
     if not scored:
         raise ValueError("it has no score to compare, as a run of one snake has at a checkpoint")
@@ -131,17 +131,17 @@ def _of_run(folder: Path, record: Json, notes: list[str]) -> Trial:
     curve = [
         (each.get("moves", each["steps"]), each[key]) for each in record["curve"] if key in each
     ]
-    return Trial(
+    return ScoredRun(
         str(folder), record["seed"], conditions, last["score"], last.get("win_rate"), curve
     )
 
 
-def _refuse_repeats(entrant: Entrant) -> None:
-    for trials in entrant.trials.values():
-        by_seed: dict[int, Trial] = {}
-        for trial in trials:
-            if (first := by_seed.setdefault(trial.seed, trial)) is not trial:
+def _refuse_repeats(method: Method) -> None:
+    for scored in method.runs.values():
+        by_seed: dict[int, ScoredRun] = {}
+        for run in scored:
+            if (first := by_seed.setdefault(run.seed, run)) is not run:
                 raise ValueError(
-                    f"{first.source} and {trial.source} look like one method with the seed "
-                    f"{checks.show(trial.seed)} twice. Give each method a folder of its own"
+                    f"{first.source} and {run.source} look like one method with the seed "
+                    f"{checks.show(run.seed)} twice. Give each method a folder of its own"
                 )
