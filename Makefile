@@ -1,7 +1,7 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
-TORCH_TESTS += tests/arena/test_arena_libraries.py
+TORCH_TESTS += tests/arena/test_arena_libraries.py tests/players/test_every_way.py
 PAGE_TESTS = tests/render/test_page.py tests/render/test_other_browsers.py
 DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
@@ -55,6 +55,7 @@ lint: .venv/dev.stamp
 test-ray: .venv-ray/stamp
 	.venv-ray/bin/pytest tests/evaluation/test_ray.py tests/api tests/test_env.py tests/test_vector.py \
 		tests/engine/test_observations.py tests/rules/test_options.py tests/render
+	.venv-ray/bin/pytest tests/players/test_every_way.py -k ray
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) INSTALL="$(call install,venv)" .ci/test-install

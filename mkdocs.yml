@@ -37,7 +37,7 @@ nav:
   - suite.md
   - One snake: [environment.md, levels.md, search.md, jax.md]
   - Several snakes: [arena.md, matches.md, battlesnake.md]
-  - Players: [playing.md, players.md, training.md, scoreboard.md]
+  - Players: [playing.md, writing.md, scoring.md, marking.md, players.md, training.md, scoreboard.md]
   - scale.md
   - speed.md
   - api.md

@@ -1,10 +1,9 @@
 """The names, arguments and flags that users' programs depend on.
 
 `data/surface.json` lists those that are released. Run this file to add the new ones to it: it
-finds them in the reference, in the other docs and in what the scripts of `agents/` use.
+finds them in the reference and in the other docs.
 """
 
-import ast
 import enum
 import inspect
 import json
@@ -25,7 +24,12 @@ IN_PROSE = """
     arena.duel.DuelVectorEnv arena.duel.DuelVectorEnv.action_masks arena.duel.DuelVectorEnv.boards
     arena.duel.DuelEnv.board arena.duel.DuelEnv.get_state arena.duel.DuelEnv.replay
     baselines.optimal.OptimalPlayer.value baselines.optimal.OptimalPlayer.action_values
-    baselines.trained.Network.chances baselines.UnsupportedBoardError
+    baselines.UnsupportedBoardError
+    arena.duel.DuelEnv.reset arena.duel.DuelEnv.step arena.duel.DuelEnv.set_state
+    arena.duel.DuelEnv.action_masks arena.vector.ArenaVectorEnv.get_states
+    arena.vector.ArenaVectorEnv.set_states arena.vector.ArenaVectorEnv.simulate
+    arena.vector.ArenaVectorEnv.observe vector.SnakeVectorEnv.step vector.SnakeVectorEnv.get_attr
+    env.SnakeEnv.get_keys_to_action baselines.NAMES arena.NAMES
     sb3.networks.GridCNN sb3.networks.HeadCentred
 """
 SCRIPTS = ["mcts", "q_learning", "train_champion", "train_dqn", "train_jax", "train_ppo"]
@@ -49,8 +53,10 @@ def in_the_reference():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     for path, how in re.findall(r"^::: (\S+)\n(?:    options: (.*))?", page, re.M):
         how = yaml.safe_load(how) or {}
-        found = find(path)
+        found = None if path.startswith(NEED_RAY) else find(path)
         yield path, how.get("merge_init_into_class", True)
+        if inspect.ismodule(found):
+            yield from ((f"{path}.{name}", True) for name in how["members"])
         if inspect.isclass(found) and not isinstance(found, enum.EnumType):
             shown = [*vars(found), *inspect.get_annotations(found)]
             if isinstance(how.get("inherited_members"), list):
@@ -67,22 +73,6 @@ def in_other_docs():
         yield from (f"snake_env.{path}" for path in re.findall(r"`(arena(?:\.\w+)+)", text))
         for module, names in re.findall(r"from (snake_env[\w.]*) import ([\w, ]+)", text):
             yield from (f"{module}.{name}" for name in names.split(", "))
-
-
-def in_scripts():
-    """What each imports from the package, and the attributes that it reads of those."""
-    for script in ROOT.glob("agents/*.py"):
-        nodes = list(ast.walk(ast.parse(script.read_text(encoding="utf-8"))))
-        imported = {"snake_env": "snake_env"}
-        for node in nodes:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("snake_env"):
-                imported |= {each.name: f"{node.module}.{each.name}" for each in node.names}
-        yield from imported.values()
-        for node in nodes:
-            if isinstance(node, ast.Attribute) and re.fullmatch(r"[\w.]+", ast.unparse(node)):
-                first, rest = ast.unparse(node).split(".", 1)
-                if first in imported:
-                    yield f"{imported[first]}.{rest}"
 
 
 def arguments(path, is_callable=True):
@@ -119,9 +109,9 @@ def flags(command):
 
 
 def surface(released=()):
-    """What the docs and scripts name today, and today's form of the `released` names."""
+    """What the docs name today, and today's form of the `released` names."""
     paths = [name for name in released if name.startswith("snake_env")]
-    paths += [*in_other_docs(), *in_scripts(), *(f"snake_env.{each}" for each in IN_PROSE.split())]
+    paths += [*in_other_docs(), *(f"snake_env.{each}" for each in IN_PROSE.split())]
     is_callable = dict.fromkeys(sorted(paths), True) | dict(in_the_reference())
     is_callable |= {name: True for name in released if name in is_callable and released[name]}
     is_callable |= dict.fromkeys(["snake_env.baselines.Player", "snake_env.arena.Player"], False)

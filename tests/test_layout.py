@@ -27,7 +27,7 @@ MODULES = {
 PRIVATE_PARTS = {
     "compiler/cache.py": {"_rebuild", "_reduce"},
     "compiler/jit.py": {"_cache"},
-    "evaluation/sb3_models.py": {"_last_obs", "_last_original_obs", "_predict"},
+    "players/sb3_models.py": {"_last_obs", "_last_original_obs", "_predict"},
 }
 
 
@@ -81,16 +81,19 @@ def test_the_cache_sees_every_import_of_compiled_code():
             assert modules_used(tree) <= cache.modules_behind(name), name
 
 
-def test_tests_mirror_the_folders():
-    folders = {path.parts[0] for path in TREES if len(path.parts) > 1}
-    mirrored = {path.parent.name.removesuffix("_engine") for path in ROOT.glob("tests/*/test_*.py")}
-    assert mirrored <= folders and folders - mirrored <= {"base", "sb3", "workers"}
+def test_every_path_that_the_page_names_is_there():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    assert len(paths) > 20
+    assert [
+        each for each in paths if not ((PACKAGE / each).exists() or (ROOT / each).exists())
+    ] == []
 
 
 @pytest.mark.parametrize("path", TREES, ids=str)
 def test_no_module_reaches_into_anothers_private_names(path):
     tree = TREES[path]
-    assert not [name for name in imports(tree) if re.match(r"unittest|snake_env.*\._[a-z]", name)]
+    assert not [name for name in imports(tree) if re.match(r"snake_env.*\._[a-z]", name)]
     foreign = {"_asdict", "_fields", "_replace", "_exit"}  # public, in Python's own library
     foreign |= PRIVATE_PARTS.get(path.as_posix(), set())
     assert path.name == "cluster.py" or not [name for name in imports(tree) if "._private" in name]

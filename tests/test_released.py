@@ -1,6 +1,7 @@
 """What is released stays as it is: games, names, flags, and the files that users have stored."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ import surface
 import traces
 from support import DATA, cli
 
+import snake_env
 from snake_env import evaluate
 
 
@@ -25,6 +27,17 @@ def test_names_arguments_and_flags_are_still_there_and_new_ones_are_pinned():
         without_defaults = {entry.partition("=")[0] for entry in today[name]}  # one may gain it
         assert set(entries) <= set(today[name]) | without_defaults, name
     assert today.keys() == released.keys(), "run tests/surface.py"
+
+
+def test_the_scripts_import_only_documented_names():
+    pytest.importorskip("sb3_contrib")
+    documented = {*json.loads(surface.STORED.read_text()), *dict(surface.in_the_reference())}
+    documented |= {f"snake_env.{name}" for name in dir(snake_env)}
+    documented |= {name.rpartition(".")[0] for name in documented}  # their modules
+    for script in surface.ROOT.glob("agents/*.py"):
+        lines = re.findall(r"from (snake_env\S*) import (.*)", script.read_text(encoding="utf-8"))
+        imported = {f"{module}.{name}" for module, names in lines for name in names.split(", ")}
+        assert imported - documented == set(), script.name
 
 
 def test_evals_json_keeps_its_keys_and_results():

@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections import Counter
 from dataclasses import replace
 
 import gymnasium as gym
@@ -277,6 +278,7 @@ def test_the_champion_wins_or_refuses_before_its_first_move(game, seed):
 def test_the_champion_refuses_the_start_that_it_once_lost_from():
     with pytest.raises(ValueError, match="sees no sure win from this position"):
         evaluate("champion", 1, width=12, height=3, start_length=7)
+    assert evaluate("champion", 5, width=12, height=3, start_length=3).win_rate.mean == 1
 
 
 def test_the_champion_wins_or_refuses_the_crowded_games_that_it_once_lost():
@@ -286,5 +288,6 @@ def test_the_champion_wins_or_refuses_the_crowded_games_that_it_once_lost():
             result = evaluate("champion", 1, seed, width=4, height=3, num_food=5, solid_tail=True)
             endings.append(result.games[0].ending)
         except ValueError as error:
-            assert "only where it can't lose" in str(error)
-    assert endings == ["WON"] * 26
+            endings.append(str(error).partition(", and it sees no sure win")[0])
+    refusal = "champion does not play here: the champion plays only where it can't lose"
+    assert Counter(endings) == {"WON": 26, refusal: 14}

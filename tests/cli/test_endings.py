@@ -37,7 +37,7 @@ def test_a_full_disk_costs_replays_and_nothing_else(full_disk):
     with pytest.warns(UserWarning, match="No space left"):
         assert snake_env.evaluate("greedy", 2, save_lost="replays").games
         assert snake_env.arena.match(["space", "greedy"], 2, save="replays").games
-    assert "No space left" in cli("watch", "greedy", "--record", "replays/g.json").stdout
+    assert "No space left" in cli("watch", "greedy", "--record", "replays/g.json").stderr
     assert list(Path("replays").iterdir()) == []
 
 

@@ -1,5 +1,6 @@
 """The replay page and the report, in a real browser."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -282,3 +283,55 @@ def test_a_report_piles_up_no_levels_and_calls_no_game_lost_that_was_cut_off(vis
     cli("eval", "cycle", "--max-episode-steps", 20, *flags)
     text = visit("report.html").inner_text("main")
     assert "5 cut off" in text and "Cut off after 20 moves" in text and "lost" not in text
+
+
+def test_a_report_names_its_levels_and_shows_the_slowest_wins(visit):
+    cli("eval", "planner", "--levels", "4x4,8x8", "--episodes", 8, "--report", "report.html")
+    page = visit("report.html")
+    games = snake_env.evaluate("planner", 8, levels=["4x4", "8x8"]).games
+    slowest = max(games, key=lambda game: game.moves)
+    assert f"A slow win. planner on 8×8, level 8x8, seed {slowest.seed}:" in page.inner_text(
+        ".title"
+    )
+    assert "boards of several sizes" in page.inner_text("h1")
+    cli("eval", "greedy", "--levels", "rooms,maze", "--each-level", "--report", "report.html")
+    about = visit("report.html").inner_text(".about")
+    assert "has 2 games" in about and "play each level once" in about
+    assert "Snake-v0's: levels=rooms, maze." in about
+
+
+def test_a_report_tells_of_sampling_failures_interruptions_and_the_paired_difference(visit):
+    flags = ["--episodes", 4, "--report", "report.html"]
+    terminal = cli("eval", "ppo", "dqn", "--sample", *flags).stdout
+    text = visit("report.html").inner_text("main")
+    assert "Snake-v0's: none" in text and "drawn from the probabilities of ppo, dqn" in text
+    assert " ".join(terminal[terminal.index("ppo minus dqn") :].split()) in " ".join(text.split())
+    Path("broken.py").write_text("1 / 0")
+    Path("stopped.py").write_text(
+        "class A:\n games = 0\n act = lambda self, board: 0\n def reset(self):\n"
+        "  self.games += 1\n  if self.games > 2: raise KeyboardInterrupt"
+    )
+    cli("eval", "greedy", "broken.py", "stopped.py", "search", *flags)
+    text = visit("report.html").inner_text("main")
+    assert "has 4 games" in text and "stopped.py was interrupted after 2 games" in text
+    assert "broken.py\tfailed to load: ZeroDivisionError" in text
+    assert "search\twas not played" in text
+
+
+def test_on_a_phone_a_link_to_the_last_game_lands_on_it(visit):
+    cli("eval", "greedy", "dqn", "--episodes", 5, "--report", "report.html")
+    page = visit("report.html", "#game=6&move=3", viewport={"width": 375, "height": 667})
+    playwright.expect(page.locator(".board").last).to_be_in_viewport(ratio=0.9)
+
+
+def test_space_presses_the_button_in_focus_and_the_address_follows_play(visit):
+    recorded("greedy").save("game.json")
+    cli("replay", "game.json", "--html", "game.html", "--player", "ppo")
+    page = visit("game.html")
+    assert "Probabilities of ppo" in page.inner_text(".probabilities")
+    page.focus(".forward")
+    page.keyboard.press(" ")
+    assert (place(page), page.inner_text(".play")) == (1, "Play")
+    page.click(".play")
+    page.wait_for_url(re.compile(r"#move=([3-9]|\d\d)$"))
+    assert page.inner_text(".play") == "Pause"

@@ -114,9 +114,12 @@ def test_what_was_scored_on_different_games_is_refused():
 def test_the_docs_table_is_that_of_the_stored_results():
     folders = [ROOT / "agents/results/suite" / name for name in ("builtin", "torch")]
     page = (ROOT / "docs" / "suite.md").read_text(encoding="utf-8")
-    for figure in suite.compare(folders).figures:
-        assert figure.runs == 5
-        assert figure.measure not in ("score", "iqm") or f"{figure.value:.2f} (" in page
+    figures = [each for each in suite.compare(folders).figures if each.measure in ("score", "iqm")]
+    assert [each.runs for each in figures] == [5] * 12
+    for task in (*suite.TASKS, "all"):
+        label = "interquartile mean" if task == "all" else f"`{task}`"
+        cells = [each.in_words(".2f") for each in figures if each.task == task]
+        assert f"| {label} | {' | '.join(cells)} |" in page
 
 
 def test_a_parent_folder_stands_for_what_it_holds_and_names_keep_methods_apart():
