@@ -1,4 +1,4 @@
-from snake_env.cli import main
+from snake_env_command import main
 
 if __name__ == "__main__":
-    main(prog_name="snake-env")
+    main()

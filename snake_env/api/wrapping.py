@@ -58,3 +58,9 @@ def wrappers_that_change_play(envs: VectorEnv) -> list[str]:
     layers = list(wrappers_round(envs))
     changing = [each for each in layers if first_moves(each) != first_moves(each.env)]
     return [type(wrapper).__name__ for wrapper in reversed(changing)]
+
+
+def changes_to_the_game(envs: VectorEnv) -> list[str]:
+    """In the wrappers' own words, from the innermost out."""
+    said = [getattr(wrapper, "changes_the_game", "") for wrapper in wrappers_round(envs)]
+    return [words for words in reversed(said) if words]

@@ -40,12 +40,13 @@ class Worker:
         self._mark = secrets.token_hex(8)
         paths = os.pathsep.join(str(path) or os.curdir for path in sys.path)
         code = f"from {__name__} import serve; serve({os.getpid()})"
+        own = {_MARK: self._mark, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8"}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-u", "-c", code],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=os.environ | {_MARK: self._mark, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8"},
+            env={"PYTHONHASHSEED": "0"} | os.environ | own,  # or a set's order would be by chance
             start_new_session=True,  # so Ctrl-C reaches only its parent, which then ends it
         )
         self._threads = [
@@ -131,11 +132,15 @@ def serve(parent: int) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     mark = os.environ[_MARK]
+    worker = os.getpid()
     threading.Thread(target=_end_with, args=[parent, mark], daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         handler = pickle.loads(_receive(requests))
         while True:
-            _send(answers, handler(_receive(requests)))
+            answer = handler(_receive(requests))
+            if os.getpid() != worker:  # the handler forked, and only one may answer
+                os._exit(0)
+            _send(answers, answer)
     _end(mark)
 
 

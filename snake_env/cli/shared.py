@@ -96,7 +96,7 @@ def terminal_columns() -> int | None:
 def check_file_path(flag: str, path: Path, *suffixes: str) -> None:
     """Before the work, and so that no replay or player is written over by a slip."""
     if path.suffix.lower() not in suffixes:
-        raise ValueError(f"{flag} needs a name that ends in {suffixes[0]}, not {path}")
+        raise ValueError(f"{flag} needs a name that ends in {' or '.join(suffixes)}, not {path}")
     files.check_writable(path)
 
 

@@ -199,6 +199,16 @@ def rows(results: Sequence[Evaluation | Failure]) -> list[list[str]]:
 
 
 def footnote(results: Sequence[Evaluation | Failure]) -> str:
-    is_cut_short = any(isinstance(each, Evaluation) and each.interrupted for each in results)
-    interrupted = " * Interrupted." if is_cut_short else ""
-    return f"Ranges are 95% intervals. gymnasium-snake {__version__}.{interrupted}"
+    """It names the game, which a run may have chosen."""
+    played = [each for each in results if isinstance(each, Evaluation)]
+    notes = [_in_brief(each.trial) for each in played[:1] if each.trial]
+    notes.append(f"Ranges are 95% intervals. gymnasium-snake {__version__}.")
+    notes += ["* Interrupted."] * any(each.interrupted for each in played)
+    return " ".join(notes)
+
+
+def _in_brief(trial: Json) -> str:
+    options = trial["options"]
+    board = "Levels" if "levels" in options else f"{options['width']}x{options['height']}"
+    limit = f", up to {trial['max_moves']:,} moves" if trial["max_moves"] else ""
+    return f"{board}{limit}, from seed {trial['seed']:,}."

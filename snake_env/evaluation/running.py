@@ -53,8 +53,8 @@ def evaluate(
     `predict(observation)`, a class of such objects, or a function of the observation.
 
     The game is that of `env`, a registered id, or else the one that the player learned on.
-    Options beside either win, and `max_episode_steps` counts moves. With `each_level`, every
-    level is played once, or that many times, in place of `episodes` games on levels at random.
+    Options beside either win, and `max_episode_steps` counts moves; -1 lifts a run's limit. With
+    `each_level`, every level is played once, or that many times, in place of `episodes` games.
 
     If `batched`, the player is `policy(observations, masks)`, and returns an action for each game,
     or a row of logits. Each game keeps its row. If it has `reset(done)`, that is called with a
@@ -117,19 +117,15 @@ def score(
             raise
         warnings.warn(f"interrupted after {len(games)} of {len(trial.seeds)} games", stacklevel=3)
     fit = seat.fit
+    who = {"name": entrant.name, "fingerprint": entrant.fingerprint, "sample": entrant.sample}
     return Evaluation(
         player=entrant.name,
         options=make_rules(**fit.options).options | {"max_episode_steps": trial.max_moves},
         games=tuple(games),
         interrupted=len(games) < len(trial.seeds),
         worst=tuple(filter(None, (_replay_of(seat, game) for game in worst))),
-        trial=trial.record(),
-        entrant={"name": entrant.name, "fingerprint": entrant.fingerprint, "sample": entrant.sample}
-        | {
-            name: getattr(fit, name)
-            for name in ("reads_boards", "frames", "is_normalised", "wrappers")
-        }
-        | {"options": fit.shown},
+        trial=trial.record(fit.changes),
+        entrant=who | fit.record(),
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
-from snake_env.api.wrapping import VectorWrappers, wrappers_round
+from snake_env.api.wrapping import VectorWrappers, changes_to_the_game
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.engine import levels
@@ -33,15 +33,14 @@ class Trial:
     seeds: Sequence[int]
     each_level: int = 0  # if its seeds were picked to play each level so many times
     wrappers: VectorWrappers = ()
-    changes: tuple[str, ...] = ()  # what those do to the game, in words
 
-    def record(self) -> Json:
-        """What a result keeps of it."""
+    def record(self, changes: list[str]) -> Json:
+        """What a result keeps of it. `changes` are those that the wrappers really made."""
         skipping = {"skip_forced": True} if self.options.get("skip_forced") else {}
         return {
             "options": make_rules(**self.options).game_options | skipping,
             "max_moves": self.max_moves,
-            "wrappers": list(self.changes),
+            "wrappers": changes,
             "seed": self.seeds[0],
             "episodes": len(self.seeds),
             "each_level": self.each_level,
@@ -55,21 +54,13 @@ class Trial:
         They are tried on a batch with this `view`. Forced moves that the engine makes escape a
         `StickyActions`, so under such a wrapper it is the trial that says whether it `skips`.
         """
-        changes: list[str] = []
         own = 0
         for place, wrapper in enumerate(wrappers, 1):
-            with suppress(Exception):  # one that needs another view is tried again with its own
-                layers = wrappers_round(
-                    wrapper(batch_of(make_rules(**view | self.options), 1, None))
-                )
-                if found := [
-                    words for each in layers if (words := getattr(each, "changes_the_game", ""))
-                ]:
-                    changes += found[::-1]
-                    own = place
+            with suppress(Exception):  # it needs a view that is still to be worked out
+                envs = wrapper(batch_of(make_rules(**view | self.options), 1, None))
+                own = place if changes_to_the_game(envs) else own
         game = {"skip_forced": skips} if own else {}
-        taken: Json = {"wrappers": wrappers[:own], "changes": tuple(changes)}
-        return replace(self, options=self.options | game, **taken), wrappers[own:]
+        return replace(self, options=self.options | game, wrappers=wrappers[:own]), wrappers[own:]
 
 
 def settle(
@@ -100,10 +91,10 @@ def settle(
     limit = game.pop(_LIMIT, None)
     rules = make_rules(**options | game)
     levels.warn_of_flaws(rules)
-    if limit is not None:
+    if limit not in (None, -1):
         limit = checks.whole_number(_LIMIT, limit, 1, checks.MAX_STEPS)
-    elif rules.starve_after is None:
-        limit = 2 * rules.open_cells**2  # what the usual starvation limit allows
+    else:  # if nothing starves, as many moves as the usual starvation limit allows
+        limit = None if rules.starve_after else 2 * rules.open_cells**2
     if each_level is False:
         return Trial(game, limit, range(seed, seed + episodes))
     times = checks.whole_number("each_level", 1 if each_level is True else each_level, 1)

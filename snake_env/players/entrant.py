@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,7 +19,8 @@ from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.players import names, run_record, sb3_models
 from snake_env.players.errors import PlayerError, UnsupportedBoardError, blaming
-from snake_env.players.holdings import fingerprint
+from snake_env.players.generators import Generators
+from snake_env.players.holdings import fingerprint, is_the_users
 from snake_env.players.policy import Policy
 from snake_env.players.submission import AtHome, Submission
 from snake_env.players.weights import Weights
@@ -80,6 +82,12 @@ class Entrant:
                 return origin()
             return copy.deepcopy(origin) if as_a_copy else origin
 
+    def make_seeded(self, as_a_copy: bool = False) -> Any:
+        """So that random weights are the same in every process."""
+        with Generators() as generators:
+            generators.seed(0)
+            return self.make(as_a_copy)
+
     def at_home(self, player: object) -> Any:
         """One that it has made, for a caller who will not enter its `home`."""
         return AtHome(player, self.submission) if self.submission else player
@@ -93,10 +101,15 @@ def resolve(source: object, catalogue: Catalogue) -> Entrant:
         find = partial(getattr, source, "player")
         return Entrant(_name_of(source.player), find, fingerprint(source.player), source.home)
     if not isinstance(source, str | os.PathLike):
+        find = partial(_itself, source)  # unlike a lambda, it can be pickled with an env
         learned_with = source.learned_with if isinstance(source, Policy) else {}
-        return Entrant(_name_of(source), lambda: source, fingerprint(source), None, learned_with)
+        return Entrant(_name_of(source), find, fingerprint(source), None, learned_with)
     with blaming(str(source)):
         return _named(str(source), catalogue)
+
+
+def _itself(player: object) -> object:
+    return player
 
 
 def _name_of(player: object) -> str:
@@ -121,9 +134,7 @@ def _named(name: str, catalogue: Catalogue) -> Entrant:
         return _of_a_file(name, Path(where), attribute)
     if all(part.isidentifier() for part in (*where.split("."), attribute)):
         find = partial(_imported, where, attribute, str(Path.cwd()))
-        own = Path(*where.split(".")).with_suffix(".py")
-        code = Submission(own.resolve(), own.read_bytes()).sources() if own.is_file() else []
-        return Entrant(name, find, fingerprint(name, *code))
+        return Entrant(name, find, fingerprint(name, *_digests_of(where.partition(".")[0])))
     if word in (*names.ONE_SNAKE, *names.ARENA):
         raise UnsupportedBoardError(PLAYS_IN_THE_ARENA if word in names.ARENA else PLAYS_ALONE)
     if word.endswith(".json"):
@@ -152,7 +163,7 @@ def _of_a_checkpoint(name: str, path: Path, catalogue: Catalogue) -> Entrant:
     if path.suffix.lower() == ".npz":
         weights = Weights.load(path)
         find: Callable[[], object] = partial(catalogue.from_weights, weights)
-        return Entrant(name, find, fingerprint(weights.arrays), None, limit | weights.learned_with)
+        return Entrant(name, find, fingerprint(weights), None, limit | weights.learned_with)
     content = path.read_bytes()
     find = partial(sb3_models.load, content, path.resolve())
     learned_with = limit | record["options"]
@@ -164,11 +175,20 @@ def _of_a_file(name: str, path: Path, attribute: str) -> Entrant:
         raise ValueError(f"there is no file {path}")
     submission = Submission(path.resolve(), path.read_bytes())
     find = partial(_submitted, submission, attribute, str(path))
-    return Entrant(name, find, fingerprint(attribute, *submission.sources()), submission)
+    return Entrant(name, find, fingerprint(attribute, *submission.digests()), submission)
 
 
 def _submitted(submission: Submission, attribute: str, typed: str) -> object:
     return _member(submission.module, attribute or _only_player(submission.module, typed))
+
+
+def _digests_of(package: str) -> list[bytes]:
+    """Of the code of a module that is yet to be imported, with all of its package."""
+    spec = PathFinder.find_spec(package, [*sys.path, str(Path.cwd())])
+    places = (spec.submodule_search_locations or [str(spec.origin)]) if spec else []
+    beside = [Path(place).resolve().with_name("_.py") for place in places]
+    code = f"import {package}".encode()
+    return [digest for path in beside for digest in Submission(path, code).digests(False)]
 
 
 def _imported(module: str, attribute: str, folder: str) -> object:
@@ -184,30 +204,34 @@ def _member(module: ModuleType, attribute: str) -> object:
 
 
 def _only_player(module: ModuleType, typed: str) -> str:
-    """Classes that play come first, then objects that do, and then policies that are functions."""
-
-    def plays(value: object) -> bool:
-        return any(callable(getattr(value, method, None)) for method in ("act", "predict"))
-
+    """Classes that play come first, then objects that do, policies, and imported classes."""
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
-    own = {name: public[name] for name in _own_names(module) if name in public}
-    classes = {name: value for name, value in own.items() if inspect.isclass(value)}
-    found = [name for name, each in classes.items() if plays(each) and not inspect.isabstract(each)]
-    found = found or [
-        name
-        for name, value in public.items()
-        if not (inspect.isclass(value) or inspect.ismodule(value)) and plays(value)
-    ]
-    found = found or [
-        name
-        for name, value in own.items()
-        if inspect.isfunction(value) and (len(parameters(value)) == 1 or takes_a_batch(value))
-    ]
+    own = _own_names(module)
+    playing = [name for name, value in public.items() if _plays(value)]
+    classes = [name for name in playing if inspect.isclass(public[name])]
+    policies = [name for name in public if name in own and _may_be_a_policy(public[name])]
+    # A model that a policy asks is only a part of that policy.
+    parts = {used for name in policies for used in public[name].__code__.co_names}
+    found = (
+        [name for name in classes if name in own]
+        or [name for name in playing if name not in {*classes, *parts}]
+        or policies
+        or [name for name in classes if is_the_users(public[name])]
+    )
     if not found:
         raise ValueError("it has no class with act(board) or predict(observation), and no policy")
     if len(found) > 1:
-        raise ValueError(f"it has {', '.join(found)}. Say which plays, as in {typed}:{found[0]}")
+        raise ValueError(f"it has {', '.join(found)}. Say which plays, as in {typed}:{found[-1]}")
     return found[0]
+
+
+def _plays(value: object) -> bool:
+    has_method = any(callable(getattr(value, method, None)) for method in ("act", "predict"))
+    return has_method and not (inspect.ismodule(value) or inspect.isabstract(value))
+
+
+def _may_be_a_policy(value: object) -> bool:
+    return inspect.isfunction(value) and (len(parameters(value)) == 1 or takes_a_batch(value))
 
 
 def _own_names(module: ModuleType) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from snake_env.api.wrapping import (
     VectorWrappers,
+    changes_to_the_game,
     refuse_without,
     wrapped,
     wrapper_names,
@@ -42,6 +43,12 @@ class Fit(NamedTuple):
     frames: int
     is_normalised: bool
     wrappers: list[str]  # their classes, from the innermost out
+    changes: list[str]  # what they do to the game
+
+    def record(self) -> Json:
+        """What a result keeps of it."""
+        kept = "reads_boards", "frames", "is_normalised", "wrappers"
+        return {name: getattr(self, name) for name in kept} | {"options": self.shown}
 
 
 def fitted(
@@ -68,7 +75,7 @@ def fitted(
     if entrant.sample and not (kind.gives_logits or samples_for_itself):
         raise ValueError("sample=True needs a network, and it has no probabilities")
 
-    names = _checked_wrappers(player, kind, rules, wrappers)
+    names, changes = _checked_wrappers(player, kind, rules, wrappers)
     rows = Rows.ONE if SingleWrappers.__name__ in names else kind.rows
     if rows is Rows.ANY and (wrappers or frames.count > 1):
         rows = Rows.FIXED
@@ -83,6 +90,7 @@ def fitted(
         frames=frames.count,
         is_normalised=normalizer is not None,
         wrappers=names,
+        changes=changes,
     )
 
 
@@ -109,8 +117,8 @@ def _kind_of_adapter(player: Any, is_batched: bool) -> type[Adapter]:
 
 def _checked_wrappers(
     player: Any, kind: type[Adapter], rules: Rules, wrappers: VectorWrappers
-) -> list[str]:
-    """Return their names."""
+) -> tuple[list[str], list[str]]:
+    """Return their names, and what they do to the game."""
     weights = player.weights if isinstance(player, Policy) else None
     if weights and "env" in weights.settings:
         raise UnsupportedBoardError(
@@ -119,10 +127,10 @@ def _checked_wrappers(
         )
     needed = weights.view_wrappers if weights else []
     if not (needed or wrappers):
-        return []
+        return [], []
     envs = wrapped(batch_of(rules, 1, None), wrappers)
     refuse_without(needed, envs, "it")
     is_turned = any(isinstance(each, RandomSymmetry) for each in wrappers_round(envs))
     if is_turned and kind in (adapters.BoardReader, adapters.NetworkOfBoards):
         raise ValueError("it reads the board, which RandomSymmetry does not turn")
-    return wrapper_names(envs)
+    return wrapper_names(envs), changes_to_the_game(envs)

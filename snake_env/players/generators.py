@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from snake_env.players.holdings import parts_of
 
 _LONGEST_LIST = 1000  # that is searched for generators
 _KINDS = random.Random, np.random.Generator, np.random.RandomState
+_JAX_KEYS = ("key<fry>", ()), ("uint32", (2,))  # their types and shapes
 _GLOBAL: list[Any] = [
     vars(random)["_inst"],
     vars(np.random.mtrand)["_rand"],
@@ -26,7 +28,7 @@ _SEED_PYTHONS = random.Random.seed
 
 
 class Generators:
-    """Those of Python, NumPy, numba and PyTorch: the global ones, and any that the `owners` hold.
+    """Those of Python, NumPy, numba, PyTorch and JAX: the global ones, and any that `owners` hold.
 
     Inside `with generators:`, `seed` sets them all, and one that is made with no seed takes its
     own from that. Afterwards, those that were there before are as they were.
@@ -74,11 +76,13 @@ class Generators:
         """Look for them again. Return whether there are more, which the last `seed` missed."""
         torch = sys.modules.get("torch")
         kinds = (*_KINDS, torch.Generator) if torch else _KINDS
+        parts = list(parts_of(self._owners(), _LONGEST_LIST))
         self._held = [
             part
-            for part in parts_of(self._owners(), _LONGEST_LIST)
+            for part in parts
             if isinstance(part, kinds) and not isinstance(part, random.SystemRandom)
         ]
+        self._held += _JaxKey.all_in(parts) if "jax" in sys.modules else []
         before = self._count
         self._count = len(self._held) + len(_global_ones())
         return self._count > before
@@ -99,6 +103,32 @@ class Generators:
 
     def _entropy(self, bits: int) -> int:
         return random.Random(f"made {next(self._made)} {self._seed!r}").getrandbits(bits)
+
+
+class _JaxKey:
+    """A key is only a value, so what is seeded is the attribute or the global that holds one."""
+
+    def __init__(self, names: dict[str, Any], name: str) -> None:
+        self.get_state = partial(names.get, name)
+        self.set_state = partial(names.__setitem__, name)
+
+    @classmethod
+    def all_in(cls, parts: list[Any]) -> list["_JaxKey"]:
+        jax = sys.modules["jax"]
+        functions = [part for part in parts if isinstance(part, FunctionType)]
+        spaces = [part for part in parts if type(part) is dict and len(part) < _LONGEST_LIST]
+        spaces += [function.__globals__ for function in functions]
+        return [
+            cls(names, name)
+            for names in {id(each): each for each in spaces}.values()
+            for name, value in list(names.items())
+            if isinstance(value, jax.Array) and (str(value.dtype), value.shape) in _JAX_KEYS
+        ]
+
+    def seed(self, seed: int) -> None:
+        jax = sys.modules["jax"]
+        is_raw = getattr(self.get_state(), "ndim", 0)
+        self.set_state((jax.random.PRNGKey if is_raw else jax.random.key)(seed >> 1))
 
 
 def seed_for_players(game_seed: int) -> bytes:

@@ -13,13 +13,15 @@ import numpy as np
 
 from snake_env.players.errors import LIBRARIES
 from snake_env.players.submission import AtHome
+from snake_env.players.weights import Weights
 from snake_env.version import __version__
 
 _MOST_PARTS = 100_000
 _MOST_NUMBERS = 2**22  # of one array. A larger one, such as a replay buffer, is sampled
 # We look inside these libraries' objects, as inside a user's own. All others count as one part.
-_SEE_THROUGH = ("builtins", "types", "functools", "collections", "gymnasium", "snake_env.env")
-_PLAIN = (str, bytes, int, float, complex, type(None))
+_SEE_THROUGH: tuple[str, ...] = ("builtins", "types", "functools", "collections", "queue")
+_SEE_THROUGH += ("gymnasium", "snake_env.env")
+_PLAIN = (str, bytes, bytearray, bool, int, float, complex, range, type(None))
 _BOOKKEEPING = {"__builtins__", "__spec__", "__loader__", "__file__", "__cached__", "__path__"}
 _BOOKKEEPING |= {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__"}
 
@@ -56,7 +58,7 @@ def _inside(part: Any, longest: int) -> Iterable[object] | None:
     if isinstance(part, CodeType):
         return [part.co_code, part.co_names, part.co_consts]
     if isinstance(part, ModuleType | type):
-        if not _is_the_users(part):
+        if not is_the_users(part):
             return None
         members = [value for name, value in vars(part).items() if name not in _BOOKKEEPING]
         return [*members, *getattr(part, "__bases__", ())]
@@ -70,10 +72,9 @@ def _inside(part: Any, longest: int) -> Iterable[object] | None:
         return None
     if isinstance(part, AtHome):
         return [part.player, *part.home.own_modules()]
-    if type(part).__module__.startswith(_SEE_THROUGH) or _is_the_users(type(part)):
-        getattr(
-            part, "__dict__", None
-        )  # Python makes it only when asked, and lists it from then on
+    if type(part).__module__.startswith(_SEE_THROUGH) or is_the_users(type(part)):
+        # Python makes this only when asked, and lists it from then on.
+        getattr(part, "__dict__", None)
         return gc.get_referents(part)
     return None
 
@@ -85,7 +86,7 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-def _is_the_users(part: ModuleType | type) -> bool:
+def is_the_users(part: ModuleType | type) -> bool:
     """A submission's modules are not loaded outside it, and a notebook's has no file."""
     name = part.__name__ if isinstance(part, ModuleType) else part.__module__
     module = part if isinstance(part, ModuleType) else sys.modules.get(name)
@@ -120,7 +121,8 @@ def _stored_in(part: Any) -> bytes:
         return fingerprint(dict(part.state_dict())).encode()
     if hasattr(part, "__array__"):
         numbers = np.asarray(part.detach().cpu() if hasattr(part, "detach") else part)
-        return numbers.flat[:: numbers.size // _MOST_NUMBERS + 1].tobytes()
-    if weights := getattr(getattr(part, "weights", None), "arrays", None):
-        return fingerprint(weights).encode()
+        sample = numbers.flat[:: numbers.size // _MOST_NUMBERS + 1]
+        return f"{numbers.dtype} {numbers.shape}".encode() + sample.tobytes()
+    if isinstance(weights := getattr(part, "weights", part), Weights):
+        return fingerprint(weights.arrays, weights.options, weights.settings).encode()
     return pickle.dumps(part)

@@ -34,7 +34,7 @@ _MOST_ANSWER = 2**20
 _LONGEST_REASON = 500
 _MOST_MOVES_AHEAD = 1000
 _SECONDS_BETWEEN_LOOKS = 0.1
-_IDLE_SHARE = 0.05  # of a core. A player that uses less between two looks is waiting
+_IDLE_SHARE = 0.15  # of a core. A player that uses less between two looks is waiting
 _ERRORS = {kind.__name__: kind for kind in (PlayerError, UnsupportedBoardError, ValueError)}
 
 

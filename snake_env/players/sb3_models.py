@@ -11,6 +11,7 @@ import os
 import pickle
 import re
 import sys
+import warnings
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -163,8 +164,14 @@ def could_have_stacked(model: object, frames: Frames, obs_type: str) -> bool:
 
 def normalizer_for(player: object, zip_path: Path | None, given: object) -> Normalizer | None:
     """From what is `given`, the model's own env, or a file beside its zip: the first there is."""
-    if given is None and is_model(player):
+    if is_model(player) and given is None:
         given = _own_statistics(player, zip_path)
+    elif is_model(player) and player._last_obs is not None and player._last_original_obs is None:
+        message = (
+            f"{zip_path or 'this model'} did not learn under VecNormalize, so it plays without"
+        )
+        warnings.warn(message, stacklevel=2)
+        return None
     if given is None or isinstance(given, Normalizer):
         return given
     if hasattr(player, "act"):

@@ -1,6 +1,5 @@
 """An entrant for one snake, loaded and fitted to one game."""
 
-import inspect
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -17,8 +16,8 @@ from snake_env.players.entrant import Entrant
 from snake_env.players.errors import blaming
 from snake_env.players.fitting import fitted
 from snake_env.players.generators import Generators
-from snake_env.players.holdings import fingerprint
 from snake_env.players.networks import by_direction
+from snake_env.players.renewal import Renewal
 from snake_env.rules import Board, State, make_rules
 from snake_env.rules.ruleset import direction_of
 
@@ -38,16 +37,17 @@ class Seat:
         self.generators: Any = Generators(lambda: [entrant.at_home(self.player)])
         self._clock = clock
         self._home = entrant.home
-        self._make()
+        self._renewal = Renewal(entrant)
+        self.player = self._call(entrant.make_seeded)
         with blaming(entrant.name):
             self.adapter, self.fit = fitted(entrant, self.player, game, game_wrappers, self._call)
         self.rules = make_rules(**self.fit.shown | game)
 
     def begin(self, player_seed: bytes) -> None:
-        """Before each game or batch. A class that can't forget its last game is made anew."""
-        if self._as_made and fingerprint(self.player) != self._as_made:
-            self._make()
-            self.adapter.player = self.player
+        """Before each game or batch."""
+        player = self._renewal.renewed(self.player)
+        if player is not self.player:
+            self.player = self.adapter.player = player
             self.generators.have_multiplied()
         self.generators.seed(player_seed)
 
@@ -70,13 +70,6 @@ class Seat:
             answer = function(*arguments)
             self.seconds += self._clock() - began
         return answer
-
-    def _make(self) -> None:
-        with Generators() as generators:  # so that random weights are the same in every process
-            generators.seed(0)
-            self.player = self._call(self.entrant.make)
-        may_remember = inspect.isclass(self.entrant.origin) and not hasattr(self.player, "reset")
-        self._as_made = may_remember and fingerprint(self.player)
 
 
 class OnBoards:

@@ -1,6 +1,7 @@
 """A user's file, which comes with its folder."""
 
 import functools
+import hashlib
 import inspect
 import os
 import pickle
@@ -8,7 +9,7 @@ import pkgutil
 import re
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -17,7 +18,8 @@ from typing import Any, Self
 
 from snake_env.players.errors import LIBRARIES
 
-_IMPORT = re.compile(rb"\b(?:from|import)\b.*")
+_IMPORT = re.compile(r"\b(?:from|import)\b.*")
+_QUOTED = re.compile(r"""(?<=["'])[^"'\n]{1,200}(?=["'])""")
 _lock = threading.RLock()  # a process has one working folder, and one table of modules
 _entered: list["Submission"] = []
 
@@ -69,17 +71,26 @@ class Submission:
     def own_modules(self) -> list[ModuleType]:
         return list(self._modules.values())
 
-    def sources(self) -> list[bytes]:
-        """Its code, and that of the modules in its folder that it imports, directly or not."""
-        found = [self.code]
-        names: set[str] = set()
-        for code in found:
-            words = re.findall(r"\w+", b" ".join(_IMPORT.findall(code)).decode(errors="replace"))
-            for name in sorted(set(words) - names - {self.path.stem, "snake_env"}):
-                names.add(name)
-                paths = [*self._folder.glob(f"{name}.py"), *self._folder.glob(f"{name}/**/*.py")]
-                found += [path.read_bytes() for path in sorted(paths)]
-        return found
+    def digests(self, with_data: bool = True) -> list[bytes]:
+        """Of its code, and of what that names in its folder: modules, and files or folders."""
+        paths = [self.path]
+        for path in paths:
+            if path.suffix == ".py":
+                named = self._named_in(self.code if path == self.path else path.read_bytes())
+                paths += sorted(
+                    {each for each in named if with_data or each.suffix == ".py"} - set(paths)
+                )
+        return [self.code, *map(_digest, paths[1:])]
+
+    def _named_in(self, code: bytes) -> Iterator[Path]:
+        text = code.decode(errors="replace")
+        imported = set(re.findall(r"\w+", " ".join(_IMPORT.findall(text)))) - {"snake_env"}
+        names = {*imported, *(f"{name}.py" for name in imported), *_QUOTED.findall(text)}
+        for path in (self._folder / name for name in names):
+            with suppress(OSError, ValueError):  # most texts are no path at all
+                if self._folder in path.resolve().parents:
+                    found = [path] if path.is_file() else [*path.glob("*"), *path.rglob("*.py")]
+                    yield from filter(Path.is_file, found)
 
     def stay(self) -> None:
         """Enter for good, so that several threads can call its code at once."""
@@ -147,6 +158,11 @@ class Submission:
                 self._modules[name] = sys.modules[name]
         for entry in added:  # one such as "lib" is another folder for the next submission
             sys.path_importer_cache.pop(entry, None)
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _switch(leaving: Submission | None, entering: Submission | None) -> None:

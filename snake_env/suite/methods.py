@@ -12,6 +12,7 @@ from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation
 from snake_env.players.entrant import Entrant, can_take, takes_a_batch
 from snake_env.players.generators import Generators
+from snake_env.players.holdings import fingerprint
 from snake_env.suite.explorer import Explorer
 from snake_env.suite.tasks import Task
 from snake_env.training.learner import recipes
@@ -81,7 +82,7 @@ def load_method(source: object) -> Entrant:
         return baselines.resolve(method)
     try:
         entrant = baselines.resolve(source)
-        found = entrant.make()
+        found = entrant.make_seeded()
     except ValueError as error:
         others = "builtin, reference, a function of a task and a seed as file.py:name, or a player"
         raise ValueError(f"{error}\nA method is {others}.") from None
@@ -90,6 +91,8 @@ def load_method(source: object) -> Entrant:
         name = (
             f"{getattr(named, '__module__', '')}:{getattr(named, '__name__', type(named).__name__)}"
         )
+        if home := entrant.submission:  # the files that a method names are mostly its output
+            entrant = replace(entrant, fingerprint=fingerprint(*home.digests(with_data=False)))
         return replace(entrant, name=name)
     if not (callable(found) or hasattr(found, "act") or hasattr(found, "predict")):
         raise ValueError(f"a method is a function of a task and a seed, not {checks.show(source)}")
@@ -98,7 +101,7 @@ def load_method(source: object) -> Entrant:
 
 def call(method: Entrant, task: Task, seed: int) -> Evaluation:
     """The same for a seed in any process: more threads than one would round otherwise."""
-    found = method.make()
+    found = method.make_seeded()
     with Generators(lambda: [method.at_home(found)]) as generators, threadpool_limits(1):
         generators.seed(seed)
         if not _is_method(found):

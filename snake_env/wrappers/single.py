@@ -1,6 +1,6 @@
 """Gymnasium's wrappers for one env, round a batch of one game."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -21,12 +21,9 @@ class SingleWrappers(VectorWrapper):
     def __init__(self, envs: VectorEnv, wrappers: Sequence[Wrapper]) -> None:
         super().__init__(envs)
         self._game: gym.Env = _OnlyGame(envs)
-        self.changes_the_game = ""
         for wrapper in wrappers:
             self._game = wrapper(self._game)
-            if isinstance(self._game, _CHANGING_THE_GAME):
-                probability = getattr(self._game, "repeat_action_probability", "")
-                self.changes_the_game += f"{type(self._game).__name__}({probability})"
+        self.changes_the_game = ", ".join(_changes_to(self._game))
         self.single_observation_space = self._game.observation_space
         self.single_action_space = self._game.action_space
 
@@ -60,6 +57,16 @@ class _OnlyGame(gym.Wrapper):
         observations, *results, infos = self._envs.step(np.ravel(action))
         reward, terminated, truncated = (result.item() for result in results)
         return observations[0], reward, terminated, truncated, _first_row(infos)
+
+
+def _changes_to(game: gym.Env) -> Iterator[str]:
+    """From the innermost wrapper out. Gymnasium's own keep their arguments."""
+    if isinstance(game, gym.Wrapper):
+        yield from _changes_to(game.env)
+        if isinstance(game, _CHANGING_THE_GAME):
+            yield f"{type(game).__name__}({vars(game)['_saved_kwargs']})"
+        elif words := getattr(game, "changes_the_game", ""):
+            yield words
 
 
 def _first_row(infos: Info) -> Info:

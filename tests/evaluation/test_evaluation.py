@@ -164,7 +164,7 @@ def test_a_plot_and_replays_of_lost_games():
     ("arguments", "message"),
     [
         ("eval plannr", "Did you mean 'planner'"),
-        ("eval mine.py", "Say which plays, as in mine.py:Noisy"),
+        ("eval mine.py", "Say which plays, as in mine.py:"),
         ("eval greedy --each-level", "needs `levels`"),
         ("eval greedy --each-level --episodes 3", "does not go with"),
         ("eval mine.py:Nobody", "unknown name 'Nobody'. Choose from: Noisy"),

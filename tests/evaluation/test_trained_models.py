@@ -236,3 +236,16 @@ def test_a_model_that_two_views_fit_is_not_guessed_at(sb3):
     with pytest.raises(ValueError, match="cells or local: say which"):
         evaluate(model, 1, width=11, height=11)
     assert evaluate(model, 1, width=11, height=11, obs_type="local").games
+
+
+def test_a_model_that_never_learned_under_vec_normalize_is_not_given_anothers():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from snake_env.sb3 import make_vec_env
+
+    view = {"obs_type": "features", "action_type": "relative"}
+    model = PPO("MlpPolicy", make_vec_env(**view), n_steps=8, batch_size=8, seed=0).learn(8)
+    with pytest.warns(UserWarning, match="did not learn under VecNormalize"):
+        result = evaluate(model, 2, vec_normalize=VecNormalize(make_vec_env(**view)))
+    assert not result.entrant["is_normalised"]

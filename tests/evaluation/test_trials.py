@@ -184,3 +184,23 @@ def test_marks_keep_names_in_any_script():
 def test_a_mean_is_never_shown_to_reach_below_zero():
     result = snake_env.evaluate("greedy", 2)
     assert result.score.low == 0 and f"(0.0 to {result.score.high:.1f})" in str(result)
+
+
+def test_a_trial_records_each_wrapper_of_one_game_that_changes_it():
+    class Own(gym.Wrapper):
+        changes_the_game = "mine"
+
+    def changes(wrapper):
+        return evaluate("greedy", 1, wrappers=[wrapper]).trial["wrappers"]
+
+    assert changes(lambda env: gym.Wrapper(Own(env))) == ["mine"]
+    assert changes(lambda env: gym.wrappers.TimeLimit(env, 5)) == [
+        "TimeLimit({'max_episode_steps': 5})"
+    ]
+
+
+def test_the_table_names_the_game_that_a_run_chose_and_its_limit_can_be_lifted():
+    train(1000, out="run", width=6, height=6, max_episode_steps=40)
+    assert "6x6, up to 40 moves, from seed 3." in cli("eval", "run", "greedy", "--seed", 3).stdout
+    trial = evaluate("run", 1, max_episode_steps=-1).trial
+    assert (trial["options"]["width"], trial["max_moves"]) == (6, None)

@@ -135,3 +135,9 @@ def test_one_students_run_does_not_set_the_game_of_the_others():
     for players, side in (["run"], 4), (["run", "greedy"], 10):
         done = cli("eval", *players, "--isolate", "--json", "--episodes", 1)
         assert {each["trial"]["options"]["width"] for each in json.loads(done.stdout)} == {side}
+
+
+@posix_only
+def test_a_file_that_forks_answers_once():
+    Path("mine.py").write_text("import os\nos.fork()\ndef policy(seen): return 0")
+    assert marked("--episodes", 3)["games"]["steps"] == [6] * 3

@@ -1,6 +1,9 @@
 """One seed gives one result, wherever a player's random numbers come from."""
 
+import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -88,3 +91,14 @@ def test_what_a_batch_shares_does_not_depend_on_the_workers(player, how):
     episodes = 20 if "wrappers" in how else playing._MOST_GAMES + 20
     alone = evaluate(player, episodes, **GAME, **how)
     assert evaluate(player, episodes, workers=2, **GAME, **how).games == alone.games
+
+
+def test_a_set_of_strings_has_one_order_in_every_command_and_process(monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    Path("words.py").write_text(
+        "class Words:\n def act(self, board):\n"
+        "  return int(next(iter({f'{way}{board.hunger}' for way in range(4)}))[0])"
+    )
+    command = [sys.executable, "-m", "snake_env", "eval", "words.py", "--json", "--episodes", "9"]
+    here = json.loads(subprocess.check_output(command))[0]["games"]
+    assert evaluate("words.py", 9, workers=2).to_dict()["games"] == here

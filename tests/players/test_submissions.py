@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ import pytest
 from support import DATA, cli
 
 from snake_env import arena, baselines, evaluate
+from snake_env.players.weights import Weights
 
 # Each way for a file to get `WAY`, its direction, from what lies beside it.
 LOADING = {
@@ -88,7 +90,9 @@ def test_an_env_with_a_file_for_its_opponent_is_copied_and_pickled():
     submit("bot", {"agent.py": code, "helper.py": "WAY = {}"}, 3)
     env = gym.make("Snake-Duel-v0", opponent="bot/agent.py")
     env.reset(seed=0)
+    env.step(0)
     for other in (copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        other.reset()
         other.step(0)
         assert other.unwrapped.board.headings[1] == 3
 
@@ -148,3 +152,77 @@ def test_the_loaders_take_what_the_commands_do():
     assert baselines.load("policy.py").act(board.boards[0]) == 3
     assert evaluate(baselines.load("GREEDY"), 2).games == evaluate("Greedy", 2).games
     assert evaluate(baselines.load("ppo-blocks"), 2).games == evaluate("ppo-blocks", 2).games
+
+
+# What a player keeps, and how a move changes that and tells whether it is the game's first.
+MEMORIES = {
+    "a flag": ("False", "was, self.memory = self.memory, True"),
+    "a list": ("[]", "was = bool(self.memory); self.memory.append(1)"),
+    "flags in a list": ("[False]", "was, self.memory[0] = self.memory[0], True"),
+    "bytes": ("bytearray(1)", "was, self.memory[0] = self.memory[0], 1"),
+    "a queue": ("queue.Queue()", "was = self.memory.qsize(); self.memory.put(1)"),
+}
+
+
+@pytest.mark.parametrize(
+    ("memory", "name"), [*((memory, "A") for memory in MEMORIES), ("a flag", "a"), ("a list", "a")]
+)
+def test_a_player_with_no_reset_begins_each_game_as_it_was_made(memory, name):
+    empty, move = MEMORIES[memory]
+    Path("agent.py").write_text(
+        f"import queue\nclass A:\n def __init__(self): self.memory = {empty}\n"
+        f" def act(self, board, me=0):\n  {move}\n  return 1 if was else 0\na = A()"
+    )
+    assert [game.moves for game in evaluate(f"agent.py:{name}", 3).games] == [6] * 3
+    arena.match([f"agent.py:{name}", "space"], 3, save=".")
+    assert arena.Replay.load("game-2.json").moves[0].startswith("UR")
+
+
+def test_a_player_that_only_sets_attributes_is_made_once():
+    class Slow:
+        def __init__(self):
+            made.append(self)
+
+        def act(self, board):
+            self.last = board
+            return 0
+
+    made = []
+    evaluate(Slow, 3)
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from snake_env.baselines import load\ng = load('dqn')\ndef policy(seen): return g and 0",
+        "from brain import A",
+    ],
+)
+def test_the_player_of_a_file_is_the_one_that_its_author_meant(code):
+    submit(".", {"agent.py": code, "brain.py": "class A:\n act = lambda self, board: 0"}, 0)
+    assert evaluate("agent.py", 1).games[0].moves == 6
+
+
+@pytest.mark.parametrize("kind", [kind for kind in LOADING if kind != "importlib"])
+def test_a_fingerprint_follows_all_that_a_file_names(kind):
+    line, files = LOADING[kind]
+    found = []
+    for way in (0, 0, 1):
+        submit("a", files | {"agent.py": line}, way)
+        found.append(baselines.resolve("a/agent.py").fingerprint)
+    assert found[0] == found[1] != found[2]
+
+
+def test_a_fingerprint_follows_a_package_a_switch_and_the_settings_of_weights():
+    def fingerprints():
+        sources = "pkg.ways:policy", "player.npz", lambda seen: switch
+        return {baselines.resolve(source).fingerprint for source in sources}
+
+    weights = Weights.load(DATA / "run-v1-ppo-muon" / "player.npz")
+    found = set()
+    for switch in (False, True):
+        submit("pkg", {"__init__.py": "", "ways.py": "policy = lambda seen: {}"}, switch)
+        replace(weights, settings=weights.settings | {"masked": switch}).save("player.npz")
+        found |= fingerprints()
+    assert len(found) == 6

@@ -13,6 +13,8 @@ from snake_env.arena.rules.board import Board
 from snake_env.base import checks
 from snake_env.players.entrant import Entrant
 from snake_env.players.errors import blaming
+from snake_env.players.renewal import Renewal
+from snake_env.players.submission import AtHome
 
 
 class Seat:
@@ -22,10 +24,11 @@ class Seat:
         first = player_of(entrant, as_a_copy)
         self.is_native = isinstance(first, NativePlayer) and type(first).act is NativePlayer.act
         self.server = first if type(first) is Remote else None
-        self._name = entrant.name
         self.players = [first]
         if not self.is_native:
             self.players += [player_of(entrant, as_a_copy=True) for _ in range(games - 1)]
+        self._renewals = [Renewal(entrant) for _ in self.players]
+        self._entrant = entrant
         self._next_steps: dict[int, int] = {}  # of each game in which its player has moved
         self._earlier_faults = self._all_faults()
 
@@ -43,7 +46,7 @@ class Seat:
         """These games are over. A player hears that once."""
         for i in which.tolist() if self._next_steps else ():
             if self._next_steps.pop(i, None) and hasattr(self.players[i], "end"):
-                with blaming(self._name, lambda: "at the end of a game"):
+                with blaming(self._entrant.name, lambda: "at the end of a game"):
                     self.players[i].end(engine.board(i), me)
 
     def _ask(self, engine: Engine, i: int, me: int) -> int:
@@ -52,10 +55,20 @@ class Seat:
             return 0
         is_new_game = self._next_steps.get(i) != state.steps
         self._next_steps[i] = state.steps + 1
-        with blaming(self._name, lambda: f"on turn {state.board.turn} of seed {state.seed}"):
-            if is_new_game and hasattr(self.players[i], "reset"):
-                self.players[i].reset()
+        with blaming(
+            self._entrant.name, lambda: f"on turn {state.board.turn} of seed {state.seed}"
+        ):
+            if is_new_game:
+                self._begin(i)
             return checked_move(self.players[i], state.board, me)
+
+    def _begin(self, i: int) -> None:
+        player = self.players[i]
+        if hasattr(player, "reset"):
+            player.reset()
+        else:
+            bare = player.player if isinstance(player, AtHome) else player
+            self.players[i] = self._entrant.at_home(self._renewals[i].renewed(bare))
 
     def _all_faults(self) -> Counter[str]:
         return Counter(getattr(self.players[0], "default_moves", ()))
