@@ -1,10 +1,8 @@
 """Every seat of many arena games behind Stable-Baselines3's VecEnv API, for one shared policy."""
 
-import time
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
@@ -16,11 +14,12 @@ from snake_env.base.extras import needs_extra
 from snake_env.engine.base_engine import Info
 
 with needs_extra("train"):
-    from stable_baselines3.common.monitor import Monitor
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+    from snake_env.sb3.vec_env import MonitoredVecEnv
 
 
-class ArenaVecEnv(VecEnv):
+class ArenaVecEnv(MonitoredVecEnv):
     """Row `game * num_snakes + seat` is one snake. Its episode ends when it is out, or has won.
 
     A seat whose snake is out waits for its game to end. Meanwhile it sees zeros, gets 0, and has
@@ -35,11 +34,7 @@ class ArenaVecEnv(VecEnv):
         self._seats = self.rules.num_snakes
         rows = batch.num_envs * self._seats
         super().__init__(rows, views.space_of(self.rules), spaces.Discrete(self.rules.num_actions))
-        self._actions = np.empty(0)
         self._is_waiting = np.zeros(rows, np.bool_)
-        self._returns = np.zeros(rows)
-        self._lengths = np.zeros(rows, np.int64)
-        self._began = time.time()
 
     def reset(self) -> np.ndarray:
         """Game `i` gets the seed of row 0, plus `i`."""
@@ -48,22 +43,19 @@ class ArenaVecEnv(VecEnv):
         observations, infos = self.batch.reset(seed=self._seeds[0], options=self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self.returns[:] = self.lengths[:] = 0
         self._is_waiting = _by_row(infos["length"]) == 0
         return self._seen(observations)
 
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
-
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Info]]:
-        actions = np.asarray(self._actions)
+        actions = np.asarray(self.actions)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"expected {self.num_envs} actions, one a seat, not {actions.shape}")
         observations, *results, columns = self.batch.step(actions.reshape(-1, self._seats))
         is_over = (results[1] | results[2]).all(axis=1)
         rewards, terminated, truncated = map(_by_row, results)
-        self._returns += rewards
-        self._lengths += 1
+        self.returns += rewards
+        self.lengths += 1
         has_ended = (terminated | truncated) & ~self._is_waiting
         restarts = is_over.repeat(self._seats)
         dones = has_ended | restarts
@@ -71,7 +63,7 @@ class ArenaVecEnv(VecEnv):
         last = self._seen(observations)
         for row in np.flatnonzero(dones).tolist():
             infos[row]["terminal_observation"] = last[row].copy()
-        self._returns[dones] = self._lengths[dones] = 0
+        self.returns[dones] = self.lengths[dones] = 0
         self._is_waiting = terminated & ~restarts
         if is_over.any():
             observations = self.batch.reset(options={"reset_mask": is_over})[0]
@@ -104,12 +96,6 @@ class ArenaVecEnv(VecEnv):
             raise AttributeError(f"a seat has no method {method_name!r}; the games are in `batch`")
         return list(self.action_masks()[list(self._get_indices(indices))])
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
-    ) -> list[bool]:
-        is_monitor = issubclass(Monitor, wrapper_class)  # we report `episode` as it does
-        return [is_monitor for _ in self._get_indices(indices)]
-
     def _seen(self, observations: np.ndarray) -> np.ndarray:
         rows = _by_row(observations)
         rows[self._is_waiting] = 0
@@ -117,12 +103,10 @@ class ArenaVecEnv(VecEnv):
 
     def _infos(self, columns: Info, has_ended: np.ndarray, truncated: np.ndarray) -> list[Info]:
         infos: list[Info] = [{} for _ in range(self.num_envs)]
-        elapsed = round(time.time() - self._began, 6)
         for row in np.flatnonzero(has_ended).tolist():
             keys = "cause", "by", "length", "is_success"
             infos[row] = {key: columns[key].item(row) for key in keys}
-            total = round(self._returns.item(row), 6)
-            infos[row]["episode"] = {"r": total, "l": self._lengths.item(row), "t": elapsed}
+            infos[row]["episode"] = self.episode_of(row)
             infos[row]["TimeLimit.truncated"] = truncated.item(row)
         return infos
 

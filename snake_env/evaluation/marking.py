@@ -41,17 +41,16 @@ class Marking:
         self._time_limit = time_limit
         self._save_lost = save_lost
         self._how: Json = {"workers": workers, "ray": ray, "keep_worst": WORST_GAMES * wants_report}
-        self._entrants: list[Entrant | PlayerError] = []
-        for name in players:
+        self._entrants: dict[int, Entrant | PlayerError] = {}  # of those who are yet to play
+        for place, name in enumerate(players):
             statistics = None if name.lower() in baselines.NAMES else vec_normalize
+            how = {"sample": sample, "vec_normalize": statistics}
             try:
-                found = baselines.resolve(
-                    name, env, options, sample=sample, vec_normalize=statistics
-                )
-                self._entrants.append(found)
+                self._entrants[place] = baselines.resolve(name, env, options, **how)
             except PlayerError as error:
-                self._entrants.append(error)
-        offers = [each.learned_with for each in self._entrants if isinstance(each, Entrant)]
+                self._entrants[place] = error
+        found = [each for each in self._entrants.values() if isinstance(each, Entrant)]
+        offers = [entrant.learned_with for entrant in found]
         if time_limit and not (all(offers) and are_of_one_game(offers)):
             offers = []  # no student's run sets the game of the others
         self._trial = settle(options, env, offers, **games)
@@ -67,12 +66,7 @@ class Marking:
                 self.is_interrupted = result.interrupted
             except PlayerError as error:
                 on_error(error)
-                reason = (
-                    str(error)
-                    .removeprefix(f"{name} ")
-                    .replace(f"can't load {name}:", "failed to load:")
-                )
-                self.rows[place] = Failure(name, reason)
+                self.rows[place] = Failure(name, _without(name, str(error)))
             except KeyboardInterrupt:
                 self.is_interrupted = True
             if self.is_interrupted:
@@ -80,13 +74,11 @@ class Marking:
 
     def _result(self, place: int) -> Evaluation:
         trial = self._trial
-        entrant = self._entrants[place]
-        self._entrants[place] = PlayerError()  # so that its model is freed once it has played
+        entrant = self._entrants.pop(place)  # so that its model is freed once it has played
         if isinstance(entrant, PlayerError):
             raise entrant
-        folder = (
-            self._save_lost and self._save_lost / re.sub(r"\W+", "-", entrant.name).strip("-")[-60:]
-        )
+        plain_name = re.sub(r"\W+", "-", entrant.name).strip("-")[-60:]
+        folder = self._save_lost and self._save_lost / plain_name
         with ExitStack() as stack:
             if self._time_limit:
                 isolated = isolated_seat(entrant, trial.options, trial.max_moves, self._time_limit)
@@ -98,3 +90,8 @@ class Marking:
             judge = None if self._time_limit else on_boards(seat)
             self.report.add(result, judge if hasattr(judge, "chances") else None)
         return result
+
+
+def _without(name: str, message: str) -> str:
+    """A row has its player's name already."""
+    return message.removeprefix(f"{name} ").replace(f"can't load {name}:", "failed to load:")

@@ -50,7 +50,7 @@ class Table:
                 games = self.begin(share)
                 games.advance(None)
                 with games.blaming_the_player():
-                    must_play_again = self.seat.has_new_generators()
+                    must_play_again = self.seat.adopt_new_generators()
                 if must_play_again:
                     self.on_game(-len(share))
                     games = self.begin(share)

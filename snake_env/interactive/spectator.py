@@ -43,7 +43,7 @@ def watch(table: Table, speed: float, terminal: bool, record: files.PathLike | N
                     speed = _watch_one(Playback(screen, speed), game, name)
                     recordings.add(game.replay)
                     seed += 1
-                    table.seat.has_new_generators()
+                    table.seat.adopt_new_generators()
                     game = table.begin([seed])
                 game.advance(None)
             print(f"{name}, seed {seed}. {summary(game.board, game.moves, _explanation(game))}")

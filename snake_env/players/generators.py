@@ -43,7 +43,7 @@ class Generators:
         self._undo = ExitStack()
 
     def __enter__(self) -> "Generators":
-        self.have_multiplied()
+        self.adopt_new()
         for generator in (*self._held, *_global_ones()):
             self._undo.callback(_restorer(generator))
 
@@ -72,7 +72,7 @@ class Generators:
         for generator in _global_ones():
             _seed(generator, seed)
 
-    def have_multiplied(self) -> bool:
+    def adopt_new(self) -> bool:
         """Look for them again. Return whether there are more, which the last `seed` missed."""
         torch = sys.modules.get("torch")
         kinds = (*_KINDS, torch.Generator) if torch else _KINDS

@@ -87,8 +87,8 @@ class IsolatedSeat:
             self._planned.extend(self._line.ask("act", len(games.which), arrays))
         return self._planned.popleft()
 
-    def has_new_generators(self) -> bool:
-        return bool(self._line.ask("has_new_generators"))
+    def adopt_new_generators(self) -> bool:
+        return bool(self._line.ask("adopt_new_generators"))
 
 
 def _under(game: Json, options: Json) -> Json:
@@ -224,8 +224,10 @@ class _Host:
             try:
                 actions = engine.checked_moves(engine.all, self._seat.act(games))
             except BaseException as error:
+                if not answers:
+                    raise
                 self._failure = error
-                return answers or self.act(count, arrays)
+                break
             answers.append(actions.tolist())
             engine.step(engine.all, actions, False, rewards, report)
             if report.terminated.item() or report.truncated.item():

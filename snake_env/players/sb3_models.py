@@ -65,15 +65,15 @@ class Lens:
 
     def __call__(self, observations: Any) -> Any:
         normalizer = self.normalizer
-        if self._frames.count == 1:
-            return normalizer(observations) if normalizer else observations
-        if normalizer and normalizer.mean.shape == observations.shape[1:]:
+        if normalizer is None:
+            return self._stacked(observations)
+        if normalizer.mean.shape == observations.shape[1:]:
             return self._stacked(normalizer(observations))
-        return (
-            normalizer(self._stacked(observations)) if normalizer else self._stacked(observations)
-        )
+        return normalizer(self._stacked(observations))
 
     def _stacked(self, observations: np.ndarray) -> np.ndarray:
+        if self._frames.count == 1:
+            return observations
         if self._stack:
             return self._stack.update(observations, (), ())[0]
         from stable_baselines3.common.vec_env import StackedObservations

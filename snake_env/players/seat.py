@@ -48,7 +48,7 @@ class Seat:
         player = self._renewal.renewed(self.player)
         if player is not self.player:
             self.player = self.adapter.player = player
-            self.generators.have_multiplied()
+            self.generators.adopt_new()
         self.generators.seed(player_seed)
 
     def reset(self, done: np.ndarray) -> None:
@@ -60,9 +60,9 @@ class Seat:
         """An action for each row, or a row of logits for each."""
         return self.adapter.act(games)
 
-    def has_new_generators(self) -> bool:
-        """If so, they were not seeded for the games that it has just played."""
-        return self.generators.have_multiplied()
+    def adopt_new_generators(self) -> bool:
+        """Return whether there were any, which the games just played did not seed."""
+        return self.generators.adopt_new()
 
     def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
         with self._home:

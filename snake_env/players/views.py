@@ -63,13 +63,9 @@ def _possible_views(given: Json, shape: tuple[int, ...]) -> Iterator[Json]:
         "egocentric": {math.isqrt(max(0, each - EGOCENTRIC_EXTRAS) // 2) for each in lengths},
     }
     for obs_type in values("obs_type"):
-        radii = (
-            [] if "view_radius" in given else sorted(side // 2 for side in sides.get(obs_type, ()))
-        )
-        for radius in [
-            {},
-            *({"view_radius": each} for each in radii if 0 < each <= _WIDEST_RADIUS),
-        ]:
+        radii = sorted(side // 2 for side in sides.get(obs_type, ()) if "view_radius" not in given)
+        others = [{"view_radius": each} for each in radii if 0 < each <= _WIDEST_RADIUS]
+        for radius in [{}, *others]:
             for action_type in values("action_type"):
                 yield {"obs_type": obs_type, "action_type": action_type} | radius
 

@@ -23,7 +23,30 @@ from snake_env.rules import Options
 from snake_env.vector import SnakeVectorEnv
 
 
-class SnakeVecEnv(Settings, VecEnv):
+class MonitoredVecEnv(VecEnv):
+    """It keeps the figures by which a `Monitor` reports an episode. The arena's is one too."""
+
+    def __init__(self, rows: int, observation_space: gym.Space, action_space: gym.Space) -> None:
+        super().__init__(rows, observation_space, action_space)
+        self.actions = np.empty(0)
+        self.returns = np.zeros(rows)
+        self.lengths = np.zeros(rows, np.int64)
+        self._began = time.time()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.actions = actions
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
+
+    def episode_of(self, row: int) -> Info:
+        elapsed = round(time.time() - self._began, 6)
+        return {"r": round(self.returns.item(row), 6), "l": self.lengths.item(row), "t": elapsed}
+
+
+class SnakeVecEnv(Settings, MonitoredVecEnv):
     """Behaves as a DummyVecEnv of monitored `Snake-v0` envs does, without the loop over envs."""
 
     def __init__(
@@ -46,10 +69,6 @@ class SnakeVecEnv(Settings, VecEnv):
             spaces = self._batch.single_observation_space, self._batch.single_action_space
         super().__init__(batch.num_envs, *spaces)
         self.metadata: Info = display.metadata
-        self._actions = np.empty(0)
-        self._returns = np.zeros(self.num_envs)
-        self._lengths = np.zeros(self.num_envs, np.int64)
-        self._began = time.time()
 
     def reset(self) -> np.ndarray:
         for options in self._options:
@@ -65,30 +84,25 @@ class SnakeVecEnv(Settings, VecEnv):
         self.envs.note_seeds(range(self.num_envs), self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self.returns[:] = self.lengths[:] = 0
         self.reset_infos = _by_game(infos, slice(None))
         self._wrapped_masks = infos["action_mask"].copy()
         self.display.show_if_human(self._games)
         return observations
 
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
-
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Info]]:
         observations, rewards, terminated, truncated, columns = self._step_all()
         self.display.show_if_human(self._games)
-        self._returns += rewards
-        self._lengths += 1
+        self.returns += rewards
+        self.lengths += 1
         infos = _by_game(columns | {"TimeLimit.truncated": truncated & ~terminated}, slice(None))
         dones = terminated | truncated
         if dones.any():
             ended = np.flatnonzero(dones)
-            elapsed = round(time.time() - self._began, 6)
             for i, last in zip(ended.tolist(), observations[ended], strict=True):
-                total = round(float(self._returns[i]), 6)
-                infos[i]["episode"] = {"r": total, "l": int(self._lengths[i]), "t": elapsed}
+                infos[i]["episode"] = self.episode_of(i)
                 infos[i]["terminal_observation"] = last
-            self._returns[ended] = self._lengths[ended] = 0
+            self.returns[ended] = self.lengths[ended] = 0
             observations[ended], fresh = self._restart(dones)
             for i, info in zip(ended.tolist(), fresh, strict=True):
                 self.reset_infos[i] = info
@@ -138,25 +152,19 @@ class SnakeVecEnv(Settings, VecEnv):
             raise ValueError("the games of a batch share their level weights: give no indices")
         results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         if method_name == "reset":
-            self._returns[chosen] = self._lengths[chosen] = 0
+            self.returns[chosen] = self.lengths[chosen] = 0
         return results
-
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
-    ) -> list[bool]:
-        is_monitor = issubclass(Monitor, wrapper_class)  # we report `episode` as it does
-        return [is_monitor for _ in self._get_indices(indices)]
 
     def _draw_next_seeds_from(self, generator: np.random.Generator) -> None:
         self._games.draw_next_seeds_from(generator, range(self.num_envs))
 
     def _step_all(self) -> Step:
         if self._is_wrapped:
-            step = self._batch.step(self._actions)
+            step = self._batch.step(self.actions)
             self._wrapped_masks = step[4]["action_mask"].copy()
             return step
         games = self._games  # the same, without what only Gymnasium asks for
-        observations, rewards, report = games.step(self._actions)
+        observations, rewards, report = games.step(self.actions)
         infos = games.engine.infos(games.all, report)
         return observations, rewards, report.terminated, report.truncated, infos
 

@@ -176,7 +176,7 @@ class Match:
         """Each seed and its seating. All that the players draw from then follows from that seed."""
         with Generators(lambda: (seat.players for seat in self._seats)) as generators:
             for seed, order in zip(seeds, self._seatings(), strict=False):
-                generators.have_multiplied()
+                generators.adopt_new()
                 generators.seed(seed_for_players(seed))
                 yield seed, order
 
