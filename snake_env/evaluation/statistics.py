@@ -40,9 +40,10 @@ def interquartile_mean(runs: Sequence[Evaluation], measure: Measure = "score") -
 
 
 def middle_half(values: np.ndarray, axis: int = -1) -> np.ndarray:
-    from scipy import stats  # it takes half a second to load
-
-    return stats.trim_mean(values, 0.25, axis)
+    """Without the lowest and the highest quarter, in whole runs. Of three, that is one each."""
+    count = values.shape[axis]
+    cut = max(count // 4, count >= FEWEST_RUNS)
+    return np.sort(values, axis).take(range(cut, count - cut), axis).mean(axis)
 
 
 def bootstrapped(
@@ -56,14 +57,14 @@ def bootstrapped(
     With few runs, the resamples' own percentiles lie far too close together. So the interval
     takes their standard error, and widens it as Student's does (Hesterberg, 2015).
     """
-    from scipy import stats
+    from scipy import stats  # it takes half a second to load
 
     def of_all(*samples: np.ndarray, axis: int = -1) -> np.ndarray:
         return statistic(np.concatenate(samples, axis), axis=axis)
 
     centre = float(of_all(*strata))
     runs = min(map(len, strata))
-    if runs < FEWEST_RUNS:
+    if runs < FEWEST_RUNS or not any(map(np.ptp, strata)):  # runs that are alike show no spread
         return Estimate(centre, None, None)
     ordered = [np.sort(stratum) for stratum in strata]  # so that the runs' order changes nothing
     resampled = stats.bootstrap(ordered, of_all, n_resamples=2000, method="percentile", rng=0)
@@ -86,10 +87,7 @@ def probability_of_improvement(
     tasks = list(zip(ours, theirs, strict=True))
     shares = [stats.mannwhitneyu(a, b).statistic / (len(a) * len(b)) for a, b in tasks]
     share = float(np.mean(shares))
-    runs = min(map(len, [*ours, *theirs]))
-    if runs < FEWEST_RUNS:
-        return Estimate(share, None, None)
-    contests = runs * len(tasks)
+    contests = min(map(len, [*ours, *theirs])) * len(tasks)
     return wilson_interval(share * contests, contests)._replace(mean=share)
 
 
@@ -111,11 +109,10 @@ class Summary:
         return files.header("summary", VERSION) | {"runs": self._runs, **figures}
 
     def __str__(self) -> str:
-        lines = [f"Interquartile mean of {self._runs} runs, with a 95% bootstrap interval:"]
+        lines = [f"Interquartile mean of {self._runs} runs, with 95% intervals where they differ:"]
         for measure, estimate in self._estimates.items():
             style = ".1%" if measure == "win_rate" else ",.1f"
-            mean, low, high = (format(value, style) for value in estimate)
-            lines.append(f"  {measure.replace('_', ' '):14}{mean} ({low}-{high})")
+            lines.append(f"  {measure.replace('_', ' '):14}{estimate.in_words(style)}")
         return "\n".join(lines)
 
 

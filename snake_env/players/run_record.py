@@ -23,6 +23,7 @@ class _Record(TypedDict):
     settings: Json
     curve: list[dict[str, float]]
     wrappers: NotRequired[list[str]]
+    changes: NotRequired[list[str]]  # what those do to the game
     env: NotRequired[str]
 
 

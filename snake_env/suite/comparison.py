@@ -114,9 +114,10 @@ class Comparison:
             iqm = statistics.bootstrapped(statistics.middle_half, scores, self._least())
             yield Figure(name, ALL, "iqm", "", runs[name], *iqm)
         for one, other in combinations(strata, 2):
-            chance = statistics.probability_of_improvement(strata[one], strata[other])
             fewer = min(runs[one], runs[other])
-            yield Figure(one, ALL, "probability_of_improvement", other, fewer, *chance)
+            if fewer >= statistics.FEWEST_RUNS:
+                chance = statistics.probability_of_improvement(strata[one], strata[other])
+                yield Figure(one, ALL, "probability_of_improvement", other, fewer, *chance)
 
     def _least(self) -> float:
         """Food can't be negative, but another env's returns can."""
@@ -128,11 +129,14 @@ class Comparison:
             yield "Scores are those of each run's last checkpoint. Ranges are 95% intervals."
         else:
             yield "A score of 1 is the reference player's. Ranges are 95% intervals over the runs."
+        if len({method.steps for method in self._methods}) > 1:
+            each_ones = ", ".join(f"{method.name} {method.steps:,}" for method in self._methods)
+            yield f"They trained for different numbers of steps: {each_ones}."
         if self._shared != self._tasks:
             yield f"Overall figures use the tasks that all have: {', '.join(self._shared)}."
         runs = min(len(scored) for each in self._methods for scored in each.runs.values())
         if runs < statistics.FEWEST_RUNS:
-            yield f"Too few runs: an interval needs {statistics.FEWEST_RUNS} or more."
+            yield f"Too few runs: an interval or a probability needs {statistics.FEWEST_RUNS}."
         elif runs < _ENOUGH_RUNS:
             yield (
                 f"{runs} runs are few. A failure that strikes one run in ten is missed "

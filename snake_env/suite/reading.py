@@ -16,6 +16,7 @@ from snake_env.suite.results import Result, has_results, results_in
 from snake_env.suite.tasks import TASKS
 
 RUNS = "runs"  # the name of the one task that training runs have
+_MOST_DEPTH = 5  # of the folders that are searched
 
 
 class ScoredRun(NamedTuple):
@@ -37,6 +38,7 @@ class Method:
     runs: dict[str, list[ScoredRun]] = field(default_factory=lambda: defaultdict(list))
     help: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    steps: int | None = None  # that each of its training runs was to take
 
 
 def methods_in(sources: Sequence[files.PathLike]) -> list[Method]:
@@ -61,13 +63,19 @@ def methods_in(sources: Sequence[files.PathLike]) -> list[Method]:
 
 
 def _folders_in(source: Path) -> list[Path]:
-    """Those that have a run or results: this one, or else the nearest ones inside it."""
     if not source.is_dir():
         raise ValueError(f"there is no folder {source}")
-    for folders in ([source], source.glob("*/"), source.glob("*/*/")):
-        if found := [each for each in folders if _is_run(each) or has_results(each)]:
-            return sorted(found)
-    raise ValueError(f"{source} has no results of the suite, and no training runs")
+    if not (found := _found_in(source, _MOST_DEPTH)):
+        raise ValueError(f"{source} has no results of the suite, and no training runs")
+    return found
+
+
+def _found_in(folder: Path, depth: int) -> list[Path]:
+    """The folder if it is a run or has results, and otherwise all those inside it that are."""
+    if _is_run(folder) or has_results(folder):
+        return [folder]
+    inside = sorted(folder.glob("[!.]*/")) if depth else []
+    return [found for each in inside for found in _found_in(each, depth - 1)]
 
 
 def _is_run(folder: Path) -> bool:
@@ -76,6 +84,8 @@ def _is_run(folder: Path) -> bool:
 
 def _of_results(folder: Path, results: list[Result]) -> Method:
     method = Method(str(folder))
+    if len({(each.method, each.fingerprint) for each in results if not each.error}) > 1:
+        raise ValueError(f"{folder} has results of different methods: give each its own folder")
     for result in results:
         if result.score is None:
             method.notes.append(f"{result.task}, seed {result.seed}, failed, and is left out.")
@@ -100,13 +110,16 @@ def _of_runs(runs: list[tuple[str, Path]]) -> list[Method]:
     groups: dict[tuple[str, str], list[tuple[Path, Json]]] = defaultdict(list)
     for label, folder in runs:
         record = run_record.read_record(folder)
-        recipe = [record.get(key) for key in ("script", "options", "settings", "wrappers")]
+        recipe = [
+            record.get(key) for key in ("script", "options", "settings", "wrappers", "changes")
+        ]
         groups[label, json.dumps(recipe, sort_keys=True)].append((folder, record))
     labels = Counter(label for label, _ in groups)
     methods = []
     for (label, _), group in groups.items():
         is_clear = labels[label] == 1 and len(group) > 1
         method = Method(label if is_clear else str(group[0][0]))
+        method.steps = group[0][1]["settings"]["steps"]
         for folder, record in group:
             with files.naming(folder):
                 method.runs[RUNS].append(_of_run(folder, record, method.notes))
@@ -126,6 +139,9 @@ def _of_run(folder: Path, record: Json, notes: list[str]) -> ScoredRun:
     else:
         conditions = make_rules(**record["options"]).game_options
     conditions["max_episode_steps"] = record.get("max_episode_steps")
+    # The first release noted only the wrappers' classes.
+    sticky = [name for name in record.get("wrappers", []) if name == "StickyActions"]
+    conditions["what wrappers do to the game"] = record.get("changes", sticky)
     # Training games give far more points than checkpoints do, but only our learner notes them.
     key = "training_score" if any("training_score" in each for each in record["curve"]) else "score"
     curve = [

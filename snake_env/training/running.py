@@ -98,8 +98,9 @@ def plan(
     kind = kind_of(about)
     options, settings, untuned = kind.plan(options, changes, wrappers)
     record = run_record.new_record(kind.NAME, command, seed, options, settings) | about
-    if names := kind(record, wrappers, None).wrapper_names:
-        record["wrappers"] = names
+    session = kind(record, wrappers, None)
+    if session.wrapper_names:
+        record |= {"wrappers": session.wrapper_names, "changes": session.changes}
     if untuned:
         message = f"the learner has no good recipe for {' or '.join(untuned)}, so it may often lose"
         warnings.warn(message, stacklevel=3)
@@ -137,7 +138,8 @@ def train_in(
     saved = run.saved_player()
     with files.naming(run.folder):
         session = kind_of(record)(record, wrappers, saved)
-        if session.wrapper_names != record.get("wrappers", []):
+        has_same_games = session.changes == record.get("changes", session.changes)
+        if session.wrapper_names != record.get("wrappers", []) or not has_same_games:
             raise ValueError(
                 "a run carries on under the wrappers that it began with, and no others"
             )

@@ -1,5 +1,6 @@
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from support import DATA, ROOT, cli
 import snake_env
 from snake_env import suite
 from snake_env.evaluation import statistics
+from snake_env.wrappers import StickyActions
 
 
 def write_results(folder, scores, test_games=None):
@@ -133,3 +135,41 @@ def test_a_parent_folder_stands_for_what_it_holds_and_names_keep_methods_apart()
         snake_env.train(1000, seed, f"study/rewards/{name}", width=4, height=4)
     runs = {each.method: each.runs for each in suite.compare("study").figures if not each.over}
     assert runs == {"closer": 2, "hungry-2": 1}
+
+
+def test_a_folder_stands_for_runs_at_every_depth_and_their_lengths_are_shown():
+    snake_env.train(1000, 0, "study/baseline", width=4, height=4)
+    for seed in range(2):
+        snake_env.train(3000, seed, f"study/gamma/seed-{seed}", width=4, height=4)
+    comparison = suite.compare("study")
+    assert {each.method: each.runs for each in comparison.figures} == {"baseline": 1, "gamma": 2}
+    assert "different numbers of steps: baseline 1,000, gamma 3,000" in str(comparison)
+    assert "beats" not in str(comparison)
+
+
+def test_runs_under_other_sticky_actions_are_of_another_game():
+    for name, probability in ("some", 0.1), ("more", 0.5):
+        wrapper = partial(StickyActions, probability=probability)
+        snake_env.train(1000, 0, name, vector_wrappers=[wrapper], width=4, height=4)
+    snake_env.train(1000, 0, "none", width=4, height=4)
+    for other in ("more", "none"):
+        with pytest.raises(ValueError, match=r"different games.*StickyActions\(0.1\)"):
+            suite.compare(["some", other])
+    with pytest.raises(ValueError, match="the wrappers that it began with"):
+        snake_env.train(2000, resume="some", vector_wrappers=[wrapper])
+
+
+def test_two_methods_in_one_folder_are_not_averaged():
+    write_results("a", {"grid": [1, 2]})
+    write_results("b", {"grid": [7, 8, 9]})
+    Path("b/grid/seed-2.json").rename("a/grid/seed-2.json")
+    with pytest.raises(ValueError, match="a has results of different methods"):
+        suite.compare("a")
+
+
+def test_runs_that_score_alike_get_no_interval_and_one_failure_of_three_is_left_out():
+    write_results("alike", {"grid": [4, 4, 4]})
+    write_results("failed", {"grid": [97, 97, 0]})
+    found = figures(suite.compare(["alike", "failed"]))
+    assert found["alike", "grid", "score"][-3:] == (pytest.approx(0.4), None, None)
+    assert found["failed", "all", "iqm"].value == 9.7

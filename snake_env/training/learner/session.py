@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from snake_env.api.wrapping import (
     VectorWrappers,
+    changes_to_the_game,
     refuse_without,
     wrapped,
     wrapper_names,
@@ -44,6 +45,7 @@ class Session(ABC):
         with closing(self.make_batch(1)) as bare, closing(wrapped(bare, wrappers)) as envs:
             refuse_without(record.get("wrappers", []), envs, "this run")
             self.wrapper_names = wrapper_names(envs)[len(wrapper_names(bare)) :]
+            self.changes = changes_to_the_game(envs)
             self.space = envs.single_observation_space
             self._encoding = encoding_for(self.space)
             inputs = self._encoding.size_of(self.space.shape or ())
