@@ -31,7 +31,8 @@ BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
 def test_sb3s_checker_passes(env_id, obs_type):
     with warnings.catch_warnings():
         # It advises against any observation that is neither flat nor a picture.
-        warnings.simplefilter("ignore" if obs_type in ("grid", "cells", "local") else "error")
+        is_odd = obs_type in ("grid", "centred", "cells", "local")
+        warnings.simplefilter("ignore" if is_odd else "error")
         check_env(gym.make(env_id, obs_type=obs_type))
 
 

@@ -37,7 +37,7 @@ def run_side_by_side(ours, theirs, mode=AutoresetMode.NEXT_STEP, steps=150):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(
-    ("obs_type", "threads"), list(zip(OBS_TYPES, [1, 2, 3, 7, 20, 1], strict=True))
+    ("obs_type", "threads"), list(zip(OBS_TYPES, [1, 2, 3, 7, 20, 1, 2], strict=True))
 )
 def test_the_native_batch_equals_sync(mode, obs_type, threads):
     options = SMALL | {"obs_type": obs_type, "max_episode_steps": 14}

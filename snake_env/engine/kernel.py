@@ -78,18 +78,23 @@ def forced_direction(batch: Batch, i: int) -> int:
 
 
 @inlined
-def is_terminated(game: Record) -> bool:
-    return (game.ending != Ending.NONE.value) & (game.ending != Ending.STARVED.value)
+def is_terminated(rules: Record, game: Record) -> bool:
+    return (game.ending != Ending.NONE.value) & (not _is_cut_off_by_hunger(rules, game))
 
 
 @inlined
 def is_truncated(rules: Record, game: Record) -> bool:
-    return (game.ending == Ending.STARVED.value) | (game.steps >= rules.max_steps)
+    return _is_cut_off_by_hunger(rules, game) | (game.steps >= rules.max_steps)
+
+
+@inlined
+def _is_cut_off_by_hunger(rules: Record, game: Record) -> bool:
+    return (game.ending == Ending.STARVED.value) & (not rules.starve_terminates)
 
 
 @inlined
 def is_over(rules: Record, game: Record) -> bool:
-    return is_terminated(game) | is_truncated(rules, game)
+    return (game.ending != Ending.NONE.value) | (game.steps >= rules.max_steps)
 
 
 @inlined
@@ -305,7 +310,7 @@ def begin_next(batch: Batch, i: int, position: Position) -> None:
 def _report(batch: Batch, i: int, moves: int, out: Report, k: int) -> None:
     game = batch.games[i]
     out.moves[k] = moves
-    out.terminated[k] = is_terminated(game)
+    out.terminated[k] = is_terminated(rules_of(batch, i), game)
     out.truncated[k] = is_truncated(rules_of(batch, i), game)
     out.score[k] = game.score
     out.length[k] = game.length

@@ -40,6 +40,9 @@ def observer_for(rules: Rules) -> Observer:
     picture = (height * scale, width * scale, 3)
     return {
         "grid": Observer(whole_board.grid, (4, height, width), np.float32, 0, 1),
+        "centred": Observer(
+            whole_board.centred, (3, 2 * height - 1, 2 * width - 1), np.float32, 0, 1
+        ),
         "cells": Observer(whole_board.codes, (height, width), np.uint8, 0, HEAD_CODE + 3),
         "pixels": Observer(whole_board.pixels, picture, np.uint8, 0, 255),
         "local": Observer(round_the_head.local, (side, side), np.uint8, 0, HEAD_CODE + 3),

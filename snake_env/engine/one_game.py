@@ -30,7 +30,8 @@ def with_fill(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callabl
             reward, moves = kernel.play(batch, i, action)
         kernel.mark_safe_actions(batch, i, mask)
         fill(batch, which, out)
-        terminated, truncated = kernel.is_terminated(game), kernel.is_truncated(rules, game)
+        terminated = kernel.is_terminated(rules, game)
+        truncated = kernel.is_truncated(rules, game)
         return reward, moves, terminated, truncated, game.score, game.length, game.ending
 
     def observe(batch: Batch, which: np.ndarray, mask: np.ndarray, out: np.ndarray) -> _Standing:

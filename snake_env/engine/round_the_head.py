@@ -53,7 +53,7 @@ def _fill_local(
             _fill_sparse_codes(batch, i, codes[:size])
             continue
         windows.read(batch, i, window)
-        cleared = stamps.cleared_until(game)
+        cleared = stamps.hidden_until(rules_of(batch, i), game)
         heading = game.heading
         head = window[size // 2]  # on a small wrapped board it shows more than once
         for at in range(min(len(window), len(codes))):  # the next game writes over the padding
@@ -96,17 +96,17 @@ def _fill_egocentric(
             _fill_sparse_windows(batch, i, contents[:size], waits)
         else:
             windows.read(batch, i, window)
-            _fill_windows(batch.games[i], window, contents, waits)
+            _fill_windows(rules_of(batch, i), batch.games[i], window, contents, waits)
         _fill_extras(batch, i, waits[size:])
 
 
 @inlined
 def _fill_windows(
-    game: Record, window: np.ndarray, contents: np.ndarray, waits: np.ndarray
+    rules: Record, game: Record, window: np.ndarray, contents: np.ndarray, waits: np.ndarray
 ) -> None:
     """Each loop runs on through the padding, into what is written after it."""
-    length = game.length
-    cleared = stamps.cleared_until(game)
+    length = stamps.shown_length(rules, game)
+    cleared = stamps.hidden_until(rules, game)
     for at in range(min(len(window), len(contents))):
         is_taken = stamps.moves_until_free(window[at], cleared) > np.int32(0)
         contents[at] = np.float32(is_taken) - np.float32(stamps.is_food(window[at]))
@@ -122,7 +122,7 @@ def _fill_extras(batch: Batch, i: int, extras: np.ndarray) -> None:
     side = np.float32(max(rules.width, rules.height))
     dx, dy, _ = nearest_food(rules, batch.food[i, : game.foods], game.head)
     fill_bearing(rules, game.heading, dx, dy, extras)
-    dx, dy = offset(rules, game.head, game.tail)
+    dx, dy = offset(rules, game.head, game.head if rules.hide_body else game.tail)
     fill_bearing(rules, game.heading, dx, dy, extras[4:])
     x, y = xy_of(rules, game.head)
     for turn, distance in enumerate(distances_to_edges(rules, x, y, game.heading)):
@@ -155,7 +155,7 @@ def _is_sparse(batch: Batch, i: int) -> bool:
     """Whether placing the snake and the food in a bare window beats reading each of its cells."""
     rules = rules_of(batch, i)
     game = batch.games[i]
-    is_bare = rules.open_cells == rules.area and not rules.wrap
+    is_bare = rules.open_cells == rules.area and not rules.wrap and not rules.hide_body
     radius = rules.view_radius
     most = radius * radius // (4 if len(batch.windows) else 1)  # with a table, reading is quick
     return is_bare and radius <= _MAX_SPARSE_RADIUS and game.length + game.foods <= most

@@ -33,6 +33,18 @@ def cleared_until(game: Record) -> int:
 
 
 @inlined
+def shown_length(rules: Record, game: Record) -> np.int32:
+    """Under `hide_body`, a view shows the snake as if it had nothing but its head."""
+    return np.int32(1 if rules.hide_body else game.length)
+
+
+@inlined
+def hidden_until(rules: Record, game: Record) -> int:
+    """As `cleared_until`, for a view."""
+    return game.clock - shown_length(rules, game)
+
+
+@inlined
 def moves_until_free(stamp: int, cleared: int) -> np.int32:
     """1 for the tail, `length` for the head, more for a wall, 0 or less for any other cell."""
     return np.int32((stamp >> 2) - cleared)  # loops over int32 fit twice as many in a vector

@@ -1,4 +1,4 @@
-"""Views of the whole board. A level that is smaller than the view is padded with obstacles."""
+"""Views of the whole board. All but `centred` pad a smaller level with obstacles."""
 
 import numpy as np
 
@@ -66,21 +66,94 @@ def _fill_body(batch: Batch, i: int, plane: np.ndarray) -> None:
     rules = rules_of(batch, i)
     game = batch.games[i]
     cells = batch.cells[i]
-    body_hides_heading = game.length == 1 or rules.narrow
-    peak = np.float32((game.heading + 1) / 4 if body_hides_heading else 1)
-    rise = peak / np.float32(game.length)
-    if 16 * game.length < rules.area:  # walking a short snake beats sweeping the board
+    length = stamps.shown_length(rules, game)
+    peak = _peak(rules, game)
+    rise = peak / np.float32(length)
+    if 16 * length < rules.area:  # walking a short snake beats sweeping the board
         part = game.tail
-        for place in range(1, game.length):
+        for place in range(1, length):
             plane[unsigned(part)] = np.float32(place) * rise
             part = neighbour(batch, rules, part, stamps.left_by(cells[unsigned(part)]))
     else:
-        cleared = stamps.cleared_until(game)
+        cleared = stamps.hidden_until(rules, game)
         for cell in range(rules.area):
             wait = stamps.moves_until_free(cells[cell], cleared)
             is_body = (wait > 0) & (cells[cell] != WALL)
             plane[cell] = np.float32(wait) * rise if is_body else np.float32(0)
     plane[unsigned(game.head)] = peak
+
+
+@inlined
+def _peak(rules: Record, game: Record) -> np.float32:
+    """The head's value in the plane of the body, which tells the heading where the body can't."""
+    body_hides_heading = stamps.shown_length(rules, game) == 1 or rules.narrow
+    return np.float32((game.heading + 1) / 4 if body_hides_heading else 1)
+
+
+@compiled
+def centred(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
+    views = out.reshape((len(which), 3, out.shape[-2], out.shape[-1]))
+    rows = out.reshape((len(which), 3 * out.shape[-2] * out.shape[-1]))
+    for k in range(len(which)):
+        i = unsigned(which[k])
+        row = rows[k]
+        for at in range(len(row)):
+            row[at] = 0
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        length = stamps.shown_length(rules, game)
+        peak = _peak(rules, game)
+        rise = peak / np.float32(length)
+        planes = views[k]
+        part = game.tail
+        for place in range(1, length):
+            _mark(rules, game, planes[0], part, np.float32(place) * rise)
+            stamp = batch.cells[i, unsigned(part)]
+            part = neighbour(batch, rules, part, stamps.left_by(stamp))
+        _mark(rules, game, planes[0], game.head, peak)
+        for slot in range(game.foods):
+            _mark(rules, game, planes[1], batch.food[i, slot], np.float32(1))
+        for cell in range(rules.area if rules.open_cells < rules.area else 0):
+            if batch.cells[i, cell] == WALL:
+                _mark(rules, game, planes[2], cell, np.float32(1))
+        if not rules.wrap:
+            _mark_walls(rules, game, planes[2])
+
+
+@inlined
+def _corner(rules: Record, game: Record, plane: np.ndarray) -> tuple[int, int]:
+    """Where the board's first cell lies in a plane that has the head in its middle."""
+    x, y = xy_of(rules, game.head)
+    return plane.shape[1] // 2 - x, plane.shape[0] // 2 - y
+
+
+@inlined
+def _mark(rules: Record, game: Record, plane: np.ndarray, cell: int, value: np.float32) -> None:
+    """A wrapped board repeats, so there a cell shows more than once."""
+    left, top = _corner(rules, game, plane)
+    x, y = xy_of(rules, cell)
+    if not rules.wrap:
+        plane[unsigned(top + y), unsigned(left + x)] = value
+        return
+    for row in range((top + y) % rules.height, plane.shape[0], rules.height):
+        for column in range((left + x) % rules.width, plane.shape[1], rules.width):
+            plane[row, column] = value
+
+
+@inlined
+def _mark_walls(rules: Record, game: Record, plane: np.ndarray) -> None:
+    """The ring round the board, as far as it is in sight."""
+    left, top = _corner(rules, game, plane)
+    right, bottom = left + rules.width, top + rules.height
+    rows, columns = plane.shape
+    for row in (top - 1, bottom):
+        if 0 <= row < rows:
+            for column in range(max(left - 1, 0), min(right + 1, columns)):
+                plane[unsigned(row), unsigned(column)] = 1
+    for column in (left - 1, right):
+        if 0 <= column < columns:
+            for row in range(top, bottom):
+                plane[unsigned(row), unsigned(column)] = 1
 
 
 @compiled
@@ -92,7 +165,7 @@ def codes(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
         rules = rules_of(batch, i)
         game = batch.games[i]
         cells = batch.cells[i]
-        cleared = stamps.cleared_until(game)
+        cleared = stamps.hidden_until(rules, game)
         for cell in range(rules.area):
             row[cell] = code_of(cells[cell], cleared, 0)
         row[unsigned(game.head)] = HEAD_CODE + game.heading
@@ -111,7 +184,8 @@ def pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
         rules = rules_of(batch, i)
         game = batch.games[i]
         cells = batch.cells[i]
-        cleared = stamps.cleared_until(game)
+        cleared = stamps.hidden_until(rules, game)
+        length = int(stamps.shown_length(rules, game))
         for at in range(len(picture)):
             picture[at] = 0
         for cell in range(rules.area):
@@ -119,7 +193,7 @@ def pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
             wait = int(stamps.moves_until_free(stamp, cleared))
             if wait > 0 or stamps.is_food(stamp):
                 x, y = xy_of(rules, cell)
-                _paint(picture, x, y, width, scale, _colour(game, stamp, wait))
+                _paint(picture, x, y, width, scale, _colour(length, stamp, wait))
         if rules.area == width * height:
             continue
         for cell in range(width * height):
@@ -129,11 +203,11 @@ def pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def _colour(game: Record, stamp: int, wait: int) -> tuple[int, int, int]:
+def _colour(length: int, stamp: int, wait: int) -> tuple[int, int, int]:
     if stamps.is_food(stamp):
         return _FOOD_RGB
-    if wait < game.length:
-        return 0, 64 + 160 * wait // game.length, 255
+    if wait < length:
+        return 0, 64 + 160 * wait // length, 255
     return _OBSTACLE_RGB if stamp == WALL else _HEAD_RGB
 
 

@@ -18,7 +18,7 @@ from snake_env.engine.layout import refuse_if_too_large
 from snake_env.engine.observations import observer_for
 from snake_env.jax import kernel, rng
 from snake_env.jax.kernel import State
-from snake_env.jax.observations import OBSERVERS
+from snake_env.jax.observations import OBSERVERS, without_body
 from snake_env.jax.rng import Bits, select
 from snake_env.jax.tables import MAX_COUNT, NOWHERE, Tables
 from snake_env.rules import Board, Ending, Options, Rules, ids, make_rules
@@ -32,7 +32,7 @@ KNOWN_OPTIONS = (
     *("preset", "width", "height", "level", "levels", "num_levels", "start_level", "start"),
     *("start_length", "num_food", "starve_after", "wrap", "solid_tail", "view_radius"),
     *("reward_food", "reward_death", "reward_win", "reward_step", "reward_closer"),
-    *("reward_starve", "skip_forced"),
+    *("reward_starve", "skip_forced", "starve_terminates", "hide_body"),
 )
 KNOWN_WORDS = {
     "reverse": ("ignore", "fatal"),
@@ -126,8 +126,7 @@ class Env:
 
     def _step(self, state: State, action: Array) -> Step:
         tables = self._tables
-        limit = self.max_episode_steps
-        was_over = kernel.is_terminated(state) | kernel.is_truncated(state, limit)
+        was_over = jnp.logical_or(*self._flags(state))
         moved, reward = kernel.move(tables, state, self._direction(state, action))
         restarted = kernel.begin(tables, rng.next_draw(state.random), was_over)
         state = kernel.top_up_food(tables, select(was_over, restarted, moved))
@@ -135,8 +134,11 @@ class Env:
         moves = jnp.where(was_over, 0, jnp.int32(1))
         if self.rules.skip_forced:
             state, reward, moves = kernel.play_forced(tables, state, reward, moves)
-        flags = kernel.is_terminated(state), kernel.is_truncated(state, limit)
-        return state, self._observe(state), reward, *flags, self._info(state, moves)
+        return state, self._observe(state), reward, *self._flags(state), self._info(state, moves)
+
+    def _flags(self, state: State) -> tuple[Array, Array]:
+        truncated = kernel.is_truncated(self.rules, state, self.max_episode_steps)
+        return kernel.is_terminated(self.rules, state), truncated
 
     def _direction(self, state: State, action: Array) -> Array:
         if action.size != 1 or action.dtype.kind not in "iub":
@@ -150,7 +152,8 @@ class Env:
         return jnp.where(is_in_range, direction, state.heading)
 
     def _observe(self, state: State) -> Array:
-        return OBSERVERS[self.rules.obs_type](self._tables, state)
+        shown = without_body(state) if self.rules.hide_body else state
+        return OBSERVERS[self.rules.obs_type](self._tables, shown)
 
     def _outlook(self, state: State) -> tuple[Array, Array, Array]:
         """Each action's direction and whether it is safe, and the score."""

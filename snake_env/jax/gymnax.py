@@ -58,7 +58,8 @@ class Gymnax:
 
     def is_truncated(self, state: State, params: Params | None = None) -> Array:
         """Whether it has starved, or made the most steps."""
-        return kernel.is_truncated(state, (params or self.default_params).max_steps_in_episode)
+        limit = (params or self.default_params).max_steps_in_episode
+        return kernel.is_truncated(self.env.rules, state, limit)
 
     def step(
         self, key: Array, state: State, action: ArrayLike, params: Params | None = None

@@ -19,7 +19,7 @@ from snake_env.jax.tables import (
     Tables,
     stored_direction,
 )
-from snake_env.rules import Ending
+from snake_env.rules import Ending, Rules
 from snake_env.rules.ruleset import FORCED_LAPS
 
 _FEW = 8  # so many cells are quicker written by comparing with every cell than by scattering
@@ -122,13 +122,17 @@ def is_safe(tables: Tables, state: State, direction: Array) -> Array:
     return content(tables, state.cells, cell) >> 2 <= tail_is_safe
 
 
-def is_terminated(state: State) -> Array:
-    return (state.ending != Ending.NONE.value) & (state.ending != Ending.STARVED.value)
+def is_terminated(rules: Rules, state: State) -> Array:
+    return (state.ending != Ending.NONE.value) & ~_is_cut_off_by_hunger(rules, state)
 
 
-def is_truncated(state: State, max_steps: Array | int | None) -> Array:
-    is_starved = state.ending == Ending.STARVED.value
+def is_truncated(rules: Rules, state: State, max_steps: Array | int | None) -> Array:
+    is_starved = _is_cut_off_by_hunger(rules, state)
     return is_starved if max_steps is None else is_starved | (state.steps >= max_steps)
+
+
+def _is_cut_off_by_hunger(rules: Rules, state: State) -> Array:
+    return (state.ending == Ending.STARVED.value) & (not rules.starve_terminates)
 
 
 # Changing a position

@@ -17,14 +17,20 @@ from snake_env.engine.whole_board import (
 from snake_env.jax import kernel
 from snake_env.jax.kernel import State
 from snake_env.jax.rng import Tree
-from snake_env.jax.tables import EMPTY, Level, Tables
+from snake_env.jax.tables import EMPTY, NOWHERE, Level, Tables
 from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 
 _FOOD = -4  # in a copy of the cells. Its wait is -1
 
 
+def without_body(state: State) -> State:
+    """For `hide_body`. The head and the walls stay."""
+    is_body = state.cells >> 2 < state.length
+    return state._replace(cells=jnp.where(is_body, EMPTY, state.cells), tail=state.head)
+
+
 def grid(tables: Tables, state: State) -> Array:
-    hides_heading = (state.length == 1) | tables.level(state.level).narrow
+    hides_heading = (state.length == 1) | tables.level(state.level).narrow | tables.rules.hide_body
     peak = jnp.where(hides_heading, _floats(state.heading + 1) / 4, 1)
     contents = _with_food(state)
     wait = contents >> 2
@@ -35,6 +41,19 @@ def grid(tables: Tables, state: State) -> Array:
     marks = jnp.where(plane == 1, is_head, jnp.where(plane == 2, contents == _FOOD, is_obstacle))
     planes = jnp.where(plane == 0, jnp.where(is_head, peak, body), marks)
     return _materialised(planes, state).reshape(4, -1, tables.width)
+
+
+def centred(tables: Tables, state: State) -> Array:
+    level = tables.level(state.level)
+    height, width = tables.rules.height, tables.width
+    rows, columns = np.indices((2 * height - 1, 2 * width - 1), np.int32)
+    dx, dy = columns - (width - 1), rows - (height - 1)
+    seen = kernel.shifted(tables, level, state.head, dx, dy)
+    planes = grid(tables, state).reshape(4, -1)[jnp.array([0, 2, 3])]
+    x, y = kernel.xy_of(tables, state.head)
+    is_near = (x + dx >= -1) & (x + dx <= level.width) & (y + dy >= -1) & (y + dy <= level.height)
+    walls = _floats(is_near & (jnp.arange(3) == 2)[:, None, None])
+    return jnp.where(seen == NOWHERE, walls, planes[:, seen])
 
 
 def cells(tables: Tables, state: State) -> Array:
@@ -72,7 +91,7 @@ def egocentric(tables: Tables, state: State) -> Array:
 
 
 OBSERVERS: dict[str, Callable[[Tables, State], Array]] = {
-    view.__name__: view for view in (grid, cells, egocentric, features, local)
+    view.__name__: view for view in (grid, centred, cells, egocentric, features, local)
 }
 
 

@@ -102,9 +102,17 @@ class Options(TypedDict, total=False):
         int | Literal["auto"] | None,
         Option(
             "auto",
-            "Moves without food before truncation. `auto` is twice the open cells; None is never.",
+            "Moves without food before it starves. `auto` is twice the open cells; None is never.",
             most=MAX_STEPS,
             aliases="hunger max_hunger max_steps_without_food",
+        ),
+    ]
+    starve_terminates: Annotated[
+        bool,
+        Option(
+            False,
+            "Starving sets `terminated`, as a death does, and not `truncated`.",
+            changes="steps",
         ),
     ]
     action_type: Annotated[
@@ -127,7 +135,7 @@ class Options(TypedDict, total=False):
         ),
     ]
     obs_type: Annotated[
-        Literal["grid", "cells", "egocentric", "features", "pixels", "local"],
+        Literal["grid", "cells", "egocentric", "features", "pixels", "local", "centred"],
         Option(
             "grid",
             "What an agent sees.",
@@ -145,6 +153,12 @@ class Options(TypedDict, total=False):
             aliases="radius vision vision_range",
         ),
     ]
+    hide_body: Annotated[
+        bool,
+        Option(
+            False, "The view leaves out the body and the tail. `features` can't.", changes="view"
+        ),
+    ]
     reward_food: Annotated[
         float,
         Option(1.0, "Reward for a food.", changes="rewards", aliases="apple_reward eat_reward"),
@@ -160,7 +174,7 @@ class Options(TypedDict, total=False):
     ]
     reward_starve: Annotated[
         float,
-        Option(0.0, "Reward for starving. It is a truncation all the same.", changes="rewards"),
+        Option(0.0, "Reward for starving.", changes="rewards"),
     ]
     reward_win: Annotated[
         float,

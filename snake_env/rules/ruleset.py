@@ -47,7 +47,9 @@ class Rules(BaseRules):
     solid_tail: bool
     reverse: str
     starve_after: int | None
+    starve_terminates: bool
     skip_forced: bool
+    hide_body: bool
     reward_food: float
     reward_starve: float
     reward_death: float
@@ -92,6 +94,10 @@ def make_rules(**given: Unpack[Options]) -> Rules:
         values["width"], values["height"] = preset.size
     values |= preset.options | checked
 
+    if values["hide_body"] and values["obs_type"] == "features":
+        raise ValueError(
+            "hide_body does not go with obs_type='features', whose dangers show the body"
+        )
     level_lists.refuse_conflicts(values)
     if isinstance(values["levels"], str):
         return _with_levels(values | level_lists.settle_generator(values, checked))

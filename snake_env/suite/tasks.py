@@ -178,6 +178,7 @@ def _kind_of_help(option: str) -> str:
     if option == "action_type":
         return "other actions"
     kinds = {"game": "other games", "rewards": "own rewards", "view": "another view"}
+    kinds["steps"] = "own endings"
     return kinds[OPTIONS[option].changes]
 
 

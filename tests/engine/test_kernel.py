@@ -170,8 +170,8 @@ def test_the_kernel_agrees_with_a_plain_model():
             assert_same(copy.step(action), outcome)
             assert (reward, info["ending"], info.get("moves", 1)) == model.step(action)
             assert ("moves" in info) == options["skip_forced"]
-            assert terminated == (info["ending"] in (Ending.WALL, Ending.SELF, Ending.WON))
-            assert truncated == (info["ending"] == Ending.STARVED)
+            is_cut_off = info["ending"] == Ending.STARVED and not options["starve_terminates"]
+            assert (terminated, truncated) == (bool(info["ending"]) and not is_cut_off, is_cut_off)
             assert env.board.snake.tolist() == [list(cell) for cell in model.snake]
             assert (env.board.heading, info["length"]) == (model.heading, len(model.snake))
             assert info["score"] == len(model.snake) - model.rules.start_length

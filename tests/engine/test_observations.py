@@ -1,10 +1,14 @@
 import itertools
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import OBS_TYPES, ONE_MOVE_FROM_A_WIN, UP, safe_action, started
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from support import OBS_TYPES, ONE_MOVE_FROM_A_WIN, UP, any_options, safe_action, started
 
+from snake_env import Ending, State
 from snake_env.engine import windows
 
 LEVEL = """
@@ -158,3 +162,63 @@ def test_a_view_writes_nothing_past_its_last_game(obs_type):
     engine = envs.games.engine
     engine.observer.fill(engine.batch, engine.all, room[:3])
     assert (room[:3] == expected).all() and (room[3:] == 99).all()
+
+
+def some_steps(options, seed):
+    """An env, after each of some mostly safe steps."""
+    try:
+        env = started(seed, **options)
+    except ValueError:
+        assume(False)
+    rng = np.random.default_rng(seed)
+    for _ in range(30):
+        yield env
+        if any(env.step(safe_action(env.action_masks(), rng))[2:4]):
+            env.reset()
+
+
+def plainly_centred(board, height, width):
+    """From `grid`, on a canvas that is large enough for any shift."""
+    alone = started(**board.rules.options | {"obs_type": "grid"})
+    alone.set_state(State(replace(board, level=None), 0, 0))
+    planes = alone.observe()[[0, 2, 3]]
+    margin = [(0, 0), (height, height), (width, width)]
+    canvas = np.pad(planes, margin, "wrap" if board.rules.wrap else "constant")
+    if not board.rules.wrap:
+        walled = np.pad(planes[2], 1, constant_values=1)
+        canvas[2] = np.pad(walled, [(height - 1,) * 2, (width - 1,) * 2])
+    x, y = board.snake[0] + 1
+    return canvas[:, y : y + 2 * height - 1, x : x + 2 * width - 1]
+
+
+@settings(max_examples=60)
+@given(any_options(), st.booleans(), st.integers(0, 99))
+def test_centred_is_grid_with_the_head_in_the_middle(options, has_levels, seed):
+    if has_levels:
+        options["levels"] = [options.pop("level"), "7x4"]
+    for env in some_steps(options | {"obs_type": "centred"}, seed):
+        expected = plainly_centred(env.board, env.rules.height, env.rules.width)
+        np.testing.assert_array_equal(env.observe(), expected)
+
+
+@pytest.mark.parametrize("view", [view for view in OBS_TYPES if view != "features"])
+@settings(max_examples=20)
+@given(any_options(), st.integers(1, 6), st.integers(0, 99))
+def test_a_hidden_body_leaves_the_view_of_a_lone_head(view, options, radius, seed):
+    options |= {"obs_type": view, "view_radius": radius}
+    for env in some_steps(options | {"hide_body": True}, seed):
+        board = env.board
+        if len(board.food) < board.rules.num_food:
+            continue  # a lone head would leave room for more
+        lone = started(**options | {"hide_body": False})
+        head = replace(board, snake=board.snake[:1], score=0, ending=Ending.NONE)
+        lone.set_state(State(head, 0, 0))
+        expected = lone.observe()
+        if view == "egocentric":
+            expected[-2] = len(board.snake) / board.rules.open_cells
+        np.testing.assert_array_equal(env.observe(), expected)
+
+
+def test_features_can_not_hide_the_body():
+    with pytest.raises(ValueError, match="hide_body does not go with obs_type='features'"):
+        gym.make("Snake-Features-v0", hide_body=True)
