@@ -1,8 +1,9 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
-TORCH_TESTS += tests/arena/test_arena_libraries.py tests/players/test_every_way.py
+TORCH_TESTS += tests/arena/test_arena_libraries.py tests/players/test_every_way.py tests/test_surface.py
 PAGE_TESTS = tests/render/test_page.py tests/render/test_other_browsers.py
+SCREEN_TESTS = tests/interactive/test_real_screens.py
 DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
@@ -18,7 +19,7 @@ $(1)/bin/python $(RECENT) 2>/dev/null || { \
 	$(PYTHON) -m venv --clear $(1); }
 endef
 
-.PHONY: run play docs test lint test-docs test-page test-torch test-jax test-ray test-install
+.PHONY: run play docs test lint test-docs test-page test-screens test-torch test-jax test-ray test-install
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -30,7 +31,7 @@ docs: .venv/dev.stamp
 	.venv/bin/zensical build --clean --strict
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(DOCS_TESTS)) $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(SCREEN_TESTS) $(DOCS_TESTS)) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
@@ -45,6 +46,10 @@ test-docs: docs
 test-page: .venv/dev.stamp
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 	.venv/bin/pytest $(PAGE_TESTS)
+
+# Needs Xvfb and xdotool.
+test-screens: .venv/dev.stamp
+	.venv/bin/pytest $(SCREEN_TESTS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

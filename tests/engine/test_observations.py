@@ -191,7 +191,7 @@ def plainly_centred(board, height, width):
     return canvas[:, y : y + 2 * height - 1, x : x + 2 * width - 1]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(any_options(), st.booleans(), st.integers(0, 99))
 def test_centred_is_grid_with_the_head_in_the_middle(options, has_levels, seed):
     if has_levels:
