@@ -10,7 +10,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -92,10 +92,15 @@ class Submission:
                     found = [path] if path.is_file() else [*path.glob("*"), *path.rglob("*.py")]
                     yield from filter(Path.is_file, found)
 
-    def stay(self) -> None:
-        """Enter for good, so that several threads can call its code at once."""
-        self.__enter__()
-        self._stays = True
+    @contextmanager
+    def staying(self) -> Iterator[None]:
+        """Enter once for the whole block, so that several threads can call its code at once."""
+        with self:
+            self._stays = True
+            try:
+                yield
+            finally:
+                self._stays = False
 
     def __enter__(self) -> None:
         if not self._stays:
@@ -138,7 +143,7 @@ class Submission:
     def _hide(self, names: Iterable[str]) -> None:
         for name in names:
             if name in sys.modules:
-                self._hidden[name] = sys.modules.pop(name)
+                self._hidden.setdefault(name, sys.modules.pop(name))
 
     def _is_shadowed(self, name: str) -> bool:
         """Whether a module that is loaded is not the one that the file's author would get."""

@@ -226,3 +226,14 @@ def test_a_fingerprint_follows_a_package_a_switch_and_the_settings_of_weights():
         replace(weights, settings=weights.settings | {"masked": switch}).save("player.npz")
         found |= fingerprints()
     assert len(found) == 6
+
+
+def test_a_file_that_fails_leaves_the_callers_python_as_it_was():
+    submit("a", {"broken.py": "1 / 0"}, 0)
+    before = Path.cwd(), list(sys.path), sys.modules["__main__"]
+    assert cli("serve", "a/broken.py").exit_code == 1
+    entrant = baselines.resolve("a/broken.py")
+    for _ in range(2):
+        with pytest.raises(ValueError, match="ZeroDivisionError"):
+            entrant.make()
+    assert before == (Path.cwd(), sys.path, sys.modules["__main__"])

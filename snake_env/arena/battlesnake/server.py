@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -126,9 +126,11 @@ class _Server:
 def serve(source: object, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Answer until Ctrl-C. `announce` gets the URL once the server listens."""
     entrant = resolve(source)
-    if entrant.submission:
-        entrant.submission.stay()
-    server = _Server(entrant)
+    with entrant.submission.staying() if entrant.submission else nullcontext():
+        _listen(_Server(entrant), host, port, announce)
+
+
+def _listen(server: _Server, host: str, port: int, announce: Callable[[str], None]) -> None:
     server.warm_up()
     gc.freeze()  # or each full collection would stop all games to walk what numba has loaded
     sys.setswitchinterval(_SECONDS_A_TURN_OF_THREADS)
