@@ -75,7 +75,8 @@ def quoted(*words: object) -> str:
 def plain_errors() -> Iterator[None]:
     """Turn a user's mistake into one message and a non-zero exit."""
     try:
-        yield
+        with interrupts.unmasked():
+            yield
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -18,6 +18,17 @@ def stopping_gently() -> Iterator[None]:
 
 
 @contextmanager
+def unmasked() -> Iterator[None]:
+    """A library that is stopped while it loads may raise an error of its own in Ctrl-C's place."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
 def keeping_handlers() -> Iterator[None]:
     """For a call to a library that installs its own."""
     with ExitStack() as stack:

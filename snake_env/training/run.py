@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from snake_env.api.wrapping import VectorWrappers
-from snake_env.base import checks, files
+from snake_env.base import checks, files, interrupts
 from snake_env.base.files import Json
 from snake_env.evaluation import evaluate
 from snake_env.players import run_record
@@ -139,7 +139,8 @@ class Run:
         self.tensorboard.add(steps, results)
 
     def plot(self) -> None:
-        curves.plot(self._record["curve"], self.folder / "curve.png")
+        with interrupts.deferred():  # Matplotlib can swallow one that comes while it loads
+            curves.plot(self._record["curve"], self.folder / "curve.png")
 
     def close(self) -> None:
         self._bar.close()

@@ -10,7 +10,7 @@ from typing import Unpack
 
 import click
 
-from snake_env.base import checks, files
+from snake_env.base import checks, files, interrupts
 from snake_env.base.extras import needs_extra
 from snake_env.base.files import Json
 from snake_env.flags import as_a_command, game_flags, quoted, typed_flags
@@ -68,7 +68,8 @@ def resumable(program: str, record: Json, out: Path | None, resume: Path | None)
     with opened(record, resume or out, is_new=not resume) as run:
         folder = quoted(run.folder)
         try:
-            yield run
+            with interrupts.unmasked():
+                yield run
         except KeyboardInterrupt:
             click.echo(f"\nStopped. Carry on with: {program} --resume {folder}", err=True)
             sys.exit(130)

@@ -6,10 +6,13 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support import COMMAND, DATA, assert_same, cli, posix_only, wait_for
 
 import snake_env
@@ -279,3 +282,24 @@ def test_the_help_gives_the_defaults_that_training_uses():
     for name, value in used.items():
         about = shown.partition(f"--{name.replace('_', '-')} ")[2]
         assert re.search(r" \[([^]|]*)\]\.", about)[1].split()[0] == str(value).removesuffix(".0")
+
+
+def test_ctrl_c_while_a_library_loads_still_says_how_to_carry_on():
+    @snake_env.training.script("mine")
+    @click.option("--steps", default=1)
+    def train(run, steps):
+        raise ImportError("initialization failed") from KeyboardInterrupt()  # as pybind11 does
+
+    done = CliRunner().invoke(train, [])
+    assert done.exit_code == 130 and "--resume runs/mine-1" in done.stderr
+
+
+@posix_only
+def test_ctrl_c_waits_for_a_plot_whose_library_would_swallow_it(monkeypatch):
+    def plot(curve, path):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("snake_env.training.curves.plot", plot)
+    with pytest.raises(KeyboardInterrupt):
+        snake_env.train(1000, out="run", width=4, height=4)
