@@ -32,7 +32,10 @@ ROUNDS = 7
 SECONDS = 0.25
 RECORDED_MOVES = 200
 VIEWS: dict[str, dict[str, Any]] = {
-    **{f"`{name}`": {"obs_type": name} for name in ("cells", "features", "grid", "pixels")},
+    **{
+        f"`{name}`": {"obs_type": name}
+        for name in ("cells", "features", "grid", "centred", "pixels")
+    },
     **{
         f"`{name}`, radius {radius}": {"obs_type": name, "view_radius": radius}
         for name in ("local", "egocentric")

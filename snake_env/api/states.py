@@ -81,7 +81,6 @@ class BaseStates(Sequence[StateT]):
 
 def save(kind: type[StatesT], engine: BaseEngine, which: np.ndarray | None = None) -> StatesT:
     """The states of all the engine's games, or of these."""
-    engine.before_saving()
     arrays = [array if which is None else array.take(which, 0) for array in engine.per_game()]
     return _of_arrays(kind, engine.rules, arrays)
 

@@ -1,7 +1,5 @@
 """The commands that make a player."""
 
-import json
-import re
 import shlex
 import sys
 from functools import partial
@@ -11,7 +9,7 @@ import click
 
 from snake_env.base import checks, files
 from snake_env.base.files import Json
-from snake_env.cli.shared import COUNT, SEED, arena_flags, env_id, options_for
+from snake_env.cli.shared import COUNT, SEED, arena_flags, env_id, options_for, settings_in
 from snake_env.flags import game_flags, plain_errors, quoted, typed_flags
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
@@ -72,20 +70,11 @@ def train(
         options = options_for(arena, "--arena", options, arena_options)
         command = shlex.join(["snake-env", *sys.argv[1:]])
         env = None if arena else env or "Snake-v0"
-        record = running.plan(command, env, steps, seed, options, dict(map(_setting, changes)))
+        record = running.plan(
+            command, env, steps, seed, options, settings_in(map(str.lower, changes))
+        )
     with scripts.resumable("snake-env train", record, out, resume) as run:
         running.train_in(run, record)
-
-
-def _setting(text: str) -> tuple[str, object]:
-    """Its value is JSON, in any letter case, or else a word."""
-    name, is_split, value = (part.strip() for part in text.lower().partition("="))
-    if not is_split:
-        raise ValueError(f"--set needs NAME=VALUE, as in gamma=0.99, not {checks.show(text)}")
-    try:
-        return name.replace("-", "_"), json.loads(re.sub(r"(?<!\d)\.(?=\d)", "0.", value))
-    except (ValueError, RecursionError):
-        return name.replace("-", "_"), value
 
 
 @click.command()

@@ -1,9 +1,11 @@
 """Flags and help that several commands have."""
 
 import functools
+import json
+import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import click
 
 from snake_env.arena.rules import maps
 from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
-from snake_env.base import files
+from snake_env.base import checks, files
 from snake_env.base.files import Json
 from snake_env.flags import Command, flag_for, is_a_name, plain_errors
 from snake_env.players.names import ONE_SNAKE as NAMES
@@ -115,3 +117,18 @@ def elsewhere(command: Command) -> Command:
         help="Use Ray.",
     )
     return click.option("--workers", type=COUNT, default=1, help="Processes [1].")(ray(command))
+
+
+def settings_in(flags: Iterable[str]) -> Json:
+    """What was given to --set. A value is JSON, in any letter case, or else a word."""
+    settings: Json = {}
+    for text in flags:
+        name, is_split, value = (part.strip() for part in text.partition("="))
+        if not (name and is_split):
+            raise ValueError(f"--set needs NAME=VALUE, as in gamma=0.99, not {checks.show(text)}")
+        as_json = value if '"' in value else re.sub(r"(?<!\d)\.(?=\d)", "0.", value.lower())
+        try:
+            settings[name.replace("-", "_")] = json.loads(as_json)
+        except (ValueError, RecursionError):
+            settings[name.replace("-", "_")] = value
+    return settings

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from snake_env.base import tables
-from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere
+from snake_env.base import checks, tables
+from snake_env.base.files import Json
+from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere, settings_in
 from snake_env.flags import plain_errors
 
 
@@ -19,8 +20,11 @@ from snake_env.flags import plain_errors
     "tasks",
     multiple=True,
     metavar="NAME",
-    help="grid, hunger, shift, memory or scatter. Give it again for more [all].",
+    help="grid, hunger, memory or levels. Give it again for more [all].",
 )
+@click.option("--controls", is_flag=True, help="Run each task's control too.")
+@click.option("--budget", type=COUNT, metavar="STEPS", help="For each run [10000000].")
+@click.option("--set", "changes", multiple=True, metavar="NAME=VALUE", help="A method's keyword.")
 @click.option("--seeds", type=COUNT, default=5, help="Runs on each task [5].")
 @click.option("--out", type=Path, metavar="DIR", help="The results' folder [results/METHOD].")
 @click.option("--tuning", is_flag=True, help="Test on other games, to choose settings by.")
@@ -29,6 +33,9 @@ from snake_env.flags import plain_errors
 def suite(
     method: str,
     tasks: tuple[str, ...],
+    controls: bool,
+    budget: int | None,
+    changes: tuple[str, ...],
     seeds: int,
     out: Path | None,
     tuning: bool,
@@ -39,17 +46,26 @@ def suite(
 
     METHOD is builtin, reference, a function of a task and a seed as file.py:name, or a player.
     """
-    from snake_env.base import checks
     from snake_env.suite import TASKS, compare, run
+    from snake_env.suite.tasks import task_named
 
-    chosen = [TASKS[checks.choice("task", name.lower(), list(TASKS))] for name in tasks or TASKS]
-    name = re.sub(r"\W+", "-", Path(method).name.replace(".py:", "-")).strip("-")
+    chosen = [task_named(name.lower()) for name in tasks or TASKS]
     if tuning:
         chosen = [task.for_tuning() for task in chosen]
-        name += "-tuning"
-    out = out or Path("results", name)
+    settings = settings_in(changes)
+    out = out or _folder_for(method, settings | ({"budget": budget} if budget else {}), tuning)
     try:
-        results = run(method, chosen, seeds, out, workers, ray)
+        results = run(
+            method,
+            chosen,
+            seeds,
+            out,
+            workers,
+            ray,
+            controls=controls,
+            budget=budget,
+            settings=settings,
+        )
     except KeyboardInterrupt:
         click.echo("\nStopped. The same command carries on.", err=True)
         sys.exit(INTERRUPTED)
@@ -62,6 +78,14 @@ def suite(
             f"{failed} of {len(results)} runs failed. The same command tries them again.", err=True
         )
         sys.exit(FAILED)
+
+
+def _folder_for(method: str, changes: Json, is_tuning: bool) -> Path:
+    """Its name says what is not standard, so that each run of a sweep has a folder of its own."""
+    words = [re.sub(r"\W+", "-", Path(method).name.replace(".py:", "-"))]
+    words += [re.sub(r"[^\w.-]+", "-", f"{name}-{changes[name]}") for name in sorted(changes)]
+    words += ["tuning"] * is_tuning
+    return Path("results", "-".join(word.strip("-.") for word in words))
 
 
 @click.command()

@@ -132,9 +132,6 @@ class BaseEngine(ABC, Generic[BoardT, StateT, ReportT]):
         """Views of all that a copy of the whole batch must keep."""
         return self.per_game()
 
-    def before_saving(self) -> None:
-        """Called before states are handed out, for an engine that keeps account of its use."""
-
     def steps_made(self, i: int) -> int:
         return self.batch.games["steps"].item(i)
 

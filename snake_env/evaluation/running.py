@@ -56,9 +56,9 @@ def evaluate(
     Options beside either win, and `max_episode_steps` counts moves; -1 lifts a run's limit. With
     `each_level`, every level is played once, or that many times, in place of `episodes` games.
 
-    If `batched`, the player is `policy(observations, masks)`, and returns an action for each game,
-    or a row of logits. Each game keeps its row. If it has `reset(done)`, that is called with a
-    flag for each row whose game is over, and with all of them set before the first move.
+    If `batched`, the player is `policy(observations, masks)` or `policy(observations)`, and returns
+    an action for each game, or a row of logits. Each game keeps its row. Any `reset(done)` of its
+    is called with a flag for each row whose game is over, and with all set before the first move.
     With `sample`, a network's actions are drawn from its probabilities, by the game's seed.
 
     `ray` is a cluster's address, or True to start Ray here. `save_lost` is a folder for replays.

@@ -1,8 +1,8 @@
 """Figures of several results: two players' difference, and summaries that hold for few runs."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -10,15 +10,19 @@ from snake_env.base import checks, files
 from snake_env.base.files import Json
 from snake_env.evaluation.results import Z_95, Estimate, Evaluation, mean_of, wilson_interval
 from snake_env.evaluation.trial import first_difference
+from snake_env.rules import make_rules
+from snake_env.rules.options import OPTIONS
 
 VERSION = 1
 FEWEST_RUNS = 3
+FEWEST_FOR_A_MEDIAN = 5
+_DRAWS = 4000
 Measure = Literal["win_rate", "score", "steps_to_win"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 
 def interquartile_mean(runs: Sequence[Evaluation], measure: Measure = "score") -> Estimate:
-    """The mean of the middle half of the runs, with a 95% bootstrap interval over the runs.
+    """The mean of the middle half of the runs, with a 95% interval over the runs.
 
     Agarwal and others (2021) advise it: one lucky or failed run hardly moves it.
     """
@@ -36,41 +40,88 @@ def interquartile_mean(runs: Sequence[Evaluation], measure: Measure = "score") -
     if None in estimates:
         raise ValueError("steps_to_win needs a win in every run")
     means = np.array([estimate.mean for estimate in estimates])
-    return bootstrapped(middle_half, [means], 0, 1 if measure == "win_rate" else math.inf)
+    options = {name: value for name, value in runs[0].options.items() if name in OPTIONS}
+    most = {"win_rate": 1, "score": make_rules(**options).most_food}.get(measure, math.inf)
+    return iqm([Runs(means, 0, most)])
 
 
-def middle_half(values: np.ndarray, axis: int = -1) -> np.ndarray:
+def middle_half(values: np.ndarray) -> float:
     """Without the lowest and the highest quarter, in whole runs. Of three, that is one each."""
-    count = values.shape[axis]
+    count = len(values)
     cut = max(count // 4, count >= FEWEST_RUNS)
-    return np.sort(values, axis).take(range(cut, count - cut), axis).mean(axis)
+    return float(np.sort(values)[cut : count - cut].mean())
 
 
-def bootstrapped(
-    statistic: Callable[..., np.ndarray],
-    strata: Sequence[np.ndarray],
-    least: float = -math.inf,
-    most: float = math.inf,
-) -> Estimate:
-    """A statistic of all the runs of some tasks. Each task's runs are resampled apart.
+class Runs(NamedTuple):
+    """A figure of each run on one task, and the least and the most that any run could have."""
 
-    With few runs, the resamples' own percentiles lie far too close together. So the interval
-    takes their standard error, and widens it as Student's does (Hesterberg, 2015).
+    values: np.ndarray
+    least: float = -math.inf
+    most: float = math.inf
+
+
+def mean(runs: Runs) -> Estimate:
+    return _bounded(float(runs.values.mean()), [runs], trimmed=0)
+
+
+def iqm(tasks: Sequence[Runs]) -> Estimate:
+    """Of all the runs of all these tasks."""
+    centre = middle_half(np.concatenate([runs.values for runs in tasks]))
+    return _bounded(centre, tasks, trimmed=0.25)
+
+
+def _bounded(centre: float, tasks: Sequence[Runs], trimmed: float) -> Estimate:
+    """Gaffke's interval (2005), for a mean without the share `trimmed` at each end.
+
+    Five good runs don't show that a method never fails, and no resampling of them can say so. So
+    each task gets one more run, the worst or the best possible, and all get random weights.
+    """
+    is_alike = not any(np.ptp(runs.values) for runs in tasks)  # then nothing shows their spread
+    if is_alike or min(len(runs.values) for runs in tasks) < FEWEST_RUNS:
+        return Estimate(centre, None, None)
+    rng = np.random.default_rng(0)
+    counts = [len(runs.values) for runs in tasks]
+    draws = [count * rng.dirichlet(np.ones(count + 1), _DRAWS) for count in counts]
+    weights = np.hstack(draws) / sum(counts)
+
+    def limit(extremes: list[float], quantile: float) -> float:
+        each = zip(tasks, extremes, strict=True)
+        values = np.concatenate([[*np.sort(runs.values), extreme] for runs, extreme in each])
+        order = values.argsort(kind="stable")
+        edges = weights[:, order].cumsum(axis=1).clip(trimmed, 1 - trimmed)
+        kept = np.diff(edges, prepend=trimmed) / (1 - 2 * trimmed)
+        means = (kept * np.where(kept > 0, values[order], 0)).sum(axis=1)
+        return float(np.quantile(means, quantile, method="nearest"))
+
+    with np.errstate(invalid="ignore"):
+        low = limit([runs.least for runs in tasks], 0.025)
+        high = limit([runs.most for runs in tasks], 0.975)
+    if not math.isfinite(high - low):
+        return Estimate(centre, None, None)
+    return Estimate(centre, min(low, centre), max(high, centre))
+
+
+def median(values: np.ndarray) -> Estimate:
+    """Between two of the runs, which holds whatever their distribution.
+
+    From the worst to the best of five runs is a 94% interval. More runs give 95% at least.
     """
     from scipy import stats  # it takes half a second to load
 
-    def of_all(*samples: np.ndarray, axis: int = -1) -> np.ndarray:
-        return statistic(np.concatenate(samples, axis), axis=axis)
-
-    centre = float(of_all(*strata))
-    runs = min(map(len, strata))
-    if runs < FEWEST_RUNS or not any(map(np.ptp, strata)):  # runs that are alike show no spread
+    centre = float(np.median(values))
+    if len(values) < FEWEST_FOR_A_MEDIAN:
         return Estimate(centre, None, None)
-    ordered = [np.sort(stratum) for stratum in strata]  # so that the runs' order changes nothing
-    resampled = stats.bootstrap(ordered, of_all, n_resamples=2000, method="percentile", rng=0)
-    error = resampled.standard_error * math.sqrt(runs / (runs - 1))
-    reach = float(stats.t.ppf(0.975, runs - 1) * error)
-    return Estimate(centre, max(centre - reach, least), min(centre + reach, most))
+    outside = max(0, int(stats.binom.ppf(0.025, len(values), 0.5)) - 1)
+    low, high = np.sort(values)[[outside, -1 - outside]].tolist()
+    return Estimate(centre, low, high) if low < high else Estimate(centre, None, None)
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Its interval leaves out 0 just if theirs don't overlap."""
+    centre = first.mean - second.mean
+    if first.low is None or first.high is None or second.low is None or second.high is None:
+        return Estimate(centre, None, None)
+    return Estimate(centre, first.low - second.high, first.high - second.low)
 
 
 def probability_of_improvement(
@@ -109,7 +160,9 @@ class Summary:
         return files.header("summary", VERSION) | {"runs": self._runs, **figures}
 
     def __str__(self) -> str:
-        lines = [f"Interquartile mean of {self._runs} runs, with 95% intervals where they differ:"]
+        lines = [
+            f"Interquartile mean of {self._runs} runs, with 95% intervals where they allow one:"
+        ]
         for measure, estimate in self._estimates.items():
             style = ".1%" if measure == "win_rate" else ",.1f"
             lines.append(f"  {measure.replace('_', ' '):14}{estimate.in_words(style)}")
@@ -154,5 +207,5 @@ def _difference_of_shares(only_first: int, only_second: int, count: int) -> Esti
     second = (only_second + 1) / (count + 2)
     centre = first - second
     reach = Z_95 * math.sqrt((first + second - centre**2) / (count + 2))
-    mean = (only_first - only_second) / count
-    return Estimate(mean, max(centre - reach, -1.0), min(centre + reach, 1.0))
+    lead = (only_first - only_second) / count
+    return Estimate(lead, max(centre - reach, -1.0), min(centre + reach, 1.0))

@@ -2,14 +2,14 @@
 
 import enum
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from snake_env.base import checks
 from snake_env.engine.engine import Engine
-from snake_env.players.entrant import parameters
+from snake_env.players.entrant import can_take, parameters
 from snake_env.players.networks import TrainedPlayer
 from snake_env.players.policy import Policy
 from snake_env.players.sb3_models import Lens
@@ -102,7 +102,13 @@ class BatchFunction(Adapter):
             self.call(self.player.reset, done)
 
     def act(self, games: Shown) -> Any:
-        return self.call(self.player, self.lens(games.observations), games.masks.copy())
+        masks = [games.masks.copy()] if self._takes_masks else []
+        return self.call(self.player, self.lens(games.observations), *masks)
+
+    @cached_property
+    def _takes_masks(self) -> bool:
+        """A module of PyTorch's is called with anything, and its `forward` says what it takes."""
+        return can_take(getattr(self.player, "forward", self.player), "observations", "masks")
 
 
 class Network(Adapter):

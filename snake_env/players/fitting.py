@@ -98,7 +98,7 @@ def _kind_of_adapter(player: Any, is_batched: bool) -> type[Adapter]:
     if isinstance(player, Policy) or sb3_models.is_stock(player):
         return adapters.Network
     if is_batched and not callable(player):
-        raise ValueError("with batched=True, it must be a function of observations and masks")
+        raise ValueError("with batched=True, it must be a function of observations")
     if is_batched:
         return adapters.BatchFunction
     if hasattr(player, "act"):
@@ -108,7 +108,8 @@ def _kind_of_adapter(player: Any, is_batched: bool) -> type[Adapter]:
     if hasattr(player, "predict"):
         return adapters.Predictor
     if callable(player):
-        return adapters.BatchFunction if takes_a_batch(player) else adapters.Function
+        needs_more = not can_take(player, "observation") and can_take(player, "seen", "masks")
+        return adapters.BatchFunction if needs_more or takes_a_batch(player) else adapters.Function
     raise ValueError(
         "it is no player: it needs act(board) or predict(observation), "
         "or must be a function of the observation"

@@ -76,6 +76,11 @@ class Rules(BaseRules):
         """The length of a snake that has won."""
         return self.terrain.open_cells
 
+    @property
+    def most_food(self) -> int:
+        """No game scores more."""
+        return max(own.open_cells - own.opening.length for own in self.listed or [self])
+
     def but(self, **changes: object) -> "Rules":
         """These rules with other final values, for options that leave the board as it is."""
         listed = tuple(own.but(**changes) for own in self.listed)

@@ -1,4 +1,4 @@
-"""Five tasks that nobody has solved, and comparisons of methods. See docs/suite.md."""
+"""Four tasks that each measure one thing, and comparisons of methods. See docs/suite.md."""
 
 from snake_env.suite.comparison import Comparison, compare
 from snake_env.suite.results import Result

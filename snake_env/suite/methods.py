@@ -1,85 +1,78 @@
 """The methods that come with the suite, and finding the one that a user names."""
 
-import warnings
-from dataclasses import asdict, replace
+import inspect
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from gymnasium.wrappers.vector import NormalizeReward
 from threadpoolctl import threadpool_limits
 
 from snake_env import baselines
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation
-from snake_env.players.entrant import Entrant, can_take, takes_a_batch
+from snake_env.players.entrant import Entrant, can_take, parameters, takes_a_batch
 from snake_env.players.generators import Generators
 from snake_env.players.holdings import fingerprint
-from snake_env.suite.explorer import Explorer
 from snake_env.suite.tasks import Task
-from snake_env.training.learner import recipes
-from snake_env.training.running import train
+from snake_env.training.learner.network import forward, new_layers
+from snake_env.training.learner.ppo import Learner
+from snake_env.training.learner.recipes import Recipe
+from snake_env.training.learner.rollouts import Actor, count_actions
+from snake_env.training.run import training_seed
 
-_USUAL_BUDGET = 10_000_000
-# Tuned on `for_tuning` games. Their `steps` come to a little under the budget in moves.
-_IMPATIENT = replace(recipes.MAZE, curriculum=False, reward_food=0.1, reward_death=-1)
-RECIPES = {
-    "grid": replace(_IMPATIENT, steps=8_800_000, gamma=0.995),
-    "hunger": replace(
-        recipes.MAZE,
-        steps=7_300_000,
-        boards=((0, 4), (0.05, 6), (0.25, 8), (0.5, 10)),
-        reward_death=-1,
-    ),
-    # A patient learner finds the streets of even boards, which lead it astray on odd ones.
-    "shift": replace(_IMPATIENT, steps=7_500_000, gamma=0.99, reward_food=0.05, view_radius=4),
-    "memory": replace(
-        recipes.STEADY,
-        steps=9_700_000,
-        curriculum=False,
-        skip_forced=False,
-        gamma=0.97,
-        entropy=0.03,
-        reward_food=0.3,
-        reward_death=-0.5,
-    ),
-    "scatter": replace(recipes.MAZE, steps=7_100_000),
-}
+_GAMES = 256
+_ROLLOUT = 32
+_CHECKPOINTS = 10
 
 
-def builtin(task: Task, seed: int) -> Evaluation:
-    """The built-in learner."""
-    usual = RECIPES[task.name]
-    steps = max(1, usual.steps * task.budget // _USUAL_BUDGET)
-    games = max(1, min(usual.games, task.budget // 5000))
-    recipe = asdict(replace(usual, steps=steps, games=games))
+def builtin(
+    task: Task,
+    seed: int,
+    optimizer: str = "muon",
+    hidden: Sequence[int] = (64, 64),
+    gamma: float = 0.99,
+    entropy: float = 0.01,
+    epochs: int = 1,
+) -> Evaluation:
+    """The built-in learner's PPO, with the plain learner's sizes and none of its usual help."""
+    rollout = min(_ROLLOUT, task.budget)
+    games = min(_GAMES, task.budget // rollout)
+    chosen: Json = {"optimizer": optimizer, "hidden": hidden, "gamma": gamma, "entropy": entropy}
+    rates: Json = {"muon_rate": 0.02, "weight_decay": 0.05, "adam_rate": 0.0025, "value_weight": 1}
+    recipe = Recipe(games=games, rollout=rollout, batch=1024, epochs=epochs, **chosen, **rates)
+    envs = NormalizeReward(task.make_vec(games), gamma)
+    rng = np.random.default_rng(seed)
+    inputs = int(np.prod(envs.single_observation_space.shape or ()))
+    layers = new_layers([inputs, *recipe.hidden, count_actions(envs) + 1], rng)
+    learner = Learner(layers, recipe, rng)
+    actor = Actor(envs, training_seed(seed, 0), uses_masks=False)
 
-    view: Any = {"obs_type": "grid", "view_radius": 5} if task.name == "grid" else {}
+    def policy(observations: np.ndarray) -> np.ndarray:
+        return forward(layers, observations.reshape(-1, inputs))[-1][:, :-1]
 
-    def has_moves_left(record: Json) -> bool:
-        return task.moves < 0.98 * task.budget  # the next rollout must fit
-
-    with warnings.catch_warnings(action="ignore"):  # that its usual recipes don't suit these games
-        player = train(
-            seed=seed,
-            env=task.id,
-            recipe=recipe,
-            vector_wrappers=[task.track],
-            callback=has_moves_left,
-            **view,
-        )
-    task.help.add("mask")
-    return task.evaluate(player, sample=task.name == "memory")
+    updates = task.budget // (games * rollout)
+    for update in range(updates):
+        samples, played, _ = learner.collect(actor)
+        learner.improve(samples, np.flatnonzero(played.moves), 1 - update / updates)
+        if (update + 1) * _CHECKPOINTS % updates < _CHECKPOINTS:
+            task.checkpoint(policy, batched=True, sample=True)
+    return task.evaluate(policy, batched=True, sample=True)
 
 
 def reference(task: Task, seed: int) -> Evaluation:
     """The scripted player that sets each task's scale. It plays the same with any seed."""
-    return task.evaluate(Explorer() if task.reference == "explorer" else task.reference)
+    return task.evaluate(task.reference)
 
 
-def load_method(source: object) -> Entrant:
+def load_method(source: object, settings: Json) -> Entrant:
     """Whatever it is called, its player is a function of a task and a seed, or is only tested."""
     if isinstance(source, str) and source.lower() in ("builtin", "reference"):
         method = builtin if source.lower() == "builtin" else reference
-        return baselines.resolve(method)
+        _check_settings(method, settings)
+        return replace(baselines.resolve(method), name=source.lower())
     try:
         entrant = baselines.resolve(source)
         found = entrant.make_seeded()
@@ -87,6 +80,7 @@ def load_method(source: object) -> Entrant:
         others = "builtin, reference, a function of a task and a seed as file.py:name, or a player"
         raise ValueError(f"{error}\nA method is {others}.") from None
     if _is_method(found):
+        _check_settings(found, settings)
         named = getattr(found, "func", found)  # a partial has no name
         name = (
             f"{getattr(named, '__module__', '')}:{getattr(named, '__name__', type(named).__name__)}"
@@ -96,10 +90,12 @@ def load_method(source: object) -> Entrant:
         return replace(entrant, name=name)
     if not (callable(found) or hasattr(found, "act") or hasattr(found, "predict")):
         raise ValueError(f"a method is a function of a task and a seed, not {checks.show(source)}")
+    if settings:
+        raise ValueError(f"{entrant.name} is a player and is only tested, so it takes no settings")
     return entrant
 
 
-def call(method: Entrant, task: Task, seed: int) -> Evaluation:
+def call(method: Entrant, task: Task, seed: int, settings: Json) -> Evaluation:
     """The same for a seed in any process: more threads than one would round otherwise."""
     found = method.make_seeded()
     with Generators(lambda: [method.at_home(found)]) as generators, threadpool_limits(1):
@@ -107,10 +103,22 @@ def call(method: Entrant, task: Task, seed: int) -> Evaluation:
         if not _is_method(found):
             return task.evaluate(method)
         with method.home:
-            return found(task, seed)
+            return found(task, seed, **settings)
 
 
 def _is_method(found: Any) -> bool:
     """A policy is callable too, but with an observation alone, or with masks."""
     plays = any(hasattr(found, name) for name in ("act", "predict", "forward"))
-    return can_take(found, "task", "seed") and not (plays or takes_a_batch(found))
+    if plays or takes_a_batch(found) or not callable(found):
+        return False
+    return can_take(found, "task", "seed") or parameters(found)[:2] == ["task", "seed"]
+
+
+def _check_settings(method: Any, settings: Json) -> None:
+    """Before any run begins."""
+    try:
+        inspect.signature(method).bind("task", "seed", **settings)
+    except TypeError as error:
+        known = ", ".join(parameters(method)[2:]) or "none"
+        message = f"the settings don't fit the method: {error}. Those that it takes are: {known}"
+        raise ValueError(message) from None

@@ -3,65 +3,64 @@
 import itertools
 from typing import Any
 
-import numpy as np
-
 from snake_env.base import files
 from snake_env.evaluation.plots import COLOURS, check_plot_path
-from snake_env.evaluation.statistics import FEWEST_RUNS
-from snake_env.suite.reading import RUNS, Method, ScoredRun
+from snake_env.suite.figures import Figure
+from snake_env.suite.reading import RUNS
+from snake_env.suite.tasks import CONTROL
 
-_COLUMNS = 3
+# For each version of the suite, and for training runs: the axes, and what a curve shows.
+_LABELS = {
+    None: ("training moves", "score", "training games, on smaller boards at first in a curriculum"),
+    1: ("training moves", "score", "training games on the task's own board"),
+    2: ("training steps", "food", "checkpoints on the task. Dashed: on its control"),
+}
 
 
-def plot(methods: list[Method], tasks: list[str], path: files.PathLike) -> None:
+def plot(figures: list[Figure], tasks: list[str], version: Any, path: files.PathLike) -> None:
     picture_format = check_plot_path(path)
+    from matplotlib import figure as pictures
     from matplotlib import style
-    from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
     from matplotlib.ticker import EngFormatter
 
-    columns = min(len(tasks), _COLUMNS)
+    columns = min(len(tasks), 2 if len(tasks) <= 4 else 3)
     rows = -(-len(tasks) // columns)
-    colours = list(itertools.islice(itertools.cycle(COLOURS), len(methods)))
+    names = dict.fromkeys(figure.method for figure in figures)
+    colours = dict(zip(names, itertools.cycle(COLOURS), strict=False))
+    across, up, solid = _LABELS[version]
     with style.context({"text.parse_math": False}):
-        figure = Figure(figsize=(max(7, 3.6 * columns), 1 + 3 * rows), layout="constrained")
+        size = max(7.5, 4.4 * columns), 1 + 3.2 * rows
+        picture = pictures.Figure(figsize=size, layout="constrained")
         for place, task in enumerate(tasks, 1):
-            axes = figure.add_subplot(rows, columns, place)
-            for method, colour in zip(methods, colours, strict=True):
-                _draw(axes, method.runs.get(task, []), colour)
-            axes.set(title="" if task == RUNS else task, xlabel="training moves", ylabel="score")
+            axes = picture.add_subplot(rows, columns, place)
+            for name, colour in colours.items():
+                for each, line in (task, "-"), (task + CONTROL, "--"):
+                    _draw(axes, [f for f in figures if f[:2] == (name, each)], colour, line)
+            axes.set(title="" if task == RUNS else task, xlabel=across, ylabel=up)
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        lines = [Line2D([], [], color=colour) for colour in colours]
-        names = [method.name for method in methods]
-        figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 3))
-        solid = "training games on the task's own board"
-        if tasks == [RUNS]:
-            solid = "during training, on smaller boards at first if there is a curriculum"
-        key = f"Solid: {solid}.\nDashed: the final test. Bands: 95% intervals over the runs."
-        figure.suptitle(key, fontsize=10)
+        lines = [Line2D([], [], color=colour) for colour in colours.values()]
+        with_one = {figure.method for figure in figures if figure.simulator}
+        labels = [name + " (simulator)" * (name in with_one) for name in names]
+        picture.legend(lines, labels, loc="outside lower center", ncols=min(len(names), 4))
+        key = "A dot, or a dotted line where there is no curve: the final test."
+        picture.suptitle(f"Solid: {solid}.\n{key}\nMedians, with 95% bands.", fontsize=10)
         with files.replacing(path) as file:
-            figure.savefig(file, format=picture_format, dpi=120)
+            picture.savefig(file, format=picture_format, dpi=120)
 
 
-def _draw(axes: Any, scored: list[ScoredRun], colour: str) -> None:
-    from scipy import stats
-
-    if scored:
-        axes.axhline(np.mean([run.score for run in scored]), color=colour, ls="--", lw=1)
-    curves = [np.array(sorted(run.curve)).T for run in scored if run.curve]
-    if not curves:
+def _draw(axes: Any, figures: list[Figure], colour: str, line: str) -> None:
+    """These are of one method on one task."""
+    finals = [figure.value for figure in figures if figure.measure == "median"]
+    curve = [figure for figure in figures if figure.measure == "curve"]
+    if not curve:
+        if finals and line == "-":
+            axes.axhline(finals[0], color=colour, ls=":")
         return
-    # Only where every run has a curve, so that the mean never jumps as one begins or ends.
-    last = min(moves[-1] for moves, _ in curves)
-    first = min(max(moves[0] for moves, _ in curves), last)
-    moves = np.linspace(first, last, 100)
-    scores = np.array([np.interp(moves, *curve) for curve in curves])
-    mean = scores.mean(axis=0)
-    axes.plot(moves, mean, color=colour, marker=".", markevery=[-1])
-    if len(curves) >= FEWEST_RUNS:
-        reach = stats.t.ppf(0.975, len(curves) - 1) * stats.sem(scores)
-        floor = 0 if scores.min() >= 0 else None
-        axes.fill_between(
-            moves, (mean - reach).clip(floor), mean + reach, color=colour, alpha=0.15, lw=0
-        )
+    steps = [point.steps for point in curve]
+    axes.plot(steps, [point.value for point in curve], color=colour, ls=line)
+    axes.plot(steps[-1:], finals, color=colour, marker="o", markersize=4)
+    lows = [point.value if point.low is None else point.low for point in curve]
+    highs = [point.value if point.high is None else point.high for point in curve]
+    axes.fill_between(steps, lows, highs, color=colour, alpha=0.15, lw=0)

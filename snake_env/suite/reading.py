@@ -1,9 +1,10 @@
 """Reading what is to be compared: the suite's results, or training runs."""
 
 import json
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,10 @@ from snake_env.base.files import Json
 from snake_env.players import run_record
 from snake_env.rules import make_rules
 from snake_env.suite.results import Result, has_results, results_in
-from snake_env.suite.tasks import TASKS
+from snake_env.suite.tasks import BUDGET, TASKS_AND_CONTROLS
 
 RUNS = "runs"  # the name of the one task that training runs have
+_VERSION_1_SEED = 2 * 10**9  # of its first test game
 _MOST_DEPTH = 5  # of the folders that are searched
 
 
@@ -27,7 +29,9 @@ class ScoredRun(NamedTuple):
     conditions: Json  # what it was scored on
     score: float
     win_rate: float | None
-    curve: Sequence[tuple[float, float]]  # moves, and a score
+    curve: Sequence[tuple[int, float]]  # steps or moves, and a score
+    limits: tuple[float, float]  # of any run's score
+    reference: float = 1  # the score that counts as 1 in figures over several tasks
 
 
 @dataclass
@@ -36,7 +40,8 @@ class Method:
 
     name: str
     runs: dict[str, list[ScoredRun]] = field(default_factory=lambda: defaultdict(list))
-    help: set[str] = field(default_factory=set)
+    simulator: bool = False
+    help: set[str] = field(default_factory=set)  # in results of version 1
     notes: list[str] = field(default_factory=list)
     steps: int | None = None  # that each of its training runs was to take
 
@@ -83,27 +88,54 @@ def _is_run(folder: Path) -> bool:
 
 
 def _of_results(folder: Path, results: list[Result]) -> Method:
-    method = Method(str(folder))
-    if len({(each.method, each.fingerprint) for each in results if not each.error}) > 1:
+    scored = [result for result in results if result.food]
+    if not scored:
+        raise ValueError(f"every run in {folder} failed, as in {results[0]}")
+    kinds = [(each.method, each.fingerprint, each.settings, each.version) for each in scored]
+    if any(kind != kinds[0] for kind in kinds):
         raise ValueError(f"{folder} has results of different methods: give each its own folder")
-    for result in results:
-        if result.score is None:
-            method.notes.append(f"{result.task}, seed {result.seed}, failed, and is left out.")
-            continue
-        curve = [(each["moves"], each["score"] / result.reference_score) for each in result.curve]
-        win_rate = result.wins / len(result.food)
-        path = str(result.path_in(folder))
-        run = ScoredRun(path, result.seed, result.conditions, result.score, win_rate, curve)
+    method = Method(str(folder), simulator=any(result.simulator for result in scored))
+    for result in scored:
+        unit = result.unit
+        run = ScoredRun(
+            source=str(result.path_in(folder)),
+            seed=result.seed,
+            conditions=result.conditions,
+            score=result.score or 0,
+            win_rate=result.wins / len(result.food),
+            curve=[(point["steps"], point["score"] / unit) for point in result.curve],
+            limits=(0, result.most_food / unit),
+            reference=result.reference_score / unit,
+        )
         method.runs[result.task].append(run)
         method.help.update(result.help)
-        usual = TASKS.get(result.task)
-        note = f"{result.task} had tuning games or another budget, so it is no result to cite."
-        is_usual = usual and (usual.test_games, usual.budget) == (result.test_games, result.budget)
-        if not is_usual and note not in method.notes:
-            method.notes.append(note)
-    if not method.runs:
-        raise ValueError(f"every run in {folder} failed, as in {results[0]}")
+    method.notes = list(dict.fromkeys(note for result in results for note in _notes_on(result)))
     return method
+
+
+def _notes_on(result: Result) -> Iterator[str]:
+    """Whatever sets it apart from a standard result."""
+    if not result.food:
+        yield f"{result.task}, seed {result.seed}, failed, and is left out."
+        return
+    if result.budget != BUDGET:
+        yield f"it had a budget of {result.budget:,} steps, and not the standard {BUDGET:,}."
+    if not _is_of_the_standard_test(result):
+        yield "it was scored on tuning games or others of its own, so it is no result to cite."
+    if result.settings:
+        listed = ", ".join(f"{name}={json.dumps(value)}" for name, value in result.settings.items())
+        yield f"it had the settings {listed}."
+    if result.self_counted:
+        yield "it learned in an env of its own, and counted its steps for itself."
+    if not (result.steps or result.simulator):
+        yield "it took no steps in the task, so it is scripted or learned elsewhere."
+
+
+def _is_of_the_standard_test(result: Result) -> bool:
+    if result.version == 1:
+        return result.test_games.get("seed") == _VERSION_1_SEED
+    task = TASKS_AND_CONTROLS.get(result.task)
+    return task is not None and (task.id, task.test_games) == (result.id, result.test_games)
 
 
 def _of_runs(runs: list[tuple[str, Path]]) -> list[Method]:
@@ -136,8 +168,10 @@ def _of_run(folder: Path, record: Json, notes: list[str]) -> ScoredRun:
         notes.append(f"{folder} stopped after {last['steps']:,} of its steps.")
     if "env" in record:
         conditions = {"env": record["env"], **record["options"]}
+        limits = -math.inf, math.inf
     else:
-        conditions = make_rules(**record["options"]).game_options
+        rules = make_rules(**record["options"])
+        conditions, limits = rules.game_options, (0, rules.most_food)
     conditions["max_episode_steps"] = record.get("max_episode_steps")
     # The first release noted only the wrappers' classes.
     sticky = [name for name in record.get("wrappers", []) if name == "StickyActions"]
@@ -148,7 +182,7 @@ def _of_run(folder: Path, record: Json, notes: list[str]) -> ScoredRun:
         (each.get("moves", each["steps"]), each[key]) for each in record["curve"] if key in each
     ]
     return ScoredRun(
-        str(folder), record["seed"], conditions, last["score"], last.get("win_rate"), curve
+        str(folder), record["seed"], conditions, last["score"], last.get("win_rate"), curve, limits
     )
 
 

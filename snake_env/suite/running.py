@@ -1,8 +1,10 @@
 """Running a method on tasks and seeds, and keeping each result as it comes."""
 
+import copy
+import json
 import sys
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
@@ -12,14 +14,16 @@ from pathlib import Path
 from tqdm import tqdm
 
 from snake_env.base import checks, files
+from snake_env.base.files import Json
 from snake_env.base.pool import MOST_WORKERS, pool_for
 from snake_env.base.process import WorkerDied
 from snake_env.players.entrant import Entrant
 from snake_env.players.errors import describe
 from snake_env.players.run_record import MAX_SEED
+from snake_env.rules import ids, make_rules
 from snake_env.suite.methods import call, load_method
 from snake_env.suite.results import Result, results_in
-from snake_env.suite.tasks import TASKS, Task
+from snake_env.suite.tasks import TASKS, Task, task_named
 
 _MOST_SEEDS = 1000
 Job = tuple[Task, Result]  # the result is blank, but for its names and its seed
@@ -32,22 +36,30 @@ def run(
     out: files.PathLike = "results/mine",
     workers: int = 1,
     ray: str | bool | None = None,
+    *,
+    controls: bool = False,
+    budget: int | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> list[Result]:
-    """Call `method(task, seed)` for each task and seed, and return the results.
+    """Call `method(task, seed, **settings)` for each task and seed, and return the results.
 
     `method` may also be "builtin", "reference", "file.py:function" or a player. `tasks` are names
     or tasks; by default, all. `seeds` is how many, counting from 0, or a list. `ray` is a
-    cluster's address, or True to start Ray here.
+    cluster's address, or True to start Ray here. With `controls`, each task's control is run too.
+    `budget` replaces the tasks' own. `settings` are plain JSON values.
 
     Each result is written to the folder `out` as it comes. Those that the same code has left
     there are not run again, unless they failed. A run that fails has an `error`, and costs no
     other its result.
     """
     workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
-    entrant = load_method(method)
-    chosen = _checked_tasks(tasks)
+    keywords = _checked_settings(settings or {})
+    entrant = load_method(method, keywords)
+    chosen = _checked_tasks(tasks, checks.flag("controls", controls), budget)
     jobs = [
-        (task, _blank(entrant, task, seed)) for seed in _checked_seeds(seeds) for task in chosen
+        (task, _blank(entrant, task, seed, keywords))
+        for seed in _checked_seeds(seeds)
+        for task in chosen
     ]
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
@@ -90,8 +102,12 @@ def _run_one(method: Entrant, job: Job) -> Result:
     began = time.process_time()
     try:
         with redirect_stdout(sys.stderr):
-            evaluation = call(method, task, blank.seed)
-        account = task.account(evaluation)
+            evaluation = call(method, task, blank.seed, copy.deepcopy(blank.settings))
+        if evaluation is None or evaluation is not task.use.test:
+            raise ValueError(
+                "a method must return what task.evaluate(...) gave it, "
+                f"not {checks.show(evaluation)}"
+            )
     except (Exception, SystemExit) as error:
         return replace(blank, error=describe(error) or type(error).__name__)
     return replace(
@@ -99,22 +115,38 @@ def _run_one(method: Entrant, job: Job) -> Result:
         food=[game.score for game in evaluation.games],
         wins=evaluation.endings["WON"],
         cpu_seconds=round(time.process_time() - began, 1),
-        **account,
+        steps=task.steps,
+        simulator=task.use.simulator,
+        self_counted=task.use.self_counted,
+        curve=task.use.curve,
     )
 
 
-def _blank(method: Entrant, task: Task, seed: int) -> Result:
-    about = task.name, seed, task.id, task.budget, task.test_games, task.reference_score
-    return Result(method.name, *about, fingerprint=method.fingerprint)
+def _blank(method: Entrant, task: Task, seed: int, settings: Json) -> Result:
+    most_food = make_rules(**ids.options_of(task.id)[0]).most_food
+    about = task.name, seed, task.id, task.budget, task.test_games, task.reference_score, most_food
+    return Result(method.name, *about, settings, fingerprint=method.fingerprint)
 
 
-def _checked_tasks(tasks: Iterable[str | Task] | str | Task | None) -> list[Task]:
+def _checked_settings(settings: Mapping[str, object]) -> Json:
+    """As a result will hold them, so that a stored one can be told to be the same."""
+    try:
+        return json.loads(json.dumps(dict(settings), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"settings must be a dict of plain JSON values: {error}") from None
+
+
+def _checked_tasks(
+    tasks: Iterable[str | Task] | str | Task | None, controls: bool, budget: int | None
+) -> list[Task]:
     if isinstance(tasks, str | Task) or not isinstance(tasks, Iterable | None):
         tasks = [tasks]
-    given = [
-        task if isinstance(task, Task) else TASKS[checks.choice("task", task, list(TASKS))]
-        for task in (TASKS if tasks is None else tasks)
-    ]
+    named = TASKS if tasks is None else tasks
+    given = [task if isinstance(task, Task) else task_named(task) for task in named]
+    if budget is not None:
+        given = [replace(task, budget=budget) for task in given]
+    if controls:
+        given = [each for task in given for each in (task, task.control)]
     if not given:
         raise ValueError("tasks is empty; leave it out to run them all")
     by_name = {task.name: task for task in given}
@@ -142,13 +174,15 @@ def _finished_in(folder: Path, wanted: list[Result]) -> dict[Path, Result]:
                 f"{folder} has results of {checks.show(result.method)}, and this method is "
                 f"{checks.show(wanted[0].method)}: choose another folder"
             )
-        if result.fingerprint != wanted[0].fingerprint:
+        if (result.fingerprint, result.settings) != (wanted[0].fingerprint, wanted[0].settings):
             raise ValueError(
                 f"{path} is from other code or settings than {checks.show(result.method)} has now, "
                 "or from a release that did not note them: choose another folder"
             )
         if result.conditions != conditions.get(result.task, result.conditions):
-            raise ValueError(f"{path} is from other test games or another budget")
+            raise ValueError(
+                f"{path} is from other test games or another budget: choose another folder"
+            )
     return finished
 
 

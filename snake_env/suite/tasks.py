@@ -1,214 +1,202 @@
-"""The tasks: their games, what a method may not change, and how it is tested.
+"""The tasks: an id, a budget, and fixed games to be tested on.
 
 Results are cited, so nothing here may change what a released task measures.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
-import gymnasium as gym
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 
+from snake_env import baselines
+from snake_env.api.vector import Step
+from snake_env.api.wrapping import VectorWrappers, wrapped
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation, evaluate
-from snake_env.rules import Rules, ids, make_rules
+from snake_env.rules import ids, make_rules
 from snake_env.rules.level_lists import FIRST_TEST_LEVEL
-from snake_env.rules.options import GAME_OPTIONS, OPTIONS
-from snake_env.suite.ledger import TEST_SEEDS, AccountedEngine, Ledger
-from snake_env.vector import SnakeVectorEnv
+from snake_env.rules.options import VIEW_OPTIONS
+from snake_env.suite.batches import KEPT_SEEDS, AllActionsAllowed, Simulator, TaskBatch
+from snake_env.suite.results import Point
 
-_FRESH_SEEDS: Json = {"episodes": 1000, "seed": TEST_SEEDS.start}
-_EACH_LEVEL: Json = {"each_level": 1, "seed": TEST_SEEDS.start}
-_NATIVE = gym.VectorizeMode.VECTOR_ENTRY_POINT
-_TUNING_START = 10**8  # of the seeds and the levels that `for_tuning` tests on
-_NOT_THE_METHODS = {*GAME_OPTIONS, "env", "episodes", "seed", "each_level", "max_episode_steps"}
+BUDGET = 10_000_000
+CONTROL = "-control"  # ends the name of a task's control
+_MOST_GAMES = 65_536  # in a batch, which bounds how far the last step can pass the budget
+_CHECKPOINT_GAMES = 200
+_MOST_CHECKPOINTS = 1000
+_TEST_GAMES: Json = {"episodes": 1000, "seed": KEPT_SEEDS.start}
+_TUNING_GAMES: Json = {"episodes": 1000, "seed": KEPT_SEEDS.start + 500_000}
+
+
+@dataclass
+class Use:
+    """What one run has done with its task."""
+
+    steps: int = 0
+    simulator: bool = False
+    self_counted: bool = False
+    curve: list[Point] = field(default_factory=list)
+    test: Evaluation | None = None
 
 
 @dataclass
 class Task:
-    """A game to learn within a `budget` of moves, and fixed games to be tested on."""
+    """A game to learn within a `budget` of steps, and fixed games to be tested on."""
 
     name: str
     id: str
-    test_games: Json
-    """The arguments of `evaluate` that make them."""
     reference: str
-    """The scripted player whose score counts as 1."""
+    """The scripted player that sets the task's scale."""
     reference_score: float
-    budget: int = 10_000_000
-    fixed_options: tuple[str, ...] = ()
-    """Those that must stay as the id has them."""
-    has_even_sides: bool = False
-    hides_the_board: bool = False
+    budget: int = BUDGET
+    test_games: Json = field(default_factory=_TEST_GAMES.copy)
+    """The arguments of `evaluate` that make them."""
+    tuning_games: Json = field(default_factory=_TUNING_GAMES.copy)
 
-    _ledger: Ledger = field(init=False, repr=False, compare=False)
-    _tests: list[Evaluation] = field(init=False, repr=False, compare=False, default_factory=list)
+    use: Use = field(init=False, repr=False, compare=False, default_factory=Use)
 
     def __post_init__(self) -> None:
-        self._ledger = Ledger(checks.whole_number("budget", self.budget, 1))
+        self.budget = checks.whole_number("budget", self.budget, 1, checks.MAX_STEPS)
 
     @property
-    def moves(self) -> int:
-        """How many all its batches have made, with forced and simulated ones."""
-        return self._ledger.moves
+    def steps(self) -> int:
+        """How many of the budget are spent. Each `step` of a batch spends one for each game."""
+        return self.use.steps
 
     @property
-    def help(self) -> set[str]:
-        """What the method has taken, beyond the id's own game. It may add what no task can see."""
-        return self._ledger.help
-
-    def make_vec(self, num_envs: int = 1, **options: Any) -> VectorEnv:
-        """A batch to learn from. The arguments of `gym.make_vec` win over the id's."""
-        of_id, limit = ids.options_of(self.id)
-        mode = options.pop("vectorization_mode", None) or _NATIVE
-        if mode not in (_NATIVE, _NATIVE.value) or options.pop("wrappers", None):
-            raise ValueError("a task counts the moves of the native batch: use vector wrappers")
-        options = ids.overridden(of_id | {"max_episode_steps": limit}, options)
-        return self.track(gym.make_vec("Snake-v0", num_envs, **options))
-
-    def track(self, envs: VectorEnv) -> VectorEnv:
-        """Make any batch one of this task's. It can go in a list of `vector_wrappers`."""
-        batch = envs.unwrapped
-        if not isinstance(batch, SnakeVectorEnv):
-            raise ValueError(f"a task needs a batch of one snake's games, not {checks.show(envs)}")
-        engine = batch.games.engine
-        if isinstance(engine, AccountedEngine) and engine.ledger is not self._ledger:
-            raise ValueError("this batch counts toward another task or run already")
-        rules = engine.rules
-        self._refuse_forbidden(rules)
-        changed = self._changed_in(rules, self._own_rules())
-        self.help.update(map(_kind_of_help, changed))
-        limit = checks.step_limit(ids.options_of(self.id)[1])
-        has_own_limit = engine.batch.rules["max_steps"][0] != limit
-        if has_own_limit:
-            self.help.add("other games")
-        if not isinstance(engine, AccountedEngine):
-            is_real = not (changed & set(GAME_OPTIONS) or has_own_limit)
-            batch.games.engine = AccountedEngine(engine, self._ledger, self._take, is_real)
-        return envs
-
-    def evaluate(self, player: object, **how: Any) -> Evaluation:
-        """Play the test games. It takes those of `evaluate`'s arguments that change no game."""
-        if fixed := how.keys() & _NOT_THE_METHODS:
-            raise ValueError(f"the test games of {self.name} are fixed, so leave out {min(fixed)}")
-        if self.hides_the_board and how.get("wrappers"):
-            raise ValueError(f"the task {self.name} takes vector_wrappers, and no wrappers")
-        how.setdefault("progress", False)
-        result = evaluate(player, env=self.id, **self.test_games, **how)
-        if result.interrupted:
-            raise KeyboardInterrupt
-        self._check_entrant(result.entrant)
-        self._tests.append(result)
-        return result
+    def control(self) -> "Task":
+        """The same game without its difficulty, under the same budget and tests."""
+        if self.name.endswith(CONTROL):
+            return replace(self)
+        return replace(self, name=self.name + CONTROL, id=self.id.replace("-v", "Control-v"))
 
     def for_tuning(self) -> "Task":
         """This task with other test games and a budget of its own, to choose settings by."""
-        self.help.add("tuning within the run")
-        other = {name: _TUNING_START for name in ("seed", "start_level") if name in self.test_games}
-        return replace(self, test_games=self.test_games | other)
+        return replace(self, test_games=self.tuning_games)
 
-    def account(self, result: object) -> Json:
-        """What the method used, given the `result` that it returned."""
-        if not any(result is test for test in self._tests):
+    def make_vec(
+        self,
+        num_envs: int = 1,
+        *,
+        simulator: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: object,
+    ) -> VectorEnv:
+        """A batch of the id's games, with no mask, arrays, boards or states. It takes no options.
+
+        A `simulator` has them all, and puts the result in a column of its own.
+        """
+        if options:
             raise ValueError(
-                f"a method must return what task.evaluate(...) gave it, not {checks.show(result)}"
+                f"a task is one id, so it takes no options: leave out {checks.show(min(options))}"
             )
-        more = {f"{len(self._tests)} tests"} if len(self._tests) > 1 else set()
-        if not self.moves:
-            more.add("made outside the task")
-        return {
-            "moves": self.moves,
-            "help": sorted(self.help | more),
-            "curve": self._ledger.curve(),
-        }
+        count = checks.whole_number("num_envs", num_envs, 1, _MOST_GAMES)
+        of_id, limit = ids.options_of(self.id)
 
-    def _own_rules(self) -> Rules:
-        return make_rules(**ids.options_of(self.id)[0])
+        def step_within_budget(step: Callable[[Any], Step], actions: Any, games: int) -> Step:
+            """A copy of the batch shares this function, so its steps count too."""
+            self._refuse_if_spent()
+            results = step(actions)
+            self.use.steps += games
+            return results
 
-    @staticmethod
-    def _changed_in(rules: Rules, own: Rules) -> set[str]:
-        return {name for name in OPTIONS if getattr(rules, name) != getattr(own, name)}
+        how: Json = {"autoreset_mode": autoreset_mode, "max_episode_steps": limit}
+        games = Simulator(count, step_within_budget, **how, **of_id)
+        self.use.simulator |= checks.flag("simulator", simulator)
+        return games if simulator else TaskBatch(games)
 
-    def _take(self, help: str) -> None:
-        if self.hides_the_board and help in ("arrays", "boards", "saved states"):
-            raise ValueError(f"the task {self.name} shows only observations, and no {help}")
-        self.help.add(help)
+    def count(self, steps: int) -> None:
+        """Spend steps that a learner took in an env of its own. The result says that it did."""
+        total = self.steps + checks.whole_number("steps", steps, 0)
+        self._refuse_if_spent()
+        if total > 1.01 * self.budget:
+            raise ValueError(
+                f"{total:,} steps pass the task's budget of {self.budget:,} by over 1%"
+            )
+        self.use.steps = total
+        self.use.self_counted = True
 
-    def _refuse_forbidden(self, rules: Rules) -> None:
-        own = self._own_rules()
-        boards = rules.listed or [rules]
-        is_open = not isinstance(rules.levels, str) and not any(
-            each.terrain.has_obstacles for each in boards
-        )
-        # An open board is an easier game, and gives nothing away about any level.
-        excused = {"levels", "level", "num_levels"} if is_open else set()
-        self._refuse_changes(self._changed_in(rules, own) - excused, own)
-        if self.has_even_sides and (
-            not is_open or any(each.width % 2 or each.height % 2 for each in boards)
-        ):
-            raise ValueError(f"the task {self.name} trains only on open boards with even sides")
+    def checkpoint(self, player: object, **how: Any) -> Evaluation:
+        """Add a point to the curve, from 200 tuning games. It takes what `evaluate` takes."""
+        earlier = [point for point in self.use.curve if point["steps"] < self.steps]
+        if len(earlier) >= _MOST_CHECKPOINTS:
+            raise ValueError(f"a run has at most {_MOST_CHECKPOINTS:,} checkpoints")
+        result = self._play(player, self.tuning_games | {"episodes": _CHECKPOINT_GAMES}, how)
+        self.use.curve = [*earlier, {"steps": self.steps, "score": result.score.mean}]
+        return result
 
-    def _refuse_changes(self, changed: set[str], own: Rules) -> None:
-        if forbidden := changed.intersection(self.fixed_options):
-            name = min(forbidden)
-            raise ValueError(f"the task {self.name} keeps {name}={getattr(own, name)!r}")
+    def evaluate(self, player: object, **how: Any) -> Evaluation:
+        """Play the test games, once. Without a simulator, masks allow every action.
 
-    def _check_entrant(self, entrant: Json) -> None:
-        own = self._own_rules()
-        changed = {
-            name for name, value in entrant["options"].items() if value != getattr(own, name)
-        }
-        self._refuse_changes(changed, own)
-        if "obs_type" in self.fixed_options and "CustomObservation" in entrant["wrappers"]:
-            raise ValueError(f"the task {self.name} keeps its view, so it has no CustomObservation")
-        if entrant["reads_boards"]:
-            self._take("boards")
-        if {"CustomObservation", "ShapeReward"}.intersection(entrant["wrappers"]):
-            self._take("arrays")
-        self.help.update(map(_kind_of_help, changed), entrant["wrappers"])
-        if entrant["sample"]:
-            self.help.add("sampled actions")
+        Of the arguments of `snake_env.evaluate`, it takes `batched`, `sample`, `vec_normalize`,
+        and the `vector_wrappers` that the player learned under.
+        """
+        if self.use.test is not None:
+            raise ValueError("a run plays the test games once. For a curve, use task.checkpoint")
+        self.use.test = self._play(player, self.test_games, how)
+        return self.use.test
 
+    def _refuse_if_spent(self) -> None:
+        if self.steps >= self.budget:
+            raise ValueError(
+                f"the task's budget of {self.budget:,} steps is spent. "
+                "Take a step only while task.steps < task.budget"
+            )
 
-def _kind_of_help(option: str) -> str:
-    if option == "skip_forced":
-        return "forced moves skipped"
-    if option == "action_type":
-        return "other actions"
-    kinds = {"game": "other games", "rewards": "own rewards", "view": "another view"}
-    kinds["steps"] = "own endings"
-    return kinds[OPTIONS[option].changes]
+    def _play(self, player: object, games: Json, how: Json) -> Evaluation:
+        if fixed := how.keys() - {"batched", "sample", "vec_normalize", "vector_wrappers"}:
+            raise ValueError(f"a task's games are fixed, so leave out {checks.show(min(fixed))}")
+        wrappers: VectorWrappers = checks.callables("vector_wrappers", how.get("vector_wrappers"))
+        entrant = baselines.resolve(player)
+        self.use.simulator |= hasattr(entrant.origin, "act") and not how.get("batched")  # a board
+        if not self.use.simulator:
+            wrapped(self.make_vec(), wrappers)  # one that reads the games refuses this batch
+            wrappers = (AllActionsAllowed, *wrappers)
+        how = how | {"vector_wrappers": wrappers, "progress": False}
+        result = evaluate(entrant, env=self.id, **games, **how)
+        if result.interrupted:
+            raise KeyboardInterrupt
+        if changes := result.trial["wrappers"]:
+            raise ValueError(f"a task's games are fixed, so leave out {changes[0]}")
+        if not self.use.simulator:
+            self._refuse_another_view(result.entrant["options"])
+        return result
+
+    def _refuse_another_view(self, shown: Json) -> None:
+        rules = make_rules(**ids.options_of(self.id)[0])
+        for name in (*VIEW_OPTIONS, "action_type", "skip_forced"):
+            if shown[name] != getattr(rules, name):
+                raise ValueError(
+                    f"this player has {name}={shown[name]!r}, and the task {getattr(rules, name)!r}"
+                    f". To score it outside the suite: snake-env eval PLAYER --env {self.id}"
+                )
 
 
 _TASKS = (
-    Task("grid", "Snake-v0", _FRESH_SEEDS, "planner", 97.0, fixed_options=("obs_type",)),
-    Task("hunger", "Snake-Hunger-v0", _FRESH_SEEDS, "planner", 64.424),
+    Task("grid", "SnakeSuite/Grid-v0", "planner", 50.131),
+    Task("hunger", "SnakeSuite/Hunger-v0", "planner", 58.998),
+    Task("memory", "SnakeSuite/Memory-v0", "planner", 50.131),
     Task(
-        "shift",
-        "Snake-Shift-v0",
-        _EACH_LEVEL | {"levels": ["9x10", "7x12", "9x9", "11x11"], "each_level": 250},
-        "planner",
-        91.0,
-        has_even_sides=True,
-    ),
-    Task(
-        "memory",
-        "Snake-Memory-v0",
-        _FRESH_SEEDS,
-        "explorer",
-        10.733,
-        fixed_options=("obs_type", "view_radius"),
-        hides_the_board=True,
-    ),
-    Task(
-        "scatter",
-        "Snake-Scatter-v0",
-        _EACH_LEVEL | {"start_level": FIRST_TEST_LEVEL},
-        "planner",
-        138.256,
-        fixed_options=("levels", "level", "num_levels", "start_level"),
+        "levels",
+        "SnakeSuite/Levels-v0",
+        "search",
+        23.997,
+        test_games={
+            "seed": KEPT_SEEDS.start,
+            "each_level": 1,
+            "start_level": FIRST_TEST_LEVEL,
+            "num_levels": 1000,
+        },
+        # The first 200 training levels in a row that repeat none of the task's five.
+        tuning_games=_TUNING_GAMES | {"start_level": 14_544, "num_levels": 200},
     ),
 )
 TASKS = MappingProxyType({task.name: task for task in _TASKS})
+TASKS_AND_CONTROLS = {each.name: each for task in _TASKS for each in (task, task.control)}
+
+
+def task_named(name: object) -> Task:
+    return TASKS_AND_CONTROLS[checks.choice("task", name, TASKS_AND_CONTROLS)]

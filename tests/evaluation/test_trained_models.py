@@ -139,7 +139,7 @@ def test_the_interquartile_mean_ignores_a_failed_run():
     scores = sorted(run.score.mean for run in runs)
     mean, low, high = interquartile_mean(runs)
     assert mean == pytest.approx(np.mean(scores[2:6])) == stats.trim_mean(scores, 0.25)
-    assert scores[0] < low < mean < high
+    assert 0 < low < mean < high < 97
     with pytest.raises(ValueError, match="3 runs or more"):
         interquartile_mean(runs[:2])
     with pytest.raises(ValueError, match="a win in every run"):

@@ -16,16 +16,16 @@ METHODS = """
 import os, pathlib, time
 import numpy as np
 
-def wander(task, seed):
+def wander(task, seed, steps=100, label=""):
     print("training")
     with open("calls", "a") as calls:
         calls.write(f"{seed} ")
-    envs = task.make_vec(8, reward_food=2)
-    _, infos = envs.reset(seed=seed)
-    for _ in range(100):
-        infos = envs.step((infos["action_mask"] + np.random.random((8, 3))).argmax(1))[4]
-    weights = np.random.normal(size=(260, 3))
-    return task.evaluate(lambda seen, masks: (seen @ weights + 99 * masks).argmax(1), batched=True)
+    envs = task.make_vec(8)
+    envs.reset(seed=seed)
+    for _ in range(steps):
+        envs.step(np.random.randint(3, size=8))
+    weights = np.random.normal(size=(68, 3))
+    return task.evaluate(lambda seen, masks: seen @ weights, batched=True, sample=True)
 
 def fragile(task, seed):
     if pathlib.Path("broken").exists():
@@ -62,9 +62,8 @@ def test_results_are_the_same_with_workers_and_a_script_needs_no_guard():
     assert python("import runpy; runpy.run_path('script.py', run_name='__main__')") == ""
     assert [suite.Result.load(f"two/hunger/seed-{seed}.json") for seed in (0, 1)] == alone
     assert alone[0].food != alone[1].food
-    assert (len(alone[0].food), alone[0].help) == (1000, ["own rewards"])
-    assert 700 < alone[0].moves < 800
-    assert alone[0].score == pytest.approx(sum(alone[0].food) / 1000 / alone[0].reference_score)
+    assert (len(alone[0].food), alone[0].steps, alone[0].simulator) == (1000, 800, False)
+    assert alone[0].score == pytest.approx(sum(alone[0].food) / 1000)
 
 
 def test_a_failed_seed_is_reported_and_only_it_is_tried_again():
@@ -112,13 +111,41 @@ def test_a_folder_keeps_to_one_method_and_one_set_of_games():
     assert "must return what task.evaluate" in result.error
 
 
-def test_the_builtin_method_keeps_to_each_tasks_rules():
-    small = [replace(task, budget=20_000) for task in suite.TASKS.values()]
-    for task in small:
-        task.test_games = {"episodes": 4, "seed": task.test_games["seed"]}
-    for result in suite.run("builtin", small, 1, "out"):
-        assert result.error == ""
-        assert 10_000 < result.moves <= 20_000
+def test_the_builtin_method_learns_within_any_budget():
+    (hardly,) = suite.run("builtin", "grid", 1, "hardly", budget=5)
+    task, control = suite.run("builtin", "hunger", 1, "out", controls=True, budget=200_000)
+    assert (hardly.error, hardly.steps) == ("", 5)
+    assert (task.task, control.task) == ("hunger", "hunger-control")
+    assert control.budget == 200_000 >= control.steps > 190_000
+    assert len(task.curve) == 10 and task.curve[0]["score"] < 2 < task.score
+
+
+def test_another_budget_or_setting_is_recorded_said_and_kept_apart():
+    flags = ["suite", "mine.py:wander", "--task", "Hunger", "--seeds", 1]
+    done = cli(*flags, "--budget", 500, "--set", "steps=5", "--set", "label=Mine")
+    folder = Path("results/mine-wander-budget-500-label-Mine-steps-5")
+    result = suite.Result.load(folder / "hunger/seed-0.json")
+    assert (result.budget, result.steps, result.settings) == (
+        500,
+        40,
+        {"steps": 5, "label": "Mine"},
+    )
+    assert "a budget of 500 steps, and not the standard 10,000,000" in done.stdout
+    assert 'the settings steps=5, label="Mine"' in done.stdout
+    assert "other code or settings" in cli(*flags, "--budget", 500, "--out", folder).stderr
+    assert "standard" not in cli(*flags).stdout
+    assert "budget is 10000000 and 500" in cli("compare", "results").stderr
+
+
+def test_a_batch_that_is_reset_with_no_seed_still_follows_the_runs():
+    def method(task, seed):
+        envs = task.make_vec(64)
+        ways = envs.reset()[0][:, 51].argsort() % 3  # by where the food fell
+        ways = np.resize((ways + envs.action_space.sample()) % 3, 1000)
+        return task.evaluate(lambda seen, masks: ways)
+
+    first, again = (suite.run(method, "hunger", 2, out) for out in ("first", "again"))
+    assert first == again and first[0].food != first[1].food
 
 
 @pytest.mark.parametrize(
@@ -129,6 +156,9 @@ def test_the_builtin_method_keeps_to_each_tasks_rules():
         ("suite builtin --task hungr", "Did you mean 'hunger'"),
         ("suite builtin --seeds 100000", "from 1 to 1000"),
         ("suite builtin --out mine.py", "mine.py"),
+        ("suite mine.py:wander --set stepz=5", "Those that it takes are: steps, label"),
+        ("suite mine.py:wander --set steps", "NAME=VALUE"),
+        ("suite greedy --set steps=5", "takes no settings"),
     ],
 )
 def test_a_mistake_gets_one_message_and_writes_nothing(arguments, message):
@@ -137,14 +167,16 @@ def test_a_mistake_gets_one_message_and_writes_nothing(arguments, message):
     assert not Path("results").exists()
 
 
-def test_version_1_opens_and_damage_is_named():
-    stored = json.loads((DATA / "suite-result-v1.json").read_text())
-    result = suite.Result.load(DATA / "suite-result-v1.json")
-    assert (result.score, result.curve, result.help) == tuple(
-        map(stored.get, ("score", "curve", "help"))
-    )
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_opens_whole_and_damage_is_named(version):
+    path = DATA / f"suite-result-v{version}.json"
+    stored = json.loads(path.read_text())
+    result = suite.Result.load(path)
+    renamed = json.loads(path.read_text().replace('"moves"', '"steps"'))
+    del renamed["format"]
+    assert {name: getattr(result, name) for name in renamed} == renamed
     for key in stored.keys() - {"score"}:
-        for damage in (None, [None], {"a": 1} if key != "test_games" else 0):
+        for damage in (None, [None], 0 if isinstance(stored[key], dict) else {"a": 1}):
             Path("bad.json").write_text(json.dumps(stored | {key: damage}))
             with pytest.raises(ValueError, match=r"^bad\.json: "):
                 suite.Result.load("bad.json")
@@ -156,7 +188,7 @@ def test_results_are_reused_only_for_the_same_code_and_settings():
 
     for first, second in ("mine.py:wander", "bob/mine.py:wander"), (going(0), going(1)):
         Path("bob").mkdir(exist_ok=True)
-        Path("bob/mine.py").write_text(METHODS.replace("range(100)", "range(10)"))
+        Path("bob/mine.py").write_text(METHODS.replace("steps=100", "steps=10"))
         out = f"out-{callable(first)}"
         assert suite.run(first, "hunger", 1, out) == suite.run(first, "hunger", 1, out)
         with pytest.raises(ValueError, match="from other code or settings"):

@@ -1,204 +1,196 @@
 import copy
+import pickle
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import ROOT
+from support import assert_same
 
-import snake_env
-from snake_env import suite, wrappers
-from snake_env.suite import methods
-from snake_env.suite.ledger import TEST_SEEDS
-
-
-def task_named(name, budget=5000, **test_games):
-    task = suite.TASKS[name]
-    return replace(task, budget=budget, test_games=task.test_games | test_games)
+from snake_env import generate_level, suite, wrappers
+from snake_env.suite.batches import KEPT_SEEDS
+from snake_env.suite.tasks import TASKS_AND_CONTROLS
 
 
-def first_safe(observations, masks):
-    return masks.argmax(axis=1)
+def short_task(name, budget=1000, episodes=3):
+    task = TASKS_AND_CONTROLS[name]
+    games = task.test_games | {"episodes": episodes, "each_level": False}
+    return replace(task, budget=budget, test_games=games)
+
+
+def straight_on(observations, masks):
+    return np.zeros(len(observations), int)
+
+
+def test_each_control_differs_from_its_task_in_one_option():
+    differences = {}
+    for task in suite.TASKS.values():
+        ours, controls = gym.spec(task.id), gym.spec(task.control.id)
+        assert ours.max_episode_steps == controls.max_episode_steps
+        ours, controls = (gym.make_vec(spec.id).rules.options for spec in (ours, controls))
+        differences[task.control.id] = [name for name in ours if ours[name] != controls.get(name)]
+    assert differences == {
+        "SnakeSuite/GridControl-v0": ["obs_type"],
+        "SnakeSuite/HungerControl-v0": ["starve_after"],
+        "SnakeSuite/MemoryControl-v0": ["hide_body"],
+        "SnakeSuite/LevelsControl-v0": ["num_levels"],
+    }
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-@pytest.mark.parametrize("skips", [False, True])
-def test_a_task_counts_the_moves_of_all_its_batches_and_then_refuses(mode, skips):
-    task = task_named("hunger")
-    batches = [task.make_vec(n, autoreset_mode=mode, skip_forced=skips) for n in (3, 20)]
-    infos = [envs.reset(seed=0)[1] for envs in batches]
-    ended = [np.zeros(3, bool), np.zeros(20, bool)]
-    moves = 0
-    turn = 0
-    while task.moves < task.budget:
-        turn = 1 - turn
-        *_, terminated, truncated, info = batches[turn].step(infos[turn]["action_mask"].argmax(1))
-        if skips:
-            moves += info["moves"].sum() + np.sum(info.get("final_info", {}).get("moves", 0))
-        else:
-            moves += len(terminated) - (ended[turn].sum() if mode == "NextStep" else 0)
-        infos[turn] = info
-        ended[turn] = terminated | truncated
-    assert task.moves == moves
-    with pytest.raises(ValueError, match="budget of 5,000 moves is spent"):
-        batches[0].unwrapped.step([0, 0, 0])
-    assert task.moves == moves
-    assert suite.TASKS["hunger"].moves == 0
+@pytest.mark.parametrize("name", TASKS_AND_CONTROLS)
+def test_a_tasks_batch_plays_its_ids_games_and_gives_no_mask(name, mode):
+    task = short_task(name, 10**6)
+    ours = task.make_vec(4, autoreset_mode=mode)
+    theirs = gym.make_vec(task.id, 4, autoreset_mode=mode)
+    (seen, infos), (expected, full) = ours.reset(seed=5), theirs.reset(seed=5)
+    rng = np.random.default_rng(0)
+    for _ in range(410):  # past the longest step limit
+        assert_same(seen, expected)
+        assert "mask" not in repr([*infos, *infos.get("final_info", {})])
+        actions = (full["action_mask"] + rng.random(full["action_mask"].shape)).argmax(1)
+        seen, *outcome, infos = ours.step(actions)
+        expected, *expected_outcome, full = theirs.step(actions)
+        assert_same(outcome, expected_outcome)
+    assert task.steps == 4 * 410
 
 
-def test_simulated_moves_count_and_help_is_recorded():
-    task = task_named("hunger")
-    envs = task.make_vec(4)
+def test_all_of_a_tasks_batches_spend_one_budget_and_so_do_their_copies():
+    task = short_task("hunger", 30)
+    few, many = task.make_vec(2), task.make_vec(10, simulator=True)
+    few.reset(seed=0)
+    many.reset(seed=0)
+    with pytest.raises(ValueError, match="action"):
+        few.step([7, 7])
+    for envs in (few, many, copy.deepcopy(few), copy.deepcopy(many), many):
+        envs.step([0] * envs.num_envs)
+    assert task.steps == 34
+    with pytest.raises(ValueError, match="budget of 30 steps is spent"):
+        few.unwrapped.step([0, 0])
+    with pytest.raises((pickle.PicklingError, AttributeError)):
+        pickle.dumps(few)
+    assert (task.steps, suite.TASKS["hunger"].steps) == (34, 0)
+
+
+def test_a_learner_with_its_own_env_counts_for_itself():
+    task = short_task("grid")
+    task.count(600)
+    for steps, message in (500, "pass the task's budget"), (-1, "steps"), (1.5, "steps"):
+        with pytest.raises(ValueError, match=message):
+            task.count(steps)
+    task.count(405)
+    assert (task.steps, task.use.self_counted) == (1005, True)
+
+
+def test_only_a_simulator_shows_more_than_observations():
+    task = short_task("memory")
+    envs = task.make_vec(2)
     envs.reset(seed=0)
-    envs.step([0] * 4)
-    assert task.help == set()
-    envs.simulate(envs.get_states(), [0] * 4)
-    assert (task.moves, task.help) == (8, {"saved states"})
-    envs.get_arrays("head")
-    task.make_vec(width=6, height=6, reward_food=0.1, skip_forced=True, obs_type="cells")
-    others = {"other games", "own rewards", "forced moves skipped", "another view"}
-    assert task.help == {"saved states", "arrays", *others}
+    for name in ("action_masks", "boards", "get_arrays", "get_states", "simulate", "call"):
+        with pytest.raises(AttributeError, match="simulator=True"):
+            getattr(envs.unwrapped, name)
+    with pytest.raises(ValueError, match="start as its id says"):
+        envs.reset(options={"snake": [(1, 1)]})
+    with pytest.raises(ValueError, match="no simulator"):
+        wrappers.RandomSymmetry(envs)
+    for option in ("reward_food", "width", "skip_forced", "max_episode_steps"):
+        with pytest.raises(ValueError, match=f"takes no options: leave out '{option}'"):
+            task.make_vec(2, simulator=True, **{option: 6})
+    assert not task.use.simulator
+
+    envs = task.make_vec(2, simulator=True)
+    assert envs.reset(seed=0)[1]["action_mask"].shape == (2, 3)
+    envs.simulate(envs.get_states(), [0, 0])
+    assert (task.use.simulator, task.steps) == (True, 0)
 
 
-def test_every_way_to_step_counts():
-    task = task_named("hunger")
-    envs = task.make_vec(4)
-    envs.reset(seed=0)
-    with pytest.raises(ValueError, match="can't be copied"):
-        copy.deepcopy(envs)
-    with pytest.raises(ValueError, match="step the whole batch"):
-        envs.call("step", 0)
-    records = []
-    snake_env.train(
-        2000, recipe={"games": 8}, vector_wrappers=[task.track], callback=records.append
-    )
-    assert task.moves == records[-1]["moves"]
+@pytest.mark.parametrize("simulator", [False, True])
+def test_masks_in_the_test_games_tell_nothing_without_a_simulator(simulator):
+    task = short_task("memory")
+    task.make_vec(simulator=simulator)
+    allowed = set()
+
+    def policy(seen, mask):
+        allowed.update(mask.ravel().tolist())
+        return straight_on(seen, mask)
+
+    task.checkpoint(policy)
+    task.evaluate(policy, batched=True)
+    assert allowed == ({0, 1} if simulator else {1})
 
 
-def test_stable_baselines_can_learn_from_a_task():
-    pytest.importorskip("stable_baselines3")
-    task = task_named("hunger")
-    venv = snake_env.sb3.make_vec_env(4, vector_wrappers=[task.track], starve_after=30)
-    venv.reset()
-    for _ in range(20):
-        venv.step(np.ones(4, int))
-    assert task.moves == 80
+def test_a_player_that_reads_boards_is_in_the_simulators_column_and_another_view_is_refused():
+    for player in ("greedy", "ppo-muon"):  # our trained players make their own view of a board
+        task = short_task("hunger")
+        assert task.evaluate(player).score.mean > 10
+        assert task.use.simulator
+    centred = gym.make("SnakeSuite/GridControl-v0")
+    spaces = {name: getattr(centred, name) for name in ("observation_space", "action_space")}
+    model = SimpleNamespace(predict=lambda seen: 0, **spaces)
+    with pytest.raises(ValueError, match="obs_type='centred', and the task 'grid'"):
+        short_task("grid").evaluate(model)
+    peeking = partial(wrappers.CustomObservation, function=dict, space=None, fields=["snake"])
+    with pytest.raises(ValueError, match="no simulator"):
+        short_task("memory").evaluate(straight_on, vector_wrappers=[peeking])
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "message"),
-    [
-        ("grid", {"obs_type": "egocentric"}, "keeps obs_type='grid'"),
-        ("memory", {"view_radius": 3}, "keeps view_radius=2"),
-        ("memory", {"render_mode": "ansi", "obs_type": "cells"}, "keeps obs_type"),
-        ("shift", {"width": 9}, "even sides"),
-        ("shift", {"levels": ["8x8", "7x12"]}, "even sides"),
-        ("shift", {"level": "...#\n" * 4}, "open boards"),
-        ("scatter", {"start_level": 10**9}, "keeps start_level=0"),
-        ("scatter", {"num_levels": 0}, "keeps num_levels=1000"),
-        ("scatter", {"levels": "blocks"}, "keeps levels"),
-        ("hunger", {"vectorization_mode": "sync"}, "native batch"),
-    ],
-)
-def test_a_forbidden_change_is_refused(name, options, message):
-    with pytest.raises(ValueError, match=message):
-        task_named(name).make_vec(2, **options)
+def test_a_policy_is_tested_under_the_wrappers_that_it_learned_under():
+    shapes = set()
+
+    def policy(observations):
+        shapes.add(observations.shape)
+        return straight_on(observations, None)
+
+    stack = partial(wrappers.FrameStack, frames=4)
+    short_task("memory").evaluate(policy, batched=True, vector_wrappers=[stack])
+    assert shapes == {(3, 4, 68)}
 
 
-@pytest.mark.parametrize("name", suite.TASKS)
-def test_easier_boards_rewards_and_actions_are_the_methods_to_choose(name):
-    task = task_named(name)
-    options = {"width": 6, "height": 6, "reward_food": 0.5, "action_type": "absolute"}
-    assert task.make_vec(2, **options).rules.options.items() >= options.items()
-
-
-def test_memory_shows_nothing_but_observations():
-    task = task_named("memory", episodes=2)
-    envs = task.make_vec(2, render_mode="ansi")
-    envs.reset(seed=0)
-    shaped = partial(wrappers.ShapeReward, function=lambda *all: all[2], fields=["food"])
-    looks = [envs.get_arrays, envs.get_states, envs.render, lambda: envs.boards]
-    looks += [lambda: envs.get_attr("board"), lambda: envs.call("get_state")]
-    looks += [lambda: shaped(envs).step([0, 0]), lambda: task.evaluate("planner")]
-    looks += [lambda: task.evaluate(first_safe, batched=True, vector_wrappers=[shaped])]
-    for look in looks:
-        with pytest.raises(ValueError, match="shows only observations"):
-            look()
-
-
-def test_the_test_games_are_fixed_and_kept_from_training():
-    task = task_named("grid", episodes=3)
-    for how in ({"seed": 1}, {"episodes": 1}, {"width": 4}, {"max_episode_steps": 9}):
+def test_the_test_games_are_fixed_played_once_and_kept_from_training():
+    task = short_task("grid")
+    for how in ({"seed": 1}, {"episodes": 1}, {"width": 4}, {"obs_type": "centred"}):
         with pytest.raises(ValueError, match="are fixed"):
             task.evaluate("greedy", **how)
-    with pytest.raises(ValueError, match="keeps obs_type"):
-        task.evaluate("ppo-muon")
-    with pytest.raises(ValueError, match="kept for the test games"):
-        task.make_vec(8).reset(seed=TEST_SEEDS.start - 4)
-    assert [game.seed for game in task.evaluate("greedy").games] == list(TEST_SEEDS[:3])
-    assert not {game.seed for game in task.for_tuning().evaluate("greedy").games} & set(
-        TEST_SEEDS[:3]
+    for seed in (KEPT_SEEDS.start - 4, [KEPT_SEEDS[-1]] + [None] * 7):
+        with pytest.raises(ValueError, match="kept for the test games"):
+            task.make_vec(8).reset(seed=seed)
+    task.make_vec(simulator=True)
+    sticky = partial(wrappers.StickyActions, probability=0.5)
+    with pytest.raises(ValueError, match="leave out StickyActions"):
+        task.evaluate("greedy", vector_wrappers=[sticky])
+    assert [game.seed for game in task.evaluate("greedy").games] == list(KEPT_SEEDS[:3])
+    with pytest.raises(ValueError, match="once"):
+        task.evaluate("greedy")
+
+
+def test_checkpoints_make_the_curve_from_other_games_and_spend_nothing():
+    task = short_task("hunger")
+    first = task.checkpoint(straight_on)
+    task.count(10)
+    task.checkpoint(straight_on)
+    second = task.checkpoint(lambda seen, masks: (seen[:, 53] > 0) * 2)  # toward the food
+    assert first.score.mean != second.score.mean
+    assert task.use.curve == [
+        {"steps": 0, "score": first.score.mean},
+        {"steps": 10, "score": second.score.mean},
+    ]
+    seeds = {game.seed for game in first.games}
+    assert len(seeds) == 200 and seeds < set(KEPT_SEEDS[1000:])
+
+
+def test_no_test_map_of_levels_is_one_that_anything_trains_or_tunes_on():
+    def maps(levels):
+        return {generate_level("blocks", level, 8, 8) for level in levels}
+
+    task = suite.TASKS["levels"]
+    tested = maps(game.level for game in replace(task).evaluate(straight_on).games)
+    tuned = maps(game.level for game in task.for_tuning().evaluate(straight_on).games)
+    trained, of_control = (
+        maps(each.make_vec(4096).reset(seed=0)[1]["level"].tolist())
+        for each in (task, task.control)
     )
-
-
-def test_skipping_forced_moves_buys_no_more_moves_in_memory():
-    task = task_named("memory", episodes=30)
-    plain, skipping = (
-        task.evaluate(first_safe, batched=True, skip_forced=s) for s in (False, True)
-    )
-    assert [game.steps for game in plain.games] == [game.steps for game in skipping.games]
-    assert max(game.steps for game in skipping.games) == 300
-    assert skipping.score.mean <= plain.score.mean
-
-
-def test_no_test_level_of_scatter_is_a_training_level_however_it_is_turned():
-    def forms(number):
-        rows = snake_env.generate_level("scatter", number).split()
-        cells = np.array([list(row) for row in rows])
-        return {np.rot90(each, turns).tobytes() for each in (cells, cells.T) for turns in range(4)}
-
-    training = set().union(*map(forms, range(1000)))
-    assert not any(forms(10**9 + number) & training for number in range(1000))
-    games = task_named("scatter").evaluate(first_safe, batched=True).games
-    assert sorted(game.level for game in games) == list(range(10**9, 10**9 + 1000))
-
-
-def test_the_ids_are_the_tasks_games():
-    assert gym.spec("Snake-Memory-v0").max_episode_steps == 300
-    for task in suite.TASKS.values():
-        assert task_named(task.name).make_vec().rules == gym.make_vec(task.id).rules
-
-
-@pytest.mark.parametrize("name", suite.TASKS)
-def test_each_reference_figure_is_what_its_player_scores(name):
-    stored = suite.Result.load(ROOT / "agents/results/suite/reference" / name / "seed-0.json")
-    task = suite.TASKS[name]
-    assert stored.score == pytest.approx(1, abs=1e-9)
-    assert (stored.test_games, stored.reference_score) == (task.test_games, task.reference_score)
-    games = {key: value for key, value in task.test_games.items() if key != "each_level"}
-    first = methods.reference(replace(task, test_games=games | {"episodes": 3}), 0)
-    assert [game.score for game in first.games] == stored.food[:3]
-
-
-def test_a_batch_counts_toward_one_task_and_another_step_limit_is_another_game():
-    task = task_named("hunger")
-    envs = task.make_vec(4, vectorization_mode="vector_entry_point")
-    assert (task.track(envs), task.help) == (envs, set())
-    with pytest.raises(ValueError, match="another task"):
-        task_named("hunger").track(envs)
-    task.make_vec(4, max_episode_steps=5)
-    task.for_tuning()
-    assert task.help == {"other games", "tuning within the run"}
-
-
-def test_a_curve_has_no_point_beyond_the_moves_made_and_no_moves_are_help():
-    task = replace(suite.TASKS["hunger"], budget=100_000, test_games={"episodes": 1})
-    result = task.evaluate("greedy")
-    assert "made outside the task" in task.account(result)["help"]
-    envs = task.make_vec(256)
-    envs.reset(seed=0)
-    while task.moves < 10_100:
-        envs.step(np.random.default_rng(task.moves).integers(3, size=256))
-    account = task.account(result)
-    assert account["curve"][-1]["moves"] == 10_000 and account["help"] == ["boards"]
+    assert (len(tested), len(trained), len(of_control)) == (287, 5, 196)
+    assert not tested & (trained | of_control | tuned)
+    assert not tuned & trained
