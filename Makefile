@@ -1,10 +1,13 @@
 # Each target sets up what it needs in a virtual environment beside this file.
 PYTHON ?= python3
 TORCH_TESTS = tests/test_sb3.py tests/evaluation/test_trained_models.py tests/training/test_scripts.py
+TORCH_TESTS += tests/wrappers/test_every_door.py
 TORCH_TESTS += tests/arena/test_arena_libraries.py tests/players/test_every_way.py tests/test_surface.py
 PAGE_TESTS = tests/render/test_page.py tests/render/test_other_browsers.py
 SCREEN_TESTS = tests/interactive/test_real_screens.py
 DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
+QUICK_TESTS = -n 2 --dist worksteal
+QUICK_TESTS += $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(SCREEN_TESTS) $(DOCS_TESTS))
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 # uv installs ten times as fast as pip, but has to be told where pip finds its files.
@@ -20,6 +23,7 @@ $(1)/bin/python $(RECENT) 2>/dev/null || { \
 endef
 
 .PHONY: run play docs test lint test-docs test-page test-screens test-torch test-jax test-ray test-install
+.PHONY: test-windows test-windows-short
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -31,7 +35,7 @@ docs: .venv/dev.stamp
 	.venv/bin/zensical build --clean --strict
 
 test: .venv/dev.stamp
-	.venv/bin/pytest -n 2 --dist worksteal $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(SCREEN_TESTS) $(DOCS_TESTS)) $(ARGS)
+	.venv/bin/pytest $(QUICK_TESTS) $(ARGS)
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
@@ -64,6 +68,13 @@ test-ray: .venv-ray/stamp
 
 test-install: .venv/dev.stamp
 	PYTHON=$(PYTHON) INSTALL="$(call install,venv)" .ci/test-install
+
+# These two need Wine, Xvfb and micromamba. The first runs what `make test` does.
+test-windows: .venv/dev.stamp
+	.ci/test-windows $(QUICK_TESTS) $(ARGS)
+
+test-windows-short: .venv/dev.stamp
+	.ci/test-windows --short
 
 .venv/core.stamp: pyproject.toml
 	$(call new_venv,.venv)

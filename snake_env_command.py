@@ -9,6 +9,8 @@ _SCORING = {"eval", "match", "watch", "dataset", "suite"}
 
 
 def main() -> None:
+    # Our networks are quickest on one thread, and macOS can be told so only before NumPy loads.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     try:
         if _SCORING.intersection(sys.argv[1:2]) and "PYTHONHASHSEED" not in os.environ:
             _start_again_with_fixed_hashes()

@@ -1,24 +1,27 @@
 """Writing games as a Minari dataset."""
 
 import itertools
+import json
 import os
 import re
+import shutil
 import tempfile
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
 from snake_env import baselines
-from snake_env.base import checks, interrupts
+from snake_env.base import checks, files, interrupts
 from snake_env.base.extras import needs_extra
 from snake_env.base.files import Json
+from snake_env.base.process import Worker, WorkerDied
 from snake_env.env import unwrap
 from snake_env.evaluation.playing import Table
 from snake_env.evaluation.trial import settle
@@ -35,6 +38,7 @@ with needs_extra("data"):
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
 
+_DRAFT = ".draft-"
 _PIECE_BYTES = 2**25
 _OTHER_BYTES_A_STEP = 600
 
@@ -79,28 +83,99 @@ def write_dataset(
     else:
         raise ValueError("give one player, or any number of replays whose names end in .json")
 
-    env = gym.make("snake_env/Snake-v0", max_episode_steps=max_episode_steps, **options)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path().resolve()) as drafts:
-        with patch.dict(os.environ, MINARI_DATASETS_PATH=drafts), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* is set to None")  # an author, a permalink
-            dataset = minari.create_dataset_from_buffers(
-                dataset_id,
-                [],
-                env,
-                algorithm_name=name,
-                description=f"Snake, played by {name}",
-                jpeg_encoding=False,  # which would change pixels
-            )
-            for start, moves in tqdm(
-                recordings, total=episodes, delay=1, leave=False, disable=None
-            ):
-                _write_episode(dataset.storage, env, start, moves)
-            steps = dataset.storage.total_steps
+    with _drafts_folder() as drafts:
+        writer = _Writer(
+            drafts, dataset_id, name, options | {"max_episode_steps": max_episode_steps}
+        )
+        bar = tqdm(recordings, total=episodes, delay=1, leave=False, disable=None)
+        with bar:
+            steps = _write_elsewhere(writer, bar)
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in minari.namespace.list_local_namespaces():
             minari.namespace.create_namespace(namespace)
         _move_in(Path(drafts, dataset_id), folder, Path(drafts, ".replaced") if overwrite else None)
-    return episodes, int(steps), folder
+    return episodes, steps, folder
+
+
+@contextmanager
+def _drafts_folder() -> Iterator[Path]:
+    """Beside the datasets. Those that killed commands left there are removed."""
+    home = get_dataset_path().resolve()
+    for lock in home.glob(f"{_DRAFT}*/{files.LOCK_NAME}"):
+        with suppress(ValueError, OSError):  # it is still being written
+            with files.holding(lock.parent, "writing"):
+                pass
+            shutil.rmtree(lock.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_DRAFT, dir=home) as folder,
+        files.holding(Path(folder), "writing"),
+    ):
+        yield Path(folder)
+
+
+def _write_elsewhere(writer: "_Writer", recordings: Iterable[Recording]) -> int:
+    """Return the steps written. HDF5 crashes a process whose disk is full, so it gets its own."""
+    with closing(Worker(writer, on_output=lambda printed: None)) as worker:
+        for recording in itertools.chain(recordings, [None]):
+            try:
+                answer = json.loads(worker.ask(json.dumps(recording).encode()))
+            except WorkerDied as death:
+                answer = f"the dataset can't be written, and the disk may be full: {death}"
+            if isinstance(answer, str):
+                raise ValueError(answer)
+    return answer
+
+
+@dataclass
+class _Writer:
+    """A request is a recording or None. It answers with the steps so far, or what went wrong."""
+
+    folder: Path
+    dataset_id: str
+    player: str
+    options: Json
+
+    def __call__(self, request: bytes) -> bytes:
+        try:
+            if recording := json.loads(request):
+                _write_episode(self._storage, self._env, *recording)
+            answer: int | str = int(self._storage.total_steps)
+        except ValueError as error:
+            answer = str(error)
+        except (OSError, RuntimeError) as error:
+            number = re.search(r"errno =? ?(\d+)", str(error), re.IGNORECASE)  # among HDF5's words
+            answer = (
+                f"the dataset can't be written: {os.strerror(int(number[1])) if number else error}"
+            )
+        return json.dumps(answer).encode()
+
+    @cached_property
+    def _env(self) -> gym.Env:
+        return gym.make("snake_env/Snake-v0", **self.options)
+
+    @cached_property
+    def _storage(self) -> Any:
+        os.environ["MINARI_DATASETS_PATH"] = str(self.folder)
+        dataset = minari.create_dataset_from_buffers(
+            self.dataset_id,
+            [],
+            self._env,
+            algorithm_name=self.player,
+            description=f"Snake, played by {self.player}",
+            jpeg_encoding=False,  # which would change pixels
+        )
+        dataset.storage.update_metadata(_reference_returns(self._env))
+        return dataset.storage
+
+
+def _reference_returns(env: gym.Env) -> Json:
+    """For `minari.get_normalized_score`: those of dying at once, and of a win."""
+    env.reset(seed=0)
+    board = unwrap(env).board
+    rules = board.rules
+    foods = np.count_nonzero(~board.obstacles) - len(board.snake)
+    least, most = rules.reward_death, float(foods * rules.reward_food + rules.reward_win)
+    return {"ref_min_score": least, "ref_max_score": most} if least < most else {}
 
 
 def _move_in(draft: Path, folder: Path, aside: Path | None) -> None:

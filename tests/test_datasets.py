@@ -1,11 +1,14 @@
+import os
+import subprocess
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import cli, recorded
+from support import COMMAND, cli, posix_only, recorded
 
 import snake_env
+from snake_env.base import files
 
 minari = pytest.importorskip("minari")
 
@@ -68,3 +71,41 @@ def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one():
 @pytest.mark.parametrize("dataset_id", ["snake/name", "../up-v0", "/root-v0"])
 def test_a_bad_id(dataset_id):
     assert "must look like" in cli("dataset", "greedy", "--id", dataset_id).stderr
+
+
+@pytest.mark.parametrize("flags", ["--size 4", "--size 6 --levels blocks --reward-food 0.1"])
+def test_minari_scores_a_win_as_1_and_dying_at_once_as_0(flags):
+    Path("up.py").write_text("def up(observation):\n    return 0\n")
+    for player, expected in ("planner", 1), ("up.py", 0):
+        cli("dataset", player, "--id", "snake/p-v0", "--episodes", 5, "--overwrite", *flags.split())
+        dataset = minari.load_dataset("snake/p-v0")
+        returns = np.array([episode.rewards.sum() for episode in dataset])
+        assert np.median(minari.get_normalized_score(dataset, returns)) == pytest.approx(expected)
+
+
+@posix_only
+@pytest.mark.parametrize("most_bytes", [300, 400_000])
+def test_a_disk_that_fills_gets_one_message_and_nothing_is_left(most_bytes):
+    import resource
+
+    cli("eval", "planner", "--episodes", 1)  # so that nothing is left to compile
+    done = subprocess.run(
+        [*COMMAND, "dataset", "planner", "--id", "snake/p-v0"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would keep half a .pyc
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error: the dataset can't be written")
+    assert done.stderr.count("\n") == 1
+    assert not list(Path("datasets").iterdir())
+
+
+def test_the_draft_of_a_killed_command_is_removed_and_a_live_one_is_not():
+    for name in ("dead", "live"):
+        Path("datasets", f".draft-{name}").mkdir(parents=True)
+    Path("datasets/.draft-dead", files.LOCK_NAME).touch()
+    with files.holding(Path("datasets/.draft-live"), "writing"):
+        cli("dataset", "greedy", "--id", "p-v0", "--episodes", 1)
+    assert sorted(path.name for path in Path("datasets").iterdir()) == [".draft-live", "p-v0"]

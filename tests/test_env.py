@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from support import IDS, OBS_TYPES, RIGHT, assert_same, python, safe_action, started
+from support import IDS, OBS_TYPES, RIGHT, assert_same, cli, python, safe_action, started
 
 
 @pytest.mark.parametrize(
@@ -129,3 +129,21 @@ assert not {"pygame", "torch"} & set(sys.modules)
 def test_a_beginner_can_ask_whether_a_cell_is_on_the_snake():
     board = started(snake=[[0, 1], [1, 1], [1, 2]]).board
     assert (0, 1) in board.snake_cells and (0, 5) not in board.snake_cells
+
+
+def test_a_one_hot_action_is_refused_with_our_numbering():
+    env = gym.make("Snake-v0", action_type="relative").unwrapped
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="0 straight, 1 left or 2 right"):
+        env.step([0, 1, 0])
+
+
+def test_a_window_that_cant_be_made_gets_a_message(hidden_window, monkeypatch):
+    import pygame
+
+    def refuse(*arguments):
+        raise pygame.error("no such mode")
+
+    pygame.display.quit()
+    monkeypatch.setattr(pygame.display, "set_mode", refuse)
+    assert "no window can be made (no such mode). Try --terminal" in cli("watch", "greedy").stderr

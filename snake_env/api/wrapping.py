@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from snake_env.base import checks
 
 VectorWrappers = Sequence[Callable[[VectorEnv], VectorEnv]]
+_OTHER_FORMS = {"ArrayConversion", "DictInfoToList"}  # by name, since the first needs more packages
 
 
 def wrapped(envs: VectorEnv, wrappers: VectorWrappers | None) -> VectorEnv:
@@ -20,6 +21,12 @@ def wrapped(envs: VectorEnv, wrappers: VectorWrappers | None) -> VectorEnv:
             raise ValueError(
                 "each of vector_wrappers must return a wrapper round the batch that it is given, "
                 f"but {checks.show(wrapper)} returned {checks.show(envs)}"
+            )
+    for layer in wrappers_round(envs):
+        if _OTHER_FORMS.intersection(kind.__name__ for kind in type(layer).__mro__):
+            raise ValueError(
+                f"{type(layer).__name__} can't be among vector_wrappers, "
+                "since what reads their batch needs NumPy arrays and one dict of infos"
             )
     return envs
 

@@ -14,6 +14,10 @@ MAX_STEPS = 2**62
 # Python calls these unprintable, but names in Persian, Hindi or Japanese need the last four.
 _PART_OF_TEXT = "\n\N{ZWNJ}\N{ZWJ}\N{NBSP}\N{IDEOGRAPHIC SPACE}"
 _INT64 = np.dtype(np.int64)
+_NUMBERING = (
+    ". An action is one number: 0 up, 1 right, 2 down or 3 left; "
+    "or with action_type='relative', 0 straight, 1 left or 2 right"
+)
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 60
 
@@ -161,7 +165,9 @@ def actions(value: object, how_many: int, choices: int) -> np.ndarray:
     if array.shape == (how_many,) == (1,) and array.dtype == _INT64 and 0 <= array.item() < choices:
         return array  # as below, in a quarter of the time
     if array.size != how_many or (array.ndim and len(array) != how_many):
-        raise ValueError(f"expected {how_many} action(s), one a game, not {show(value)}")
+        is_one_hot = array.shape[-1:] in ((3,), (4,)) and array.size == how_many * array.shape[-1]
+        hint = _NUMBERING if is_one_hot else ""
+        raise ValueError(f"expected {how_many} action(s), one a game, not {show(value)}{hint}")
     allowed = f"an action must be a whole number from 0 to {choices - 1}"
     if array.dtype.kind not in "iub" and how_many:
         raise ValueError(f"{allowed}, not {show(value)}")

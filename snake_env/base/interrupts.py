@@ -1,9 +1,13 @@
 """Ctrl-C and kills: making them end a program cleanly, wherever it is."""
 
+import _thread
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 
 _KILLS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _ALL = [signal.SIGINT, *_KILLS]
@@ -13,8 +17,18 @@ _ALL = [signal.SIGINT, *_KILLS]
 def stopping_gently() -> Iterator[None]:
     """Treat a kill or a closed terminal as Ctrl-C, so that results are saved and drafts removed."""
     heeded = [kill for kill in _KILLS if signal.getsignal(kill) != signal.SIG_IGN]  # as by nohup
-    with _handling(heeded, signal.default_int_handler):
+    with _handling(heeded, signal.default_int_handler), ExitStack() as undo:
+        undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+        sys.unraisablehook = partial(_repeat_if_lost, sys.unraisablehook)
         yield
+
+
+def _repeat_if_lost(usual_hook: Callable[[Any], object], unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, so it is sent again once that is over."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        usual_hook(unraisable)
 
 
 @contextmanager

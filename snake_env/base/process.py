@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 import psutil
@@ -41,13 +41,19 @@ class Worker:
         paths = os.pathsep.join(str(path) or os.curdir for path in sys.path)
         code = f"from {__name__} import serve; serve({os.getpid()})"
         own = {_MARK: self._mark, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8"}
+        python = sys.executable
+        own_group: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            own_group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            # A venv's python.exe only starts the real one, which would count as a descendant.
+            python, own["__PYVENV_LAUNCHER__"] = sys._base_executable, sys.executable
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-c", code],
+            [python, "-P", "-u", "-c", code],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={"PYTHONHASHSEED": "0"} | os.environ | own,  # or a set's order would be by chance
-            start_new_session=True,  # so Ctrl-C reaches only its parent, which then ends it
+            **own_group,  # so Ctrl-C reaches only its parent, which then ends it
         )
         self._threads = [
             threading.Thread(target=self._pass_output_on, args=[on_output], daemon=True),
@@ -181,13 +187,15 @@ def _tree_of(pid: int) -> list[psutil.Process]:
 
 def _kill_marked(mark: str) -> None:
     """This finds even those whose parents have gone. They may start others as they are killed."""
-    while marked := [
-        process
-        for process in psutil.process_iter(["environ"])
-        if (process.info["environ"] or {}).get(_MARK) == mark and process.pid != os.getpid()
-    ]:
+    while marked := [process for process in psutil.process_iter() if _has_mark(process, mark)]:
         _kill(marked)
         time.sleep(0.01)
+
+
+def _has_mark(process: psutil.Process, mark: str) -> bool:
+    with suppress(psutil.Error, OSError, SystemError):  # macOS raises each, for others' processes
+        return process.pid != os.getpid() and process.environ().get(_MARK) == mark
+    return False
 
 
 def _kill(processes: list[psutil.Process]) -> None:

@@ -1,6 +1,7 @@
 """Sharing the rows of a batch out among threads."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -25,9 +26,14 @@ class Threads:
         rows = len(columns[0])
         size = min(_SHARE, -(-rows // self.count)) or 1
         starts = iter(range(0, rows, size))
+        taking = threading.Lock()  # with no GIL, an iterator can give two threads the same item
+
+        def next_start() -> int | None:
+            with taking:
+                return next(starts, None)
 
         def take_shares() -> None:
-            for at in starts:
+            for at in iter(next_start, None):
                 work(*[column[at : at + size] for column in columns])
 
         if os.getpid() not in self._pools:

@@ -26,6 +26,11 @@ class Encoding(NamedTuple):
 
     def inputs_of(self, observations: np.ndarray) -> np.ndarray:
         if self.codes:
+            if observations.size and not 0 <= observations.min() <= observations.max() < self.codes:
+                raise ValueError(
+                    f"observations have numbers from {observations.min()} to {observations.max()}, "
+                    f"but their space allows only 0 to {self.codes - 1}"
+                )
             observations = observations[..., None] == np.arange(self.codes)
         rows = observations.reshape(len(observations), math.prod(observations.shape[1:]))
         rows = rows.astype(np.float32, copy=False)

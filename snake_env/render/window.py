@@ -154,7 +154,11 @@ class Window:
         pygame.event.clear((pygame.QUIT, pygame.KEYDOWN))  # what closed an earlier window
         pygame.display.set_caption("Snake")
         size = width + 2 * _MARGIN + beside, height + 2 * _MARGIN
-        pygame.display.set_mode(size, pygame.RESIZABLE)
+        try:
+            pygame.display.set_mode(size, pygame.RESIZABLE)
+        except pygame.error as error:
+            others = "--terminal, or the render mode 'ansi' or 'rgb_array'"
+            raise ValueError(f"no window can be made ({error}). Try {others}") from None
 
     def _paint(
         self, board: Board, panel: Panel | None, before: Board | None, progress: float

@@ -14,12 +14,13 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from snake_env.api.env import Members, Settings
 from snake_env.api.vector import Step
-from snake_env.api.wrapping import VectorWrappers, wrapped
+from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
 from snake_env.engine import levels
 from snake_env.engine.base_engine import Info
 from snake_env.render.modes import Display
 from snake_env.rules import Options
+from snake_env.sb3.same_step import wrapped_for_same_step
 from snake_env.vector import SnakeVectorEnv
 
 
@@ -59,7 +60,7 @@ class SnakeVecEnv(Settings, MonitoredVecEnv):
         self.rules = batch.rules
         self.display = display
         self._games = batch.games
-        self._batch: Any = wrapped(batch, wrappers)
+        self._batch: Any = wrapped_for_same_step(batch, wrappers)
         self._is_wrapped = self._batch is not batch
         self._wrapped_masks = np.empty(0)  # the latest that came through the wrappers
         self.envs = Members("snake_env.env:SnakeEnv", batch.games, display)
@@ -97,15 +98,19 @@ class SnakeVecEnv(Settings, MonitoredVecEnv):
         self.lengths += 1
         infos = _by_game(columns | {"TimeLimit.truncated": truncated & ~terminated}, slice(None))
         dones = terminated | truncated
-        if dones.any():
-            ended = np.flatnonzero(dones)
-            for i, last in zip(ended.tolist(), observations[ended], strict=True):
-                infos[i]["episode"] = self.episode_of(i)
+        restarted = columns.get("_final_obs", False)
+        if np.any(restarted):
+            self._note_restarts(columns, infos)
+        if (waiting := dones & np.logical_not(restarted)).any():  # no wrappers, or one ended them
+            ended = np.flatnonzero(waiting).tolist()
+            lasts = observations[ended]
+            observations[ended], fresh = self._restart(waiting)
+            for i, last, info in zip(ended, lasts, fresh, strict=True):
                 infos[i]["terminal_observation"] = last
-            self.returns[ended] = self.lengths[ended] = 0
-            observations[ended], fresh = self._restart(dones)
-            for i, info in zip(ended.tolist(), fresh, strict=True):
                 self.reset_infos[i] = info
+        for i in np.flatnonzero(dones).tolist():
+            infos[i]["episode"] = self.episode_of(i)
+        self.returns[dones] = self.lengths[dones] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
@@ -168,6 +173,14 @@ class SnakeVecEnv(Settings, MonitoredVecEnv):
         infos = games.engine.infos(games.all, report)
         return observations, rewards, report.terminated, report.truncated, infos
 
+    def _note_restarts(self, columns: Info, infos: list[Info]) -> None:
+        """Gymnasium's infos are of the new games, and SB3's of those that ended."""
+        rows = np.flatnonzero(columns["_final_obs"])
+        lasts, firsts = _by_game(columns["final_info"], rows), _by_game(columns, rows)
+        for i, last, first in zip(rows.tolist(), lasts, firsts, strict=True):
+            infos[i] |= last | {"terminal_observation": columns["final_obs"][i]}
+            self.reset_infos[i] = first
+
     def _restart(self, dones: np.ndarray) -> tuple[np.ndarray, list[Info]]:
         """Return the new games' observations and infos."""
         if self._is_wrapped:
@@ -184,7 +197,7 @@ def _by_game(columns: Info, rows: slice | np.ndarray) -> list[Info]:
     """SB3 wants a dict for each game, where Gymnasium has an array for each key."""
     infos: list[Info] = [{} for _ in columns["score"][rows]]
     for key, column in columns.items():
-        if isinstance(column, np.ndarray) and not key.startswith("_"):
+        if isinstance(column, np.ndarray) and not key.startswith(("_", "final_obs")):
             values = column[rows].tolist() if column.ndim == 1 else column[rows]
             for info, value in zip(infos, values, strict=True):
                 info[key] = value
@@ -204,12 +217,12 @@ def make_vec_env(
 ) -> SnakeVecEnv:
     """Make `n_envs` games for Stable-Baselines3, as its own `make_vec_env("Snake-v0")` does.
 
-    Each of `vector_wrappers` is called with the batch. Its autoreset is disabled, and games that
-    end are restarted through `reset(options={"reset_mask": ...})`.
+    Each of `vector_wrappers` is called with the batch. It restarts games in the step that ends
+    them, as with `autoreset_mode="SameStep"`.
     """
     batch = SnakeVectorEnv(
         n_envs,
-        autoreset_mode=AutoresetMode.DISABLED,
+        autoreset_mode=AutoresetMode.SAME_STEP,
         max_episode_steps=max_episode_steps,
         num_threads=num_threads,
         **options,

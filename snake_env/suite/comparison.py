@@ -72,7 +72,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         parts = [self._table(), self._overall(), self._contests(), self.notes]
-        return checks.printable("\n\n".join("\n".join(lines) for lines in parts if lines))
+        return "\n\n".join("\n".join(map(checks.in_one_line, lines)) for lines in parts if lines)
 
     def _refuse_different_games(self, tasks: list[str]) -> None:
         for task in tasks:

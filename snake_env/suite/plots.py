@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from snake_env.base import files
+from snake_env.base import checks, files
 from snake_env.evaluation.plots import COLOURS, check_plot_path
 from snake_env.suite.figures import Figure
 from snake_env.suite.reading import RUNS
@@ -37,12 +37,14 @@ def plot(figures: list[Figure], tasks: list[str], version: Any, path: files.Path
             for name, colour in colours.items():
                 for each, line in (task, "-"), (task + CONTROL, "--"):
                     _draw(axes, [f for f in figures if f[:2] == (name, each)], colour, line)
-            axes.set(title="" if task == RUNS else task, xlabel=across, ylabel=up)
+            axes.set(
+                title="" if task == RUNS else checks.in_one_line(task), xlabel=across, ylabel=up
+            )
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = [Line2D([], [], color=colour) for colour in colours.values()]
         with_one = {figure.method for figure in figures if figure.simulator}
-        labels = [name + " (simulator)" * (name in with_one) for name in names]
+        labels = [checks.in_one_line(name) + " (simulator)" * (name in with_one) for name in names]
         picture.legend(lines, labels, loc="outside lower center", ncols=min(len(names), 4))
         key = "A dot, or a dotted line where there is no curve: the final test."
         picture.suptitle(f"Solid: {solid}.\n{key}\nMedians, with 95% bands.", fontsize=10)

@@ -15,6 +15,16 @@ from snake_env.training.learner import recipes
 from snake_env.training.learner.session import Session
 from snake_env.training.run import EVALUATION_GAMES, Run
 
+_FOR_ONE_SNAKE = [
+    "curriculum",
+    "skip_forced",
+    "boards",
+    "walled_until",
+    "view_radius",
+    "reward_food",
+    "reward_death",
+]
+
 
 class AnyEnv(Session):
     MEASURES = ("score",)
@@ -28,8 +38,9 @@ class AnyEnv(Session):
         except TypeError as error:
             raise ValueError(f"a run keeps its env's options as JSON: {error}") from None
         recipe = recipes.changed(recipes.GENERAL, changes)
-        if recipe.curriculum or recipe.skip_forced:
-            raise ValueError("curriculum and skip_forced are only for the game of one snake")
+        for name in _FOR_ONE_SNAKE:
+            if getattr(recipe, name) != getattr(recipes.GENERAL, name):
+                raise ValueError(f"the setting {name} is only for the game of one snake")
         return options, asdict(recipe), ["this env"]
 
     def make_batch(self, count: int) -> VectorEnv:

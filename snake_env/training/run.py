@@ -125,18 +125,22 @@ class Run:
     def add_point(self, steps: int, results: dict[str, float]) -> None:
         """`record` without the picture, which takes long."""
         self.note_point(steps, results)
-        self._record["cpu_seconds"] = self._cpu_seconds()
-        run_record.write_record(self.folder, self._record)
-        figures = [f"{name} {value:.6g}" for name, value in results.items() if name != "moves"]
+        self.save_record()
+        point = self._record["curve"][-1]
+        figures = [f"{name} {point[name]:.6g}" for name in point if name not in ("steps", "moves")]
         self.say(f"step {steps:>12,}  {'  '.join(figures)}")
 
     def note_point(self, steps: int, results: dict[str, float]) -> None:
-        """Quicker still: it is not printed, and reaches run.json with the next `add_point`."""
+        """Quicker still: it is not printed, and reaches run.json with the next `save_record`."""
         curve = self._record["curve"]
         known = next((point for point in curve if point["steps"] == steps), {"steps": steps})
         earlier = [point for point in curve if point["steps"] < steps]
         self._record["curve"] = [*earlier, known | results]
         self.tensorboard.add(steps, results)
+
+    def save_record(self) -> None:
+        self._record["cpu_seconds"] = self._cpu_seconds()
+        run_record.write_record(self.folder, self._record)
 
     def plot(self) -> None:
         with interrupts.deferred():  # Matplotlib can swallow one that comes while it loads

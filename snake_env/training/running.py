@@ -90,7 +90,7 @@ def plan(
     about: Json = {"script": "selfplay" if env is None else Session.NAME}
     if ids.is_snake_id(env):
         of_id, limit = ids.options_of(env)
-        options = ids.overridden(of_id, options)
+        options = ids.overridden(of_id, options | recipes.options_in(changes, options))
         if (limit := options.pop("max_episode_steps", limit)) is not None:
             about["max_episode_steps"] = checks.whole_number("max_episode_steps", limit, 1)
     elif env is not None:
@@ -171,13 +171,15 @@ def _checkpoint(run: Run, session: Session, log: Log, is_last: bool) -> Weights:
     with interrupts.deferred():
         weights.save(run.folder / "player.npz")
         log.save()
+        run.note_point(session.steps, log.take_point())
+        run.save_record()  # scoring takes long, and the curve must reach as far as the weights
     results = session.results(run, weights, is_last)
     best = run.folder / "best.npz"
     is_best = all(merit(results) >= merit(point) for point in session.record["curve"])
     with interrupts.deferred():
         if results and (is_best or not best.exists()):
             weights.save(best)
-        run.add_point(session.steps, log.take_point() | results)
+        run.add_point(session.steps, results)
     return weights
 
 

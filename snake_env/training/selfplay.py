@@ -17,7 +17,14 @@ from snake_env.players.policy import DensePolicy
 from snake_env.players.weights import ARENA_KIND, Weights
 from snake_env.training.learner.network import Layer, forward
 from snake_env.training.learner.ppo import draw_actions
-from snake_env.training.learner.recipes import VIEW, Recipe, changed, game_options
+from snake_env.training.learner.recipes import (
+    VIEW,
+    Recipe,
+    as_played,
+    changed,
+    game_options,
+    options_in,
+)
 from snake_env.training.learner.session import Session
 from snake_env.training.run import Run
 
@@ -84,8 +91,9 @@ class SelfPlay(Session):
         recipe = changed(RECIPE, changes)
         if recipe.curriculum or recipe.skip_forced or not recipe.mask:
             raise ValueError("self-play always has the mask, and no curriculum or skip_forced")
+        options_in(changes, options)  # refuses one that is given twice
         options = game_options({"num_snakes": 2, "reward_draw": -0.5} | options, recipe)
-        return options, asdict(recipe), []
+        return options, asdict(as_played(recipe, options)), []
 
     def make_batch(self, count: int, opponent: object = "space") -> VectorEnv:
         rules = make_rules(**self.options)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import groupby
 
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import VectorActionWrapper, VectorEnv
 
-from snake_env.api.wrapping import VectorWrappers, wrapped
+from snake_env.api.wrapping import VectorWrappers, wrapped, wrappers_round
 from snake_env.base.files import Json
 from snake_env.engine import levels
 from snake_env.players.networks import network_of
@@ -38,8 +38,10 @@ class Solo(Session):
         """The options and settings of a new run, and what in its game no recipe was tuned for."""
         recipe = recipes.choose(make_rules(**options), changes.get("steps"))
         recipe = recipes.changed(recipe, changes)
-        recipe = replace(recipe, skip_forced=options.get("skip_forced", recipe.skip_forced))
+        recipe = recipes.as_played(recipe, options)
         played = recipes.game_options(options, recipe)
+        if "mask" not in changes and _renumbers_actions(wrappers, played):
+            recipe = replace(recipe, mask=False)  # it would forbid the wrong ones
         if recipe.skip_forced and (wrappers or not recipe.mask):
             played["skip_forced"] = True  # any other player has the same games without it
         rules = make_rules(**played)
@@ -101,6 +103,11 @@ class Solo(Session):
             if start < recipe.walled_until and not (board.level or board.levels):
                 board = _between_walls(board)
             yield board, end
+
+
+def _renumbers_actions(wrappers: VectorWrappers, options: Json) -> bool:
+    envs = wrapped(batch_of(make_rules(**options), 1, None), wrappers)
+    return any(isinstance(each, VectorActionWrapper) for each in wrappers_round(envs))
 
 
 def _between_walls(rules: Rules) -> Rules:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorActionWrapper, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
@@ -51,6 +51,17 @@ class Reading(VectorWrapper):
             for name, ended in self._seen(self._batch.just_ended).arrays(self._fields).items():
                 arrays[name][rows] = ended
         return arrays
+
+    def _refuse_other_actions_inside(self) -> None:
+        """For a wrapper that picks actions by the game's own numbers."""
+        for inner in wrappers_round(self.env):
+            is_of_actions = isinstance(inner, VectorActionWrapper)
+            if is_of_actions or inner.single_action_space != self._batch.single_action_space:
+                raise ValueError(
+                    f"{type(self).__name__} can't know what {type(inner).__name__} makes of an "
+                    "action: put it inside that wrapper, which is earlier in a list of "
+                    "vector_wrappers"
+                )
 
     def _checked_actions(self, actions: ArrayLike) -> np.ndarray:
         """With a column for each snake that the agent plays."""
@@ -147,5 +158,10 @@ class CustomObservation(Reading):
             lost = observations[seen != observations][0]
             raise ValueError(
                 f"the function returned {lost}, which the space's {seen.dtype} can't hold"
+            )
+        if seen.dtype.kind != "f" and not self.observation_space.contains(seen):
+            raise ValueError(
+                f"the function returned numbers from {seen.min()} to {seen.max()}, "
+                f"and some are outside its space, {self.single_observation_space}"
             )
         return seen

@@ -24,6 +24,7 @@ class StickyActions(Reading):
 
     def __init__(self, envs: VectorEnv, probability: float) -> None:
         super().__init__(envs, ["heading"])
+        self._refuse_other_actions_inside()
         self._probability = checks.real_number("probability", probability, 0, 1)
         self.changes_the_game = f"StickyActions({self._probability:g})"  # so it is part of a trial
         others = sum(isinstance(each, StickyActions) for each in wrappers_round(envs))
@@ -53,6 +54,7 @@ class RandomSymmetry(Reading):
         super().__init__(envs)
         if not isinstance(self._batch, SnakeVectorEnv):
             raise ValueError("RandomSymmetry turns games of one snake, and not the arena's")
+        self._refuse_other_actions_inside()
         for inner in wrappers_round(envs):
             has_own_view = (
                 inner.single_observation_space is not self._batch.single_observation_space

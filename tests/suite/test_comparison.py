@@ -3,11 +3,12 @@ import json
 import shutil
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from scipy import stats
-from support import DATA, cli
+from support import DATA, cli, posix_only
 
 import snake_env
 from snake_env import suite
@@ -232,3 +233,14 @@ def test_runs_that_score_alike_get_no_interval_and_one_failure_of_three_is_left_
     found = figures(suite.compare(["alike", "failed"]))
     assert found["alike", "grid", "score"][5:8] == (4, None, None)
     assert found["failed", "all", "iqm"].value == 9.7
+
+
+@posix_only
+def test_a_folders_name_stays_text_in_the_table_and_the_plot():
+    write_results("a\nforged\x1b[2J\udcff", {"grid": [1, 2, 3]})
+    comparison = suite.compare(".")
+    assert not any(line.startswith("forged") for line in str(comparison).splitlines())
+    comparison.save_plot("plot.svg")
+    assert ElementTree.parse("plot.svg").getroot().tag.endswith("svg")
+    comparison.save_csv("table.csv")
+    assert len(Path("table.csv").read_text().splitlines()) == len(comparison.figures) + 1

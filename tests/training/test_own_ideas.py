@@ -27,7 +27,7 @@ def two_frames(envs):
 
 
 def test_it_solves_cartpole():
-    player = snake_env.train(env="CartPole-v1", out="run")
+    player = snake_env.train(300_000, env="CartPole-v1", out="run")
     env, lengths = gym.make("CartPole-v1"), []
     for seed in range(20):
         observation, is_over = env.reset(seed=seed)[0], False
@@ -123,3 +123,30 @@ def test_a_reward_that_is_not_a_number_is_named():
     with pytest.raises(ValueError, match="NaN"):
         snake_env.train(1, out="run", vector_wrappers=[broken])
     assert list(Path("run").iterdir()) == []  # the folder was the user's
+
+
+@pytest.mark.parametrize("seed", range(1, 5))  # the seed 0 has a test of its own
+def test_it_balances_the_pole_with_any_seed(seed):
+    player = snake_env.train(300_000, seed, env="CartPole-v1")
+    envs = gym.make_vec("CartPole-v1", 50)
+    observations, lengths, is_on = envs.reset(seed=10**6)[0], np.zeros(50), np.ones(50, bool)
+    while is_on.any():
+        observations, _, terminated, truncated, _ = envs.step(player.choose(observations))
+        lengths += is_on
+        is_on &= ~(terminated | truncated)
+    assert lengths.mean() >= 475
+
+
+def test_whole_numbers_outside_their_space_are_refused():
+    space = gym.spaces.Box(0, 2, (2,), np.int64)
+
+    def custom(envs):
+        return snake_env.wrappers.CustomObservation(envs, lambda a: a["head"], space, ["head"])
+
+    def doubled(envs):
+        return gym.wrappers.vector.TransformObservation(envs, lambda seen: 2 * seen)
+
+    with pytest.raises(ValueError, match="from 5 to 5, and some are outside its space"):
+        custom(gym.make_vec("Snake-v0", 2)).reset(seed=0)
+    with pytest.raises(ValueError, match="their space allows only 0 to 10"):
+        snake_env.train(100, vector_wrappers=[doubled], obs_type="local")

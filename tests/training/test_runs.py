@@ -8,6 +8,7 @@ import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
@@ -17,6 +18,7 @@ from support import COMMAND, DATA, assert_same, cli, posix_only, wait_for
 
 import snake_env
 from snake_env import evaluate
+from snake_env.base import interrupts
 from snake_env.players import run_record
 from snake_env.players.weights import Weights
 from snake_env.rules import make_rules
@@ -165,6 +167,9 @@ def test_the_callback_gets_the_logs_rows_and_can_end_the_run():
         ("--env Pendulum-v1", "Discrete actions"),
         ("--env Nothing-v0", "Nothing"),
         ("--env CartPole-v1 --set skip_forced=true", "only for the game of one snake"),
+        ("--env CartPole-v1 --set reward_food=2", "only for the game of one snake"),
+        ("--view-radius 3 --set view_radius=4", "given twice"),
+        ("--arena --view-radius 3 --set view_radius=4", "given twice"),
         ("--reward-food 0 --reward-death 0 --reward-win 0", "nothing to learn"),
         ("--seed 99999999999", "seed must be"),
         ("--size 1", "width must be"),
@@ -303,3 +308,35 @@ def test_ctrl_c_waits_for_a_plot_whose_library_would_swallow_it(monkeypatch):
     monkeypatch.setattr("snake_env.training.curves.plot", plot)
     with pytest.raises(KeyboardInterrupt):
         snake_env.train(1000, out="run", width=4, height=4)
+
+
+@pytest.mark.parametrize("flags", ["--set view_radius=4", "--view-radius 4"])
+@pytest.mark.parametrize("env", ["Snake-v0", "Snake-Memory-v0"])
+def test_a_setting_that_is_also_an_option_is_used_as_it_is_recorded(env, flags):
+    cli("train", "--env", env, "--size", 4, "--steps", 10, "--out", "run", *flags.split())
+    record = json.loads(Path("run/run.json").read_text())
+    assert record["options"]["view_radius"] == record["settings"]["view_radius"] == 4
+
+
+def test_ctrl_c_while_a_checkpoint_is_scored_costs_none_of_the_curve(monkeypatch):
+    def curve(folder):
+        return json.loads(Path(folder, "run.json").read_text())["curve"]
+
+    how = {"width": 4, "height": 4, "recipe": {"games": 16}}
+    snake_env.train(20_000, out="whole", **how)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("snake_env.training.run.evaluate", mock.Mock(side_effect=KeyboardInterrupt))
+        snake_env.train(20_000, out="stopped", **how)
+    snake_env.train(resume="stopped")
+    assert len(curve("whole")) > 50
+    assert curve("stopped") == curve("whole")
+
+
+def test_a_ctrl_c_that_lands_in_a_finaliser_is_not_lost():
+    class Dying:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), interrupts.stopping_gently():
+        Dying()
+        wait_for(lambda: False, 5)

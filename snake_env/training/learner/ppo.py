@@ -15,6 +15,7 @@ from snake_env.training.learner.recipes import Recipe
 from snake_env.training.learner.rollouts import Actor, Finished, Rollout
 
 CLIP = 0.2  # a choice gains nothing from becoming more than this much likelier, or less likely
+_LEAST_UNIT = 0.01  # of the value, for while nothing has been earned
 _LOWEST_LOGIT = np.float32(-25)  # below the best: as good as never, but with a logarithm
 
 
@@ -39,6 +40,7 @@ class Learner:
         self.layers = layers
         self._recipe = recipe
         self._rng = rng
+        self.value_unit = 1.0  # the return that the network's last output gives as 1
         self._optimizers: list[tuple[Adam | Muon, Adam]] = []
         for layer in layers:
             for_weight: Adam | Muon = Adam(layer.weight, recipe.adam_rate)
@@ -62,6 +64,7 @@ class Learner:
 
         rollout, finished = actor.play(self._recipe.rollout, choose)
         values[-1] = forward(self.layers, rollout.inputs[-1])[-1][:, -1]
+        values *= self.value_unit
         discounts = self._recipe.gamma**rollout.moves * rollout.has_future
         estimate_advantages(rollout, discounts, values, self._recipe.gae_lambda, advantages)
         if not np.isfinite(advantages).all():
@@ -78,6 +81,9 @@ class Learner:
     def improve(self, samples: Samples, decisions: np.ndarray, remaining: float) -> Losses:
         """Learn from rows `decisions`. Rates and exploration fall with the share `remaining`."""
         recipe = self._recipe
+        if recipe.scale_values:
+            self._fit_value_unit(samples.returns[decisions])
+            samples = samples._replace(returns=samples.returns / np.float32(self.value_unit))
         batches = max(1, round(len(decisions) / recipe.batch))
         losses = []
         for _ in range(recipe.epochs):
@@ -90,6 +96,17 @@ class Learner:
                     for_weight.step(gradient.weight, remaining)
                     for_bias.step(gradient.bias, remaining)
         return Losses(*np.mean(losses, axis=0).tolist())
+
+    def _fit_value_unit(self, returns: np.ndarray) -> None:
+        """Keep the value's targets near 1, or its loss would drown the policy's, or be drowned.
+
+        The value's weights change to match, so no estimate moves (van Hasselt and others, 2016).
+        """
+        unit = max(float(np.sqrt(np.mean(np.square(returns, dtype=np.float64)))), _LEAST_UNIT)
+        weight, bias = self.layers[-1]
+        weight[:, -1] *= self.value_unit / unit
+        bias[-1] *= self.value_unit / unit
+        self.value_unit = unit
 
 
 def gradients(

@@ -15,6 +15,7 @@ MAX_STEPS = 10**11
 VIEW: Json = {"obs_type": "egocentric", "action_type": "relative"}
 REWARDS = [name for name, option in OPTIONS.items() if option.changes == "rewards"]
 UNDERSTOOD = (*LAYOUT_OPTIONS, "num_food", "wrap", "solid_tail", "reverse", "starve_after")
+_ALSO_OPTIONS = "view_radius", "reward_food", "reward_death", "skip_forced"
 _USUAL_SIDE = 10
 
 
@@ -37,6 +38,7 @@ class Recipe:
     gae_lambda: float = 0.9
     entropy: float = 0.01
     value_weight: float = 10
+    scale_values: bool = False  # measure them by the returns' own size, where that is not known
     reward_food: float = 0.03  # small, so that no food is worth a risk
     reward_death: float = -3  # and for starving, or circling for ever would look safe
     epochs: int = 1  # times that each decision is learned from
@@ -150,7 +152,7 @@ LONG_MAZE = replace(
 # An odd board has no tour of all its cells, and its endings take long to learn. Its sides
 # are one more than these. What it learns on 9x9 wins more on 11x11 than what it learns there.
 ODD = replace(MAZE, steps=8_000_000, boards=((0, 4), (0.1, 6), (0.45, 8)), gae_lambda=0.9)
-# For any other env: its episodes are shorter than Snake's, and its returns larger.
+# For any other env: its episodes are shorter than Snake's, and its returns of any size.
 GENERAL = Recipe(
     steps=500_000,
     games=64,
@@ -161,7 +163,8 @@ GENERAL = Recipe(
     adam_rate=0.003,
     gamma=0.99,
     gae_lambda=0.95,
-    value_weight=0.05,
+    value_weight=0.5,
+    scale_values=True,
     curriculum=False,
     skip_forced=False,
 )
@@ -200,6 +203,20 @@ def choose(rules: Rules, steps: int | None) -> Recipe:
         return usual
     recipe = quick if steps < 3 * QUICK.steps else long if steps >= LONG.steps else usual
     return replace(recipe, steps=steps)
+
+
+def options_in(changes: Json, options: Json) -> Json:
+    """Those of the changes to a recipe that are options of the env too."""
+    both = {name: changes[name] for name in _ALSO_OPTIONS if name in changes}
+    for name, value in both.items():
+        if options.get(name, value) != value:
+            raise ValueError(f"{name} is given twice, as {options[name]} and as {value}")
+    return both
+
+
+def as_played(recipe: Recipe, options: Json) -> Recipe:
+    """So that a run's settings say what it used."""
+    return replace(recipe, **{name: options[name] for name in _ALSO_OPTIONS if name in options})
 
 
 def game_options(options: Json, recipe: Recipe) -> Json:

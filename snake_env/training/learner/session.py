@@ -135,7 +135,11 @@ class Session(ABC):
         *hidden, head = self.layers
         policy = [*hidden, Layer(head.weight[:, :-1], head.bias[:-1])]
         arrays = arrays_of((weight.T, bias) for weight, bias in policy)
-        value = {"weight": head.weight[:, -1].tolist(), "bias": head.bias[-1].item()}
+        unit = self._learner.value_unit
+        value = {
+            "weight": (unit * head.weight[:, -1]).tolist(),
+            "bias": unit * head.bias[-1].item(),
+        }
         settings = {"masked": self.recipe.mask, "value": value}
         if self._encoding != Encoding():
             settings |= self._encoding._asdict()
