@@ -31,13 +31,16 @@ plugins:
             filters: ["!^_"]
 nav:
   - Start: index.md
+  - install.md
   - tutorial.md
   - questions.md
+  - glossary.md
   - ideas.md
   - suite.md
+  - comparing.md
   - One snake: [environment.md, levels.md, search.md, jax.md]
   - Several snakes: [arena.md, matches.md, battlesnake.md]
-  - Players: [playing.md, writing.md, scoring.md, marking.md, players.md, training.md, scoreboard.md]
+  - Players: [playing.md, replays.md, writing.md, scoring.md, marking.md, players.md, training.md, scoreboard.md]
   - scale.md
   - speed.md
   - api.md

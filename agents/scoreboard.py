@@ -15,7 +15,7 @@ from snake_env import arena, files
 
 RESULTS = Path(__file__).with_name("results")
 ROOT = Path(__file__).parents[1]
-PAGES = ROOT / "docs" / "scoreboard.md", ROOT / "docs" / "matches.md", ROOT / "README.md"
+PAGES = ROOT / "docs" / "scoreboard.md", ROOT / "README.md"
 HEADLINE = "greedy", "dqn", "ppo-muon", "planner"  # the README's players
 SEED = 0  # no player was trained or tuned on seeds below 1,000,000
 
@@ -24,8 +24,8 @@ HELP = {
     "greedy": "scripted",
     "dqn": "learned; no help",
     "search": "scripted",
-    "ppo": "learned; the mask of fatal moves, the edges' parities",
-    "ppo-muon": "learned; the mask of fatal moves, the edges' parities, smaller boards first",
+    "ppo": "learned; mask, parities",
+    "ppo-muon": "learned; mask, parities, smaller boards first",
     "cycle": "scripted; can't lose",
     "planner": "scripted; can't lose",
     "champion": "learned weights inside the planner's search; can't lose",
@@ -70,8 +70,6 @@ ARENA_HELP = {
 MATCHES = {
     "duels": (list(ARENA_HELP), 1000, 2),
     "four": (list(ARENA_HELP), 500, 4),
-    "minimax": (["minimax", "space"], 1000, 2),
-    "selfplay": (["selfplay", "space"], 1000, 2),
 }
 WALLS = {"ruleset": "wrapped", "hazard_damage": 100}  # as Battlesnake's own games on two maps have
 RULESETS = ("standard", "constrictor", "wrapped", "wrapped_constrictor", "royale")
@@ -119,8 +117,8 @@ def wins(found: dict[str, Any]) -> str:
 
 
 def markdown(*rows: tuple[str, ...]) -> str:
-    lines = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    header, *body = ("| " + " | ".join(row) + " |" for row in rows)
+    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
 
 
 def win_table(game: str, *published: tuple[str, ...], players: Sequence[str] = ()) -> str:
@@ -135,29 +133,23 @@ def win_table(game: str, *published: tuple[str, ...], players: Sequence[str] = (
 def level_table(family: str) -> str:
     rows = []
     for player in GAMES[f"{family}-test"][1]:
-        figures = []
-        for split in FIRST_LEVELS:
-            found = result(f"{family}-{split}", player)
-            figures += [wins(found), spread(found["score"], 1)]
-        rows.append((f"`{player}`", f"{found['episodes']:,}", *figures))
-    measures = [f"{split} {measure}" for split in FIRST_LEVELS for measure in ("wins", "score")]
-    return markdown(("player", "games", *measures), *rows)
+        seen, unseen = (result(f"{family}-{split}", player) for split in FIRST_LEVELS)
+        rows.append((f"`{player}`", wins(seen), wins(unseen), spread(unseen["score"], 1)))
+    return markdown(("player", "training wins", "test wins", "test score"), *rows)
 
 
-def record_tables() -> tuple[str, str]:
+def record_table() -> str:
     steps = []
-    costs = []
     for tail in ("solid", "safe"):
         for player in GAMES[f"{tail}-10"][1]:
             found = [result(f"{tail}-{side}", player) for side in (10, 20, 30)]
             steps.append((f"**`{player}`**", tail, *(spread(f["steps_to_win"]) for f in found)))
-            cost = "{endings[WON]:,} of {episodes:,}; {cpu_seconds_per_game:.2g} s"
-            costs.append((f"`{player}`", tail, *(cost.format(**f) for f in found)))
+            assert all(each["win_rate"]["mean"] == 1 for each in found), "the page says so"
     header = "player", "tail", "10×10", "20×20", "30×30"
-    return markdown(header, *PUBLISHED, *steps), markdown(header, *costs)
+    return markdown(header, *PUBLISHED, *steps)
 
 
-def arena_tables() -> tuple[str, str]:
+def arena_table() -> str:
     def rating(found: dict[str, Any]) -> str:
         return "{mean:+.0f} ({low:+.0f} to {high:+.0f})".format(**found["rating"])
 
@@ -167,9 +159,7 @@ def arena_tables() -> tuple[str, str]:
         for (name, about), duel, four in zip(ARENA_HELP.items(), duels, fours, strict=True)
     ]
     header = "player", "help it gets", "duels won", "rating", "games of four won", "rating"
-    against = [result("arena", name)["players"][0] for name in ("minimax", "selfplay")]
-    lines = [(f"`{each['name']}`", wins(each), str(each["draws"])) for each in against]
-    return markdown(header, *rows), markdown(("against `space`", "wins", "draws"), *lines)
+    return markdown(header, *rows)
 
 
 def champion_table() -> str:
@@ -178,21 +168,11 @@ def champion_table() -> str:
         found = result("arena", name)
         champion = found["players"][0]
         game = ", ".join(f"`{each}`" for each in options.values() if type(each) is str)
-        against = f"{len(rivals)} × " * (len(rivals) > 1) + f"{rivals[0]:,}"
-        times = " and ".join(f"{1000 * each:.1f}" for each in found["cpu_seconds_per_move"][:2])
-        rows.append(
-            (
-                game or "`standard`",
-                f"{nodes:,}",
-                against,
-                times,
-                str(champion["games"]),
-                wins(champion),
-                str(champion["draws"]),
-            )
-        )
-    header = "game", "its nodes", "each `minimax`'s", "CPU ms a move", "games", "wins", "draws"
-    return markdown(header, *rows)
+        if [nodes, *rivals] != [1000, 1000]:
+            game = f"{nodes:,} nodes against {len(rivals)} × {rivals[0]:,}"
+        times = ", ".join(f"{1000 * each:.1f}" for each in found["cpu_seconds_per_move"][:2])
+        rows.append((game, times, str(champion["games"]), wins(champion)))
+    return markdown(("game", "times", "games", "wins"), *rows)
 
 
 class Timed:
@@ -233,8 +213,8 @@ def filled_in(page: str) -> str:
     """Replace what stands between each pair of markers."""
     alphasnake = "AlphaSnake, as reported", "learned; tree search", "94.4%", "", ""
     tables = {"default": win_table("default"), "alphasnake": win_table("alphasnake", alphasnake)}
-    tables["records"], tables["costs"] = record_tables()
-    tables["arena"], tables["space"] = arena_tables()
+    tables["records"] = record_table()
+    tables["arena"] = arena_table()
     tables["headline"] = win_table("default", players=HEADLINE)
     tables["champion"] = champion_table()
     tables |= {family: level_table(family) for family in FAMILIES}

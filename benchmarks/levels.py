@@ -15,7 +15,7 @@ from snake_env import files
 FAMILIES = ("blocks", "scatter")
 FIRST_TEST_LEVEL = 10**9
 POOL_SIZES = (1, 10, 100, 1000)
-PICTURE = Path(__file__).parents[1] / "docs" / "images" / "generalisation.png"
+PICTURE = Path("generalisation.png")
 
 
 @click.group()

@@ -1,68 +1,47 @@
-"""What Stable-Baselines3's stock PPO learns from each observation type in a fixed budget."""
+"""What Stable-Baselines3's PPO learns from each view, untouched. Prints a table of training.md."""
 
 import time
 from typing import Any
 
 import click
+import gymnasium as gym
 import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
 
 import snake_env
-from snake_env.sb3 import GridCNN, HeadCentred, make_vec_env
 
-SETUPS: dict[str, tuple[Any, str, dict[str, Any]]] = {
-    "`features`": ("features", "MlpPolicy", {}),
-    "`egocentric`": ("egocentric", "MlpPolicy", {}),
-    "`local`": ("local", "MlpPolicy", {}),
-    "`cells`": ("cells", "MlpPolicy", {}),
-    "`grid`": ("grid", "MlpPolicy", {}),
-    "`grid`, with `GridCNN`": ("grid", "CnnPolicy", {"features_extractor_class": GridCNN}),
-    "`grid`, with `HeadCentred`": ("grid", "MlpPolicy", {"features_extractor_class": HeadCentred}),
-    "`pixels`": ("pixels", "CnnPolicy", {}),
+GAMES: dict[str, tuple[str, dict[str, Any]]] = {
+    "`Snake-v0`": ("Snake-v0", {}),
+    '`Snake-v0` with `obs_type="centred"`': ("Snake-v0", {"obs_type": "centred"}),
+    "`Snake-Egocentric-v0`": ("Snake-Egocentric-v0", {}),
+    "`Snake-Features-v0`": ("Snake-Features-v0", {}),
 }
-
-
-class Timed(BaseCallback):
-    """Adds up the time inside the env's step."""
-
-    seconds = 0.0
-
-    def _on_training_start(self) -> None:
-        venv = self.training_env.unwrapped
-        step_wait = venv.step_wait
-
-        def timed() -> Any:
-            began = time.process_time()
-            outcome = step_wait()
-            self.seconds += time.process_time() - began
-            return outcome
-
-        venv.step_wait = timed  # type: ignore[method-assign]
-
-    def _on_step(self) -> bool:
-        return True
+STEPS = 50_000, 200_000
+TEST_SEED = 10**9
 
 
 @click.command()
-@click.argument("only", default="")
-@click.option("--steps", type=click.IntRange(1), default=500_000, show_default=True)
-def main(only: str, steps: int) -> None:
-    """Train on each view, or on those whose names have ONLY in them."""
+@click.option("--seeds", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--only", default="", help="Leave out the rows whose names lack this text.")
+def main(seeds: int, only: str) -> None:
     torch.set_num_threads(1)
-    print("| observation | mean score | CPU seconds | of which the env |\n|---|--:|--:|--:|")
-    for name, (obs_type, policy, network) in SETUPS.items():
+    print("| env | after 50,000 steps | after 200,000 | CPU seconds a run |\n|---|---|---|--:|")
+    for name, (env, options) in GAMES.items():
         if only not in name:
             continue
-        venv = make_vec_env(16, obs_type=obs_type, action_type="relative")
-        model = PPO(policy, venv, n_steps=128, policy_kwargs=network, seed=10**6, device="cpu")
-        timer = Timed()
+        scores: dict[int, list[str]] = {steps: [] for steps in STEPS}
         began = time.process_time()
-        model.learn(steps, timer)
-        seconds = time.process_time() - began
-        mean, _, high = snake_env.evaluate(model, episodes=100, progress=False).score
-        score = f"{mean:.1f} ± {(high or mean) - mean:.1f}"
-        print(f"| {name} | {score} | {seconds:.0f} | {timer.seconds / seconds:.1%} |", flush=True)
+        for seed in range(seeds):
+            model = PPO("MlpPolicy", gym.make(env, **options), seed=seed, device="cpu")
+            for steps in STEPS:
+                model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+                result = snake_env.evaluate(model, 200, TEST_SEED, progress=False)
+                scores[steps].append(f"{result.score.mean:.1f}")
+        seconds = (time.process_time() - began) / seeds
+        print(
+            f"| {name} | {' | '.join(map(', '.join, scores.values()))} | {seconds:.0f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

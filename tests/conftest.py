@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +31,8 @@ def away_from_the_users_things(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "NO_COLOR", "LC_ALL"):
         monkeypatch.delenv(name, raising=False)
+    if sys.platform != "linux":  # which always has a screen, where a window would wait for a key
+        monkeypatch.setenv("SDL_VIDEODRIVER", "none")
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 A choice holds two bits for each snake's direction. The first choice is what was best here in the
 last pass. The rest go by how often they were best anywhere, which is the history heuristic
-(Schaeffer, 1983).
+(Schaeffer, 1983). In each reply only one rival departs from its likeliest move, so three rivals
+cost little more than one.
 """
 
 from typing import NamedTuple
