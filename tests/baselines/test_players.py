@@ -1,5 +1,8 @@
+import contextlib
+import io
 import itertools
 import math
+import os
 from collections import Counter
 from dataclasses import replace
 
@@ -8,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
-from support import DATA, PRESETS, started
+from support import DATA, PRESETS, python, started
 
 from snake_env import Ending, baselines, evaluate
 from snake_env.baselines.hamiltonian.streets import cycle_through, lay_streets
@@ -291,3 +294,18 @@ def test_the_champion_wins_or_refuses_the_crowded_games_that_it_once_lost():
             endings.append(str(error).partition(", and it sees no sure win")[0])
     refusal = "champion does not play here: the champion plays only where it can't lose"
     assert Counter(endings) == {"WON": 26, refusal: 14}
+
+
+def test_no_player_reads_memory_that_it_has_freed():
+    """numba frees an array after its last use, even if one of its records is still to be read."""
+    code = """
+import snake_env
+for name, game in [("planner", {}), ("champion", {}), ("planner", {"level": "rooms"})]:
+    print(snake_env.evaluate(name, 2, **game).games)
+print(snake_env.evaluate("search", 2, keep_worst=1).worst[0].explanation)
+print(snake_env.arena.match(["space", "minimax"], 1, max_episode_steps=50).to_dict()["games"])
+"""
+    with contextlib.redirect_stdout(io.StringIO()) as usual:
+        exec(code)
+    spoiling = os.environ | {"PYTHONMALLOC": "debug"}  # Python then writes over all that it frees
+    assert python(code, env=spoiling) == usual.getvalue()

@@ -63,7 +63,7 @@ def find_route(
                 child.parent = index
                 if is_food[child.head]:
                     _copy(cycle, links)
-                    return _trace_back(tips, child, step + 1)
+                    return _trace_back(tips, children, born, step + 1)
                 if width:
                     laps[born] = _lap(ground, is_food, child, cycle)
                     distance = _distance(ground, is_food, child.head, cycle)
@@ -180,9 +180,11 @@ def _distance(ground: Ground, is_food: np.ndarray, head: int, links: np.ndarray)
 
 
 @allocating_helper
-def _trace_back(tips: np.ndarray, tip: Record, steps: int) -> np.ndarray:
+def _trace_back(tips: np.ndarray, children: np.ndarray, index: int, steps: int) -> np.ndarray:
     route = np.empty(steps, np.int32)
-    for step in range(steps - 1, -1, -1):
-        route[step] = tip.head
-        tip = tips[step, tip.parent]
+    route[-1] = children[index].head
+    parent = children[index].parent
+    for step in range(steps - 1, 0, -1):
+        route[step - 1] = tips[step, parent].head
+        parent = tips[step, parent].parent
     return route
