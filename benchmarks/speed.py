@@ -157,8 +157,8 @@ def seconds_to_make(env_id: str) -> float:
     return time.perf_counter() - began
 
 
-def copying() -> Work:
-    observations = gym.make_vec("Snake-v0", BATCH).reset(seed=0)[0]
+def copying(view: str) -> Work:
+    observations = gym.make_vec("Snake-v0", BATCH, obs_type=view).reset(seed=0)[0]
     return lambda: len(observations.copy())
 
 
@@ -263,8 +263,9 @@ def main(rivals: str | None) -> None:
         table("1,024 games, at random", rates | rival_rates["batch"], "CartPole-v1")
     rates = race({"CartPole-v1": batch("CartPole-v1"), "pick, simulate, observe": searching()})
     table("1,024 states, `cells`", rates, "CartPole-v1")
-    rates = race({"copying the observations": copying(), "`grid`": real_play(obs_type="grid")})
-    table("1,024 games", rates, "copying the observations")
+    for view in ("grid", "centred", "pixels"):
+        rates = race({"copying its output": copying(view), f"`{view}`": real_play(obs_type=view)})
+        table("1,024 games", rates, "copying its output")
     rates = race({"CartPole-v1": single("CartPole-v1"), "Snake-v0": single("Snake-v0")})
     table("one env, through `gym.make`", rates | rival_rates["single"], "CartPole-v1")
     for family in ("blocks", "scatter"):
@@ -274,8 +275,8 @@ def main(rivals: str | None) -> None:
     sides = {
         f"{side}×{side}, {bytes_per_game(side):,.0f} bytes a game": side for side in (10, 100, 1000)
     }
-    view = partial(batch, "Snake-v0", 256, obs_type="egocentric")
-    rates = race({name: view(width=side, height=side) for name, side in sides.items()})
+    of_size = partial(batch, "Snake-v0", 256, obs_type="egocentric")
+    rates = race({name: of_size(width=side, height=side) for name, side in sides.items()})
     table("256 games, `egocentric`", rates, next(iter(sides)))
     cases = [(10, 3), (100, 3), (1000, 3), (1000, 1000), (1000, 500_000)]
     rates = race({f"{side}×{side}, from length {n:,}": cruising(side, n) for side, n in cases})

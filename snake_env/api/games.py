@@ -1,7 +1,8 @@
 """Guarding an engine: no game is read before it has begun, and one thread at a time is let in."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -26,6 +27,7 @@ class Games(Generic[EngineT]):
         self.count = len(engine.all)
         self.lock = threading.RLock()
         self.started = False
+        self.fills_observations = True
         # A game listed here takes its next seed from that generator, not from the game before.
         self.seed_sources: dict[int, np.random.Generator] = {}
 
@@ -63,7 +65,8 @@ class Games(Generic[EngineT]):
             to_reseed = None
             if self.seed_sources:
                 to_reseed = engine.report(which).ended & np.isin(which, list(self.seed_sources))
-            engine.step(which, moves, True, rewards, report, observations)
+            to_fill = observations if self.fills_observations else None
+            engine.step(which, moves, True, rewards, report, to_fill)
             if to_reseed is not None:
                 self.restart(which, np.flatnonzero(to_reseed), observations, report)
         return observations, rewards, report
@@ -106,6 +109,16 @@ class Games(Generic[EngineT]):
 
     def steps_made(self, i: int) -> int:
         return self.engine.steps_made(i)
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """Meanwhile a step's observations are blank, for a wrapper that makes its own."""
+        with self.lock:
+            self.fills_observations = False
+            try:
+                yield
+            finally:
+                self.fills_observations = True
 
     def draw_next_seeds_from(self, generator: np.random.Generator, which: Iterable[int]) -> None:
         if not isinstance(generator, np.random.Generator):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from snake_env.engine import round_the_head, whole_board
+from snake_env.engine import pixels, round_the_head, whole_board
 from snake_env.engine.batch import Batch
 from snake_env.engine.round_the_head import EGOCENTRIC_EXTRAS
 from snake_env.engine.whole_board import HEAD_CODE
@@ -44,7 +44,7 @@ def observer_for(rules: Rules) -> Observer:
             whole_board.centred, (3, 2 * height - 1, 2 * width - 1), np.float32, 0, 1
         ),
         "cells": Observer(whole_board.codes, (height, width), np.uint8, 0, HEAD_CODE + 3),
-        "pixels": Observer(whole_board.pixels, picture, np.uint8, 0, 255),
+        "pixels": Observer(pixels.pixels, picture, np.uint8, 0, 255),
         "local": Observer(round_the_head.local, (side, side), np.uint8, 0, HEAD_CODE + 3),
         "egocentric": Observer(round_the_head.egocentric, (numbers,), np.float32, -1, 1),
         "features": Observer(round_the_head.features, (11,), np.float32, 0, 1),

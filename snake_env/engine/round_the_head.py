@@ -3,7 +3,7 @@
 import numpy as np
 
 from snake_env.compiler.jit import Record, allocating, compiled, helper, inlined, unsigned
-from snake_env.engine import stamps, windows
+from snake_env.engine import framed, stamps, windows
 from snake_env.engine.batch import Batch, neighbour, rules_of, xy_of
 from snake_env.engine.bearings import distances_to_edges, fill_bearing, turned
 from snake_env.engine.kernel import nearest_food, offset, safe_directions
@@ -38,7 +38,9 @@ def features(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
 def local(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
     size = out.shape[-1] ** 2
     window = np.empty(windows.room_for(size), np.int32)
-    _fill_local(batch, which, size, window, out.reshape(-1))
+    flat = out.reshape(-1)
+    done = framed.fill_most(batch, which, out.shape[-1], flat)
+    _fill_local(batch, which[done:], size, window, flat[done * size :])
 
 
 @helper

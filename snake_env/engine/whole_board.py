@@ -12,10 +12,6 @@ FOOD_CODE = 1
 OBSTACLE_CODE = 2
 BODY_CODE = 3  # plus the direction toward the head
 HEAD_CODE = 7  # plus the heading
-# Not the picture's palette: a trained agent must keep seeing the same colours.
-_HEAD_RGB = (255, 255, 255)
-_FOOD_RGB = (255, 160, 0)
-_OBSTACLE_RGB = (96, 96, 96)
 
 
 @inlined
@@ -28,7 +24,7 @@ def code_of(stamp: int, cleared: int, turn: int) -> np.uint8:
 
 
 @helper
-def _pad(plane: np.ndarray, rules: Record, width: int, filler: int) -> None:
+def pad(plane: np.ndarray, rules: Record, width: int, filler: int) -> None:
     """Spread a level's rows, which lie end to end at the start of a plane, over that width."""
     for y in range(len(plane) // width - 1, -1, -1):
         for x in range(width - 1, -1, -1):
@@ -58,7 +54,7 @@ def grid(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
                 obstacles[cell] = cells[cell] == WALL
         if rules.area < area:
             for plane in range(4):
-                _pad(row[plane * area : (plane + 1) * area], rules, out.shape[-1], int(plane == 3))
+                pad(row[plane * area : (plane + 1) * area], rules, out.shape[-1], int(plane == 3))
 
 
 @inlined
@@ -77,10 +73,16 @@ def _fill_body(batch: Batch, i: int, plane: np.ndarray) -> None:
     else:
         cleared = stamps.hidden_until(rules, game)
         for cell in range(rules.area):
-            wait = stamps.moves_until_free(cells[cell], cleared)
-            is_body = (wait > 0) & (cells[cell] != WALL)
-            plane[cell] = np.float32(wait) * rise if is_body else np.float32(0)
+            plane[cell] = _height_of(cells[cell], cleared, rise)
     plane[unsigned(game.head)] = peak
+
+
+@inlined
+def _height_of(stamp: int, cleared: int, rise: np.float32) -> np.float32:
+    """A cell's value in the plane of the body."""
+    wait = stamps.moves_until_free(stamp, cleared)
+    is_body = (wait > 0) & (stamp != WALL)
+    return np.float32(wait) * rise if is_body else np.float32(0)
 
 
 @inlined
@@ -101,23 +103,39 @@ def centred(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
             row[at] = 0
         rules = rules_of(batch, i)
         game = batch.games[i]
-        length = stamps.shown_length(rules, game)
-        peak = _peak(rules, game)
-        rise = peak / np.float32(length)
         planes = views[k]
-        part = game.tail
-        for place in range(1, length):
-            _mark(rules, game, planes[0], part, np.float32(place) * rise)
-            stamp = batch.cells[i, unsigned(part)]
-            part = neighbour(batch, rules, part, stamps.left_by(stamp))
-        _mark(rules, game, planes[0], game.head, peak)
+        left, top = _corner(rules, game, planes[0])
+        _centre_the_board(batch, i, planes, left, top)
         for slot in range(game.foods):
-            _mark(rules, game, planes[1], batch.food[i, slot], np.float32(1))
-        for cell in range(rules.area if rules.open_cells < rules.area else 0):
-            if batch.cells[i, cell] == WALL:
-                _mark(rules, game, planes[2], cell, np.float32(1))
-        if not rules.wrap:
+            x, y = xy_of(rules, batch.food[i, slot])
+            planes[1, unsigned(top + y), unsigned(left + x)] = 1
+        if rules.wrap:
+            _repeat(rules, planes, left, top)
+        else:
             _mark_walls(rules, game, planes[2])
+
+
+@inlined
+def _centre_the_board(batch: Batch, i: int, planes: np.ndarray, left: int, top: int) -> None:
+    """The body and the obstacles."""
+    rules = rules_of(batch, i)
+    game = batch.games[i]
+    cells = batch.cells[i]
+    cleared = stamps.hidden_until(rules, game)
+    peak = _peak(rules, game)
+    rise = peak / np.float32(stamps.shown_length(rules, game))
+    width = unsigned(rules.width)
+    for y in range(rules.height):
+        first = unsigned(y) * width
+        body = planes[0, unsigned(top + y)]
+        for x in range(width):
+            body[unsigned(left) + x] = _height_of(cells[first + x], cleared, rise)
+    planes[0, planes.shape[1] // 2, planes.shape[2] // 2] = peak
+    for y in range(rules.height if rules.open_cells < rules.area else 0):
+        first = unsigned(y) * width
+        obstacles = planes[2, unsigned(top + y)]
+        for x in range(width):
+            obstacles[unsigned(left) + x] = cells[first + x] == WALL
 
 
 @inlined
@@ -127,17 +145,20 @@ def _corner(rules: Record, game: Record, plane: np.ndarray) -> tuple[int, int]:
     return plane.shape[1] // 2 - x, plane.shape[0] // 2 - y
 
 
-@inlined
-def _mark(rules: Record, game: Record, plane: np.ndarray, cell: int, value: np.float32) -> None:
-    """A wrapped board repeats, so there a cell shows more than once."""
-    left, top = _corner(rules, game, plane)
-    x, y = xy_of(rules, cell)
-    if not rules.wrap:
-        plane[unsigned(top + y), unsigned(left + x)] = value
-        return
-    for row in range((top + y) % rules.height, plane.shape[0], rules.height):
-        for column in range((left + x) % rules.width, plane.shape[1], rules.width):
-            plane[row, column] = value
+@helper
+def _repeat(rules: Record, planes: np.ndarray, left: int, top: int) -> None:
+    """Spread a wrapped board, which lies once in each plane, over all of it."""
+    width, height = rules.width, rules.height
+    for plane in planes:
+        for y in range(top, top + height):
+            for x in range(left + width, plane.shape[1]):
+                plane[y, x] = plane[y, x - width]
+            for x in range(left - 1, -1, -1):
+                plane[y, x] = plane[y, x + width]
+        for y in range(plane.shape[0]):
+            source = top + (y - top) % height
+            for x in range(plane.shape[1] if source != y else 0):
+                plane[y, x] = plane[source, x]
 
 
 @inlined
@@ -170,53 +191,4 @@ def codes(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
             row[cell] = code_of(cells[cell], cleared, 0)
         row[unsigned(game.head)] = HEAD_CODE + game.heading
         if rules.area < len(row):
-            _pad(row, rules, out.shape[-1], OBSTACLE_CODE)
-
-
-@compiled
-def pixels(batch: Batch, which: np.ndarray, out: np.ndarray) -> None:
-    scale = round(np.sqrt(out.shape[-3] * out.shape[-2] / (batch.cells.shape[1] - 1)))
-    height, width = out.shape[-3] // scale, out.shape[-2] // scale
-    rows = out.reshape((len(which), 3 * width * height * scale * scale))
-    for k in range(len(which)):
-        i = unsigned(which[k])
-        picture = rows[k]
-        rules = rules_of(batch, i)
-        game = batch.games[i]
-        cells = batch.cells[i]
-        cleared = stamps.hidden_until(rules, game)
-        length = int(stamps.shown_length(rules, game))
-        for at in range(len(picture)):
-            picture[at] = 0
-        for cell in range(rules.area):
-            stamp = cells[unsigned(cell)]
-            wait = int(stamps.moves_until_free(stamp, cleared))
-            if wait > 0 or stamps.is_food(stamp):
-                x, y = xy_of(rules, cell)
-                _paint(picture, x, y, width, scale, _colour(length, stamp, wait))
-        if rules.area == width * height:
-            continue
-        for cell in range(width * height):
-            y, x = divmod(cell, width)
-            if x >= rules.width or y >= rules.height:
-                _paint(picture, x, y, width, scale, _OBSTACLE_RGB)
-
-
-@inlined
-def _colour(length: int, stamp: int, wait: int) -> tuple[int, int, int]:
-    if stamps.is_food(stamp):
-        return _FOOD_RGB
-    if wait < length:
-        return 0, 64 + 160 * wait // length, 255
-    return _OBSTACLE_RGB if stamp == WALL else _HEAD_RGB
-
-
-@inlined
-def _paint(
-    picture: np.ndarray, x: int, y: int, width: int, scale: int, colour: tuple[int, int, int]
-) -> None:
-    """One cell of a board of that width."""
-    for line in range(y * scale, (y + 1) * scale):
-        for pixel in range((line * width + x) * scale, (line * width + x + 1) * scale):
-            for channel in range(3):
-                picture[unsigned(3 * pixel + channel)] = colour[channel]
+            pad(row, rules, out.shape[-1], OBSTACLE_CODE)

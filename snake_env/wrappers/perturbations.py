@@ -1,5 +1,6 @@
 """Wrappers that make a game less predictable, by each game's seed."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class RandomSymmetry(Reading):
         asked = self._checked_actions(actions)[:, 0]
         with self._games as engine:
             real = self._real_actions[symmetry.symmetries_of(engine), asked]
-            _, rewards, terminated, truncated, infos = self.env.step(real)
+            with self._games.unobserved() if self.env is self._batch else nullcontext():
+                _, rewards, terminated, truncated, infos = self.env.step(real)
             if "_final_obs" in infos:
                 masks = infos["final_info"]["action_mask"]
                 ended_masks = masks[infos["_final_obs"]]
@@ -86,6 +88,6 @@ class RandomSymmetry(Reading):
 
     def _look_at(self, engine: Any, masks: np.ndarray) -> np.ndarray:
         """Return these games' turned observations, and turn their `masks` in place."""
-        real_actions = self._real_actions[symmetry.symmetries_of(engine)]
-        masks[:] = np.take_along_axis(masks, real_actions, axis=1)
-        return symmetry.turned(engine).observe(engine.all)
+        symmetries = symmetry.symmetries_of(engine)
+        symmetry.turn_masks(self._real_actions, symmetries, masks)
+        return symmetry.turned(engine, symmetries).observe(engine.all)

@@ -222,3 +222,22 @@ def test_a_hidden_body_leaves_the_view_of_a_lone_head(view, options, radius, see
 def test_features_can_not_hide_the_body():
     with pytest.raises(ValueError, match="hide_body does not go with obs_type='features'"):
         gym.make("Snake-Features-v0", hide_body=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"view_radius": 5},
+        {"view_radius": 1, "width": 3, "height": 3},
+        {"view_radius": 3, "width": 7, "height": 5, "num_food": 4, "hide_body": True},
+        {"view_radius": 15, "level": "rooms"},
+    ],
+)
+def test_many_local_views_at_once_are_those_of_each_game_alone(options):
+    envs = gym.make_vec("Snake-v0", 70, obs_type="local", **options)
+    rng, infos = np.random.default_rng(0), envs.reset(seed=0)[1]
+    for _ in range(60):
+        seen, *_, infos = envs.step((infos["action_mask"] + rng.random((70, 4))).argmax(1))
+        states = envs.get_states()
+        halves = [envs.observe(half) for half in (states[:35], states[35:])]
+        np.testing.assert_array_equal(seen, np.concatenate(halves))
