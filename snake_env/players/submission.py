@@ -125,9 +125,9 @@ class Submission:
         self._swap_state()
 
     def go_out(self) -> None:
-        self._swap_state()
         if len(sys.modules) != self._module_count:
             self._adopt_new_modules()
+        self._swap_state()
         for name in self._modules:
             sys.modules.pop(name, None)
         sys.modules.update(self._hidden)
@@ -156,7 +156,7 @@ class Submission:
 
     def _adopt_new_modules(self) -> None:
         """Those from its folder, or from one that it has put on its search path, are its own."""
-        added = set(self._state[1]) - set(sys.path)
+        added = set(sys.path) - set(self._state[1])
         folders = [self._folder, *((self._folder / entry).resolve() for entry in added)]
         for name in sys.modules.keys() - (self._callers_names - self._hidden.keys()):
             if _lies_in(sys.modules[name], folders):

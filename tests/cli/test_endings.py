@@ -200,7 +200,7 @@ def peak_bytes(work):
 def test_a_dataset_holds_only_a_piece_of_a_game(monkeypatch):
     minari = pytest.importorskip("minari")
     monkeypatch.setattr("snake_env.datasets._PIECE_BYTES", 50_000)
-    cli("dataset", "cycle", "--id", "snake/warm-v0", "--episodes", 1, "--size", 2)
+    cli("dataset", "cycle", "--id", "snake/warm-v0", "--episodes", 1)  # so that all is loaded
     peak = peak_bytes(lambda: cli("dataset", "cycle", "--id", "snake/a-v0", "--episodes", 1))
     dataset = minari.load_dataset("snake/a-v0")
     (episode,), env = dataset, dataset.recover_environment()

@@ -20,11 +20,14 @@ from support import ROOT, python
 
 from snake_env.compiler import cache, jit, rng
 
+HOMES = "HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"  # of the user's cache
+
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    for name in HOMES:
+        monkeypatch.setenv(name, str(tmp_path / "home"))
 
 
 def cached_files():
@@ -135,7 +138,7 @@ print(games.observe(games.all)[0, 3:7].argmax())
 """
 
     def heading_feature(home):
-        where = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
+        where = dict.fromkeys(HOMES, str(home)) | {"NUMBA_CACHE_DIR": ""}
         return int(python(probe, env=os.environ | where))
 
     assert heading_feature(tmp_path / "home") == heading_feature(tmp_path / "no-home") == 2

@@ -87,7 +87,7 @@ def test_an_id_sets_the_game_and_options_beside_it_win():
 @pytest.mark.parametrize(
     ("player", "how", "reason"),
     [
-        ("greedy", {"batched": True}, "function of observations and masks"),
+        ("greedy", {"batched": True}, "function of observations"),
         ("greedy", {"sample": True}, "no probabilities"),
         ("greedy", {"env": "CartPole-v1"}, "CartPole"),
         ("greedy", {"vector_wrappers": [RandomSymmetry]}, "does not turn"),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -164,7 +165,8 @@ def test_ctrl_c_costs_no_file_of_marks_and_no_player_its_row(stopped, monkeypatc
         assert "interrupted" in marks()["search"]["error"]
 
 
-NAMES = ["李雷.py", "Zoë; Müller, A.py", "مهدی\N{ZWNJ}زاده.py", "=1+1.py", "two\nlines.py"]
+NAMES = ["李雷.py", "Zoë; Müller, A.py", "مهدی\N{ZWNJ}زاده.py", "=1+1.py"]
+NAMES += ["two\nlines.py"] * (os.name != "nt")  # Windows allows no such file
 
 
 def test_marks_keep_names_in_any_script():
@@ -172,7 +174,7 @@ def test_marks_keep_names_in_any_script():
         Path(name).write_text("def policy(seen): return 0")
     done = cli("eval", *NAMES, "--episodes", 2, "--csv", "marks.csv")
     assert Path("marks.csv").read_bytes().startswith(b"\xef\xbb\xbf")  # or Excel garbles them
-    assert list(marks()) == [*NAMES[:3], "'=1+1.py", r"two\nlines.py"]
+    assert list(marks()) == [*NAMES[:3], "'=1+1.py", r"two\nlines.py"][: len(NAMES)]
     header, first, *rest = done.stdout.splitlines()
     assert header.index("games") == first.index(" 2 ") + 1 + 2 and len(rest) == len(NAMES)
     cli("eval", *NAMES, "--episodes", 2, "--csv", "marks.xlsx")

@@ -104,7 +104,7 @@ def test_only_the_players_own_time_is_charged_to_it():
         "        return 1 if x < 9 else 2\n"
     )
     result = marked("--time-limit", 1, "--episodes", 20, "--start-length", 1)
-    assert result["endings"]["WON"] == 20
+    assert result.get("endings", {}).get("WON") == 20, result
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells shared pages from others")

@@ -37,7 +37,9 @@ def submit(folder, files, way):
 
 @pytest.mark.parametrize("is_lazy", [False, True], ids=["at once", "in a move"])
 @pytest.mark.parametrize("kind", LOADING)
-def test_two_folders_keep_their_own_things_apart(kind, is_lazy):
+def test_two_folders_keep_their_own_things_apart(kind, is_lazy, monkeypatch):
+    Path("elsewhere/lib").mkdir(parents=True)  # as beside Windows' Python
+    monkeypatch.syspath_prepend("elsewhere")
     line, files = LOADING[kind]
     at_once, in_a_move = ("", line) if is_lazy else (line, "pass")
     agent = f"{at_once}\nclass Agent:\n def act(self, board, me=0):\n  {in_a_move}\n  return WAY"

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -54,7 +55,7 @@ def test_half_a_million_decisions_learn_to_win_and_a_seed_gives_them_again():
 def test_the_command_writes_the_run_that_the_function_does_and_says_how_to_watch_it():
     printed = cli("train", "--size", 6, "--steps", 500_000, "--seed", 1).stdout
     assert "of 200 new games on 6x6" in printed
-    assert "snake-env watch runs/ppo-muon-1" in printed
+    assert f"snake-env watch {Path('runs/ppo-muon-1')}" in printed
     assert "of 36." in cli("watch", "runs/ppo-muon-1").stdout
     points = curve("runs/ppo-muon-1")
     assert len([point for point in points if point["moves"] and "training_score" in point]) >= 50
@@ -151,7 +152,7 @@ def test_the_callback_gets_the_logs_rows_and_can_end_the_run():
     ]
     assert 0 < records[-1]["entropy"] < np.log(3)
     assert {"moves", "score", "value_loss"} < records[0].keys()
-    assert list(Path("run/tensorboard").iterdir())
+    assert bool(list(Path("run").glob("tensorboard/*"))) == bool(find_spec("tensorboard"))
 
 
 @pytest.mark.parametrize(
@@ -220,7 +221,7 @@ def test_any_game_shrinks_and_keeps_its_parities_and_rules(options):
 
 
 def test_new_writes_an_agent_that_plays_and_overwrites_nothing():
-    assert "snake-env watch 'my bot.py:MyAgent'" in cli("new", "my bot.py").stdout
+    assert re.search("""snake-env watch ['"]my bot.py:MyAgent""", cli("new", "my bot.py").stdout)
     assert "snake-env eval 'my bot.py:MyAgent'" in Path("my bot.py").read_text()
     assert evaluate("my bot.py:MyAgent", 10).score.mean > 10
     assert "of 100." in cli("watch", "my bot.py:MyAgent").stdout
@@ -296,7 +297,7 @@ def test_ctrl_c_while_a_library_loads_still_says_how_to_carry_on():
         raise ImportError("initialization failed") from KeyboardInterrupt()  # as pybind11 does
 
     done = CliRunner().invoke(train, [])
-    assert done.exit_code == 130 and "--resume runs/mine-1" in done.stderr
+    assert done.exit_code == 130 and f"--resume {Path('runs/mine-1')}" in done.stderr
 
 
 @posix_only
