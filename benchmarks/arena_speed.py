@@ -1,5 +1,6 @@
 """Turns a second in the arena, with an observation for every snake, against CartPole."""
 
+import time
 from typing import Any
 
 import click
@@ -65,6 +66,13 @@ def one() -> Work:
     return work
 
 
+def turns_a_second(workers: int) -> float:
+    arena.match(["minimax", "minimax"], 1, max_episode_steps=1)  # compiles
+    began = time.perf_counter()
+    result = arena.match(["minimax", "minimax"], 200, workers=workers)
+    return sum(max(game.lasted) for game in result.games) / (time.perf_counter() - began)
+
+
 @click.command()
 def main() -> None:
     pairs = {}
@@ -78,6 +86,8 @@ def main() -> None:
     real_and_random("1,024 games", pairs)
     rates = race({"CartPole-v1": single("CartPole-v1"), "`parallel_env`, 2 snakes": one()})
     table("one env", rates, "CartPole-v1")
+    rates = {f"{workers} worker(s)": turns_a_second(workers) for workers in (1, 2)}
+    table("a match of 200 games of `minimax`, with start-up", rates, "1 worker(s)")
 
 
 if __name__ == "__main__":

@@ -35,13 +35,13 @@ def in_words(
     move: int,
     found: int,
     unit: str,
-    proviso: str = "",
+    last_chance: str = "",
     is_a_trap: bool = True,
     first: int = 0,
 ) -> Explanation:
     """From what a search `found` for this move, all later ones being doomed.
 
-    In the words, moves are counted on from `first`.
+    In the words, moves are counted on from `first`, and `last_chance` replaces the usual sentence.
     """
     since = move if move < end and is_a_trap else None
     headline = cause
@@ -57,6 +57,5 @@ def in_words(
     if found == postmortem.GAVE_UP:
         detail = f"The search for a way out gave up at {unit} {first + move:,}."
         return Explanation(headline, death + detail, since, gave_up=True)
-    way_out = f"going {NAMES[found]} would have saved it{proviso}"
-    detail = f"{unit.title()} {first + move:,} was its last chance: {way_out}."
-    return Explanation(headline, death + detail, since, move, found)
+    usual = f"Move {move:,} was its last chance: going {NAMES[found]} would have saved it."
+    return Explanation(headline, death + (last_chance or usual), since, move, found)

@@ -158,7 +158,7 @@ def is_a_name(source: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z][\w-]*", source)) and not Path(source).is_file()
 
 
-class _MapFromFile(str):
+class MapFromFile(str):
     file: str  # which a report calls it by
 
 
@@ -166,7 +166,7 @@ def _level(source: str, wrap: bool) -> str:
     if is_a_name(source):
         return source
     with files.naming(source):
-        level = _MapFromFile(read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text)
+        level = MapFromFile(read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text)
     level.file = source
     return level
 

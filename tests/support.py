@@ -105,3 +105,12 @@ def any_options(draw):
         "reward_starve": -2,
         "skip_forced": draw(st.booleans()),
     }
+
+
+def dead_end(turn=0, default_moves=None):
+    """An arena game. With its second move, B enters a corridor that A's body keeps shut."""
+    fence = [[x, 1] for x in range(3, 11)] + [[10, 2], [10, 3], [10, 4], [9, 4], [8, 4]]
+    snakes = [{"body": fence[::-1] + [[3, 1]] * 12}, {"body": [[1, 0], [0, 0], [0, 1]]}]
+    start = {"seed": 0, "snakes": snakes, "hazards": [[5, 8]], "turn": turn}
+    moves = ["L" * 7 + "DDD", "R" * 9 + "D"]
+    return snake_env.arena.Replay({"num_snakes": 2}, start, moves, None, default_moves)

@@ -76,13 +76,16 @@ class Game(BaseGame[Engine]):
         }
         return self.rewards.item(me), report.terminated.item(me), report.truncated.item(me), info
 
-    def replay(self, names: list[str] | None = None) -> Replay:
+    def moves(self) -> list[str]:
+        """A letter a turn for each snake."""
+        letters = self._directions.translate(_LETTER_OF_DIRECTION).decode()
+        return [letters[at :: self.rules.num_snakes] for at in range(self.rules.num_snakes)]
+
+    def replay(self) -> Replay:
         seed = self.get_state().seed
         if not self.keeps_moves:
             raise ValueError("a batch keeps no moves, so its games have no replay")
-        letters = self._directions.translate(_LETTER_OF_DIRECTION).decode()
-        moves = [letters[at :: self.rules.num_snakes] for at in range(self.rules.num_snakes)]
-        return Replay(self.rules.options, {"seed": seed, **self._start}, moves, names)
+        return Replay(self.rules.options, {"seed": seed, **self._start}, self.moves())
 
     def _begin(self, start: Json) -> None:
         self._start = start

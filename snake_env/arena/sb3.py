@@ -23,8 +23,8 @@ class ArenaVecEnv(MonitoredVecEnv):
     """Row `game * num_snakes + seat` is one snake. Its episode ends when it is out, or has won.
 
     A seat whose snake is out waits for its game to end. Meanwhile it sees zeros, gets 0, and has
-    one action in its mask, so nothing is learned from it. The wait ends with another `done`, whose
-    info has no `episode`.
+    one action in its mask, so nothing is learned from it. The next game's first
+    observation then comes with no second `done`.
     """
 
     def __init__(self, batch: ArenaVectorEnv) -> None:
@@ -55,16 +55,14 @@ class ArenaVecEnv(MonitoredVecEnv):
         is_over = (results[1] | results[2]).all(axis=1)
         rewards, terminated, truncated = map(_by_row, results)
         self.returns += rewards
-        self.lengths += 1
-        has_ended = (terminated | truncated) & ~self._is_waiting
-        restarts = is_over.repeat(self._seats)
-        dones = has_ended | restarts
-        infos = self._infos(columns, has_ended, truncated)
+        self.lengths += ~self._is_waiting
+        dones = (terminated | truncated) & ~self._is_waiting
+        infos = self._infos(columns, dones, truncated)
         last = self._seen(observations)
         for row in np.flatnonzero(dones).tolist():
             infos[row]["terminal_observation"] = last[row].copy()
         self.returns[dones] = self.lengths[dones] = 0
-        self._is_waiting = terminated & ~restarts
+        self._is_waiting = terminated & ~is_over.repeat(self._seats)
         if is_over.any():
             observations = self.batch.reset(options={"reset_mask": is_over})[0]
         return self._seen(observations), rewards.astype(np.float32), dones, infos
@@ -78,6 +76,12 @@ class ArenaVecEnv(MonitoredVecEnv):
     def get_images(self) -> Sequence[np.ndarray | None]:
         """A picture for each game."""
         return [self.batch.display.picture(board) for board in self.batch.boards]
+
+    def render(self, mode: str | None = None) -> Any:
+        """A picture has all the games, and a window or a text the first."""
+        if mode in (None, self.render_mode) and self.render_mode in ("human", "ansi"):
+            return self.batch.display.render(self.batch.games, 0)
+        return super().render(mode)
 
     def close(self) -> None:
         self.batch.close()

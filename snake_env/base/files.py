@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import IO, Annotated, Any, TypeVar
 
@@ -73,28 +73,21 @@ def check_writable(path: PathLike) -> None:
 
 
 def save_as_new(path: Path, save: Callable[[Path], object]) -> Path:
-    """Call `save` with a name that no file had, and return that. If it fails, nothing is left."""
-    claimed = claim_name(path)
-    try:
-        save(claimed)
-    except BaseException:
-        claimed.unlink(missing_ok=True)
-        raise
-    return claimed
+    """Call `save` with `path`, or with the first free one of name-2, name-3 and so on. Return it.
 
-
-def claim_name(path: Path) -> Path:
-    """Create `path`, or if it is taken the first free one of name-2, name-3 and so on."""
+    A hidden file keeps other processes off the name meanwhile, so a kill leaves no empty one there.
+    """
     candidate = path
-    number = 1
-    while True:
-        try:
-            candidate.touch(exist_ok=False)
-        except FileExistsError:
-            number += 1
-            candidate = path.with_stem(f"{path.stem}-{number}")
-        else:
-            return candidate
+    for number in count(2):
+        claim = candidate.with_name(f".{candidate.name}.claim")
+        with suppress(FileExistsError), ExitStack() as stack:
+            claim.touch(exist_ok=False)
+            stack.callback(claim.unlink)
+            if not os.path.lexists(candidate):
+                save(candidate)
+                break
+        candidate = path.with_stem(f"{path.stem}-{number}")
+    return candidate
 
 
 def to_json(value: object, indent: int | None = None) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from snake_env.base import files
 from snake_env.base.files import Json
 from snake_env.players import entrant, networks
+from snake_env.players.bot import SoloBot
 from snake_env.players.errors import UnsupportedBoardError
 from snake_env.players.names import ONE_SNAKE as NAMES
 from snake_env.players.policy import Policy
@@ -84,10 +85,4 @@ def _from_weights(weights: Weights) -> Any:
         raise ValueError(f"it has no {missing}") from None
 
 
-def _from_url(url: str) -> object:
-    from snake_env.players.bot import SoloBot  # which needs an extra
-
-    return SoloBot(url)
-
-
-_CATALOGUE = entrant.Catalogue(NAMES, _shipped, _from_weights, _from_url)
+_CATALOGUE = entrant.Catalogue(NAMES, _shipped, _from_weights, SoloBot)

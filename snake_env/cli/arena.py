@@ -2,7 +2,8 @@
 
 import json
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import closing, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,15 +16,17 @@ from snake_env.cli.shared import (
     SEED,
     SPEED,
     arena_flags,
+    check_file_path,
     step_limit,
     terminal,
     terminal_columns,
 )
-from snake_env.flags import parse_size_flag, plain_errors
+from snake_env.flags import parse_size_flag, plain_errors, quoted
 
 PLAYERS = """
 PLAYER is random, greedy, space, minimax, selfplay or champion; or your own, as file.py,
-file.py:Name or module:Name; or a run of `snake-env train --arena`; or a Battlesnake server's URL.
+file.py:Name or module:Name; or a run of `snake-env train --arena`; or a Battlesnake bot's URL or
+its main.py.
 """
 
 
@@ -32,6 +35,8 @@ file.py:Name or module:Name; or a run of `snake-env train --arena`; or a Battles
 @click.option("--games", "--episodes", type=COUNT, default=100, help="Games in all [100].")
 @click.option("--seed", type=SEED, default=0, help="Game i has this seed plus i [0].")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+@click.option("--report", type=Path, metavar="FILE", help="Write a page, with the worst losses.")
+@click.option("--workers", type=COUNT, default=1, help="Processes [1].")
 @click.option("--save", type=Path, metavar="FOLDER", help="Save a replay of each game.")
 @click.option(
     "--format",
@@ -51,6 +56,8 @@ def match(
     games: int,
     seed: int,
     as_json: bool,
+    report: Path | None,
+    workers: int,
     save: Path | None,
     format: str | None,
     show: bool,
@@ -63,6 +70,7 @@ def match(
 ) -> None:
     """Play seeded games in the arena, with seats rotated, and rate the players."""
     from snake_env.arena import matches
+    from snake_env.arena.matches.report import save_report
     from snake_env.interactive import arena
 
     options: Json = arena_options | (parse_size_flag(size) if size else {})
@@ -71,26 +79,42 @@ def match(
         raise ValueError("--json is for programs, and --show for people: give one of them")
     if format and not save:
         raise ValueError("--format is for the saved games, so it needs --save")
-    format = format or "snake-env"
+    if is_shown and workers > 1:
+        raise ValueError("--show shows one game at a time, so it does not go with --workers")
+    if report:
+        check_file_path("--report", report, ".html", ".htm")
     with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
         planned = matches.Match(players, max_episode_steps, timeout, options)
+    planned.plan(games, seed, save, format or "snake-env")
     try:
         if is_shown:
-            contests = planned.contests(games, seed, save, format)
-            with suppress(KeyboardInterrupt):
+            with suppress(KeyboardInterrupt), closing(planned.contests()) as contests:
                 arena.watch(contests, planned.rules, speed or 10, terminal)
         else:
             with redirect_stdout(sys.stderr):
-                planned.play(games, seed, save, format)
+                planned.play(workers)
     finally:  # a player's failure does not cost the games that were finished
-        result = planned.result(games)
+        result = planned.result()
         if result.games:
             click.echo(
                 json.dumps(result.to_dict())
                 if as_json
                 else printable(result.table(terminal_columns()))
             )
+        if result.games and report:
+            limits = {"max_episode_steps": max_episode_steps, "timeout": timeout}
+            save_report(report, planned, partial(_command_for, players, options | limits))
+            click.echo(printable(f"Saved {report}"), err=True)
     sys.exit(INTERRUPTED if result.interrupted and not is_shown else 0)
+
+
+def _command_for(players: tuple[str, ...], flags: Json, seed: int) -> str:
+    """That plays one game of a match again, and saves it."""
+    words = ["snake-env", "match", *players]
+    for name, value in (flags | {"seed": seed, "games": 1, "save": "."}).items():
+        if value is not None:
+            words += [f"--{name.replace('_', '-')}", getattr(value, "file", value)]
+    return quoted(*words)
 
 
 @click.command(epilog=PLAYERS)

@@ -15,7 +15,7 @@ from snake_env.arena.rules import maps
 from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
 from snake_env.base import checks, files
 from snake_env.base.files import Json
-from snake_env.flags import Command, flag_for, is_a_name, plain_errors
+from snake_env.flags import Command, MapFromFile, flag_for, is_a_name, plain_errors
 from snake_env.players.names import ONE_SNAKE as NAMES
 from snake_env.rules.options import OPTIONS
 
@@ -79,7 +79,9 @@ def _map(source: str) -> str | None:
     if is_a_name(source):
         return source
     with files.naming(source):
-        return maps.own_text(files.read_text(source, 4 * maps.MAX_CHARACTERS))
+        drawn = MapFromFile(maps.own_text(files.read_text(source, 4 * maps.MAX_CHARACTERS)))
+    drawn.file = source
+    return drawn
 
 
 def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json) -> Json:

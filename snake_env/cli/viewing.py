@@ -1,5 +1,6 @@
 """The commands that show a game."""
 
+import json
 import secrets
 from functools import partial
 from pathlib import Path
@@ -120,6 +121,9 @@ def watch(
 @click.option("--html", type=Path, metavar="OUT", help="Write a page that explains the game.")
 @click.option("--player", metavar="PLAYER", help="A network, whose probabilities the page shows.")
 @vec_normalize
+@click.option("--review", is_flag=True, help="Arena: find each snake's chances and turning points.")
+@click.option("--request", type=int, metavar="TURN", help="Arena: print that turn's /move body.")
+@click.option("--snake", help="Whose request: a letter or a name [A].")
 @plain_errors()
 def replay(
     file: Path,
@@ -130,46 +134,63 @@ def replay(
     html: Path | None,
     player: str | None,
     vec_normalize: Path | None,
+    review: bool,
+    request: int | None,
+    snake: str | None,
 ) -> None:
-    """Show a saved game, or make a page or a GIF of it.
+    """Show a saved game, review it, or make a page or a GIF of it.
 
-    FILE may also be a game from the --output of Battlesnake's official CLI. Or it may be one /move
+    FILE may also be a game of Battlesnake's official CLI or hosted engine. Or it may be one /move
     request: then it prints the board, and what each move leads to.
     """
-    from snake_env.arena import replay as of_arena
-    from snake_env.arena.battlesnake import game_file
+    from snake_env.arena import Replay as ArenaReplay
     from snake_env.interactive import arena, spectator
-    from snake_env.replay import Replay, saved_game
 
-    if (gif or html) and (terminal or speed):
-        raise ValueError(
-            "--speed and --terminal are for watching; a GIF or a page sets its own pace"
-        )
+    if (gif or html or review) and (terminal or speed):
+        raise ValueError("--speed and --terminal are for watching, not for a GIF, page or review")
+    if request is not None and (gif or html or review or terminal or speed):
+        raise ValueError("--request only prints a request, so it takes no flag but --snake")
+    if snake and request is None:
+        raise ValueError("--snake says whose request to print, so it needs --request")
     if gif and (gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve()):
         raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
     if player and not html:
         raise ValueError("--player is for the page, so it needs --html")
     if html:
         check_file_path("--html", html, ".html", ".htm")
-    with files.naming(file):
-        text = files.read_text(file, game_file.MAX_BYTES)  # once, since it may be a pipe
-        is_arena = f'"snake-env {of_arena.Replay.KIND}"' in text
-        is_arena |= game_file.is_battlesnakes(text)
-        saved = of_arena.parse_any(text) if is_arena else saved_game.parse(Replay, text)
+    saved = _saved_game(file)
+    is_arena = isinstance(saved, ArenaReplay)
+    if (review or request is not None) and not is_arena:
+        raise ValueError(f"--review and --request are for the arena, and {file} is of one snake")
+    if request is not None:
+        click.echo(json.dumps(saved.request(request, snake or saved.asked or 0)))
+        return
+    network = player and _network(player, None if is_arena else saved.options, vec_normalize)
+    extras = {"review": arena.show_review(saved)} if review else {}
     if html:
-        saved.save_html(
-            html, player and _network(player, None if is_arena else saved.options, vec_normalize)
-        )
+        saved.save_html(html, network, **extras)
         click.echo(printable(f"Saved {html}"))
     if gif:
         saved.save_gif(gif, gif_size)
         click.echo(printable(f"Saved {gif}"))
-    if html or gif:
+    if html or gif or review:
         return
-    if getattr(saved, "asked", None) is not None:
+    if is_arena and saved.asked is not None:
         arena.show_position(saved)
     else:
         (arena if is_arena else spectator).show_replay(saved, speed=speed, terminal=terminal)
+
+
+def _saved_game(file: Path) -> Any:
+    """Of either game."""
+    from snake_env.arena import replay as of_arena
+    from snake_env.arena.battlesnake import game_file
+    from snake_env.replay import Replay, saved_game
+
+    with files.naming(file):
+        text = files.read_text(file, game_file.MAX_BYTES)  # once, since it may be a pipe
+        is_arena = f'"snake-env {of_arena.Replay.KIND}"' in text or game_file.is_battlesnakes(text)
+        return of_arena.parse_any(text) if is_arena else saved_game.parse(Replay, text)
 
 
 def _network(name: str, options: Json | None, vec_normalize: Path | None) -> object:

@@ -116,13 +116,16 @@ class Report:
         span = scores.max(initial=0) // _BINS + 1
         firsts = range(0, scores.max(initial=0) + 1, span)
         labels = [f"{first}–{first + span - 1}" if span > 1 else str(first) for first in firsts]
+        charts = [("Endings", list(result.endings_in_words.items()))]
+        if lost:
+            counts = np.bincount(scores // span).tolist()
+            charts += [("How late: the score when it lost", list(zip(labels, counts, strict=True)))]
         return {
-            "endings": list(result.endings_in_words.items()),
+            "charts": charts,
             "width": self._rules.width,
             "height": self._rules.height,
             "obstacles": np.argwhere(self._rules.obstacles)[:, ::-1].tolist(),
             "places": [[*head, count] for head, count in places.items()],
-            "scores": list(zip(labels, np.bincount(scores // span).tolist(), strict=False)),
         }
 
 

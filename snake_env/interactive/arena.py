@@ -9,17 +9,18 @@ from dataclasses import dataclass
 
 from snake_env.arena import Board
 from snake_env.arena.game import Game
-from snake_env.arena.matches.contest import Contest
-from snake_env.arena.players.champion.analysis import METHOD, analysis
+from snake_env.arena.matches.contest import Contest, compile_for
 from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
 from snake_env.arena.render.modes import TICK_MS, Display
 from snake_env.arena.replay import MAX_TURNS, Replay
-from snake_env.arena.replay.last_chance import cause_in_words, verdict
+from snake_env.arena.replay.endings import cause_in_words, verdict
+from snake_env.arena.replay.outlooks import METHOD
+from snake_env.arena.replay.review import Review
 from snake_env.arena.rules.board import letter_of
 from snake_env.arena.rules.options import Rules, make_rules
 from snake_env.base import files
-from snake_env.base.checks import printable
+from snake_env.base.checks import in_one_line, printable
 from snake_env.base.files import Json
 from snake_env.base.interrupts import stopping_gently
 from snake_env.interactive import spectator
@@ -67,8 +68,7 @@ def duel(
         steering = {0: WASD, people[1]: ARROWS}
         names[0], names[people[1]] = "WASD", "arrows"
         keys = {"WASD": "steer A", "Arrows": f"steer {letter_of(people[1])}"}
-    natives = [seat if seat and seat.is_native else None for seat in seats]
-    Contest(game, natives, names, seed).advance(dict.fromkeys(range(len(seats)), 0))  # to compile
+    compile_for(game, seats)
     with recordings, suppress(Quit), open_screen(Display(game.rules), terminal) as screen:
         if screen is None:
             raise ValueError("playing needs a display or a terminal")
@@ -93,8 +93,6 @@ def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: boo
             try:
                 stage.show_the_end(contest, stage.play(contest))
             except Quit:
-                if contest.is_over:
-                    next(contests, None)  # which counts it
                 return
 
 
@@ -107,11 +105,24 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
         return _figures(board, replay.names)
 
     spectator.browse(Display(replay.rules), terminal, replay, speed, figures, headline)
-    players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
-    print(printable(f"{players}. {headline} after {len(replay) - 1:,} turns."))
+    _print_the_result(replay)
     for me in range(replay.rules.num_snakes):
         if explanation := replay.explanation(me):
             print(f"{letter_of(me)}: {explanation}")
+
+
+def show_review(replay: Replay) -> Review:
+    review = replay.review()
+    _print_the_result(replay)
+    print("", review, sep="\n")
+    if replay.unknown_rules:
+        print(printable(f"It does not know {replay.unknown_rules}, so it proves nothing."))
+    return review
+
+
+def _print_the_result(replay: Replay) -> None:
+    players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
+    print(in_one_line(f"{players}. {verdict(replay[-1])} after {len(replay) - 1:,} turns."))
 
 
 def show_position(request: Replay) -> None:
@@ -126,9 +137,9 @@ def show_position(request: Replay) -> None:
         state = f"length {len(board.snakes[number])}, health {board.health[number]}"
         you = " (you)" if number == me else ""
         print(printable(f"{letter_of(number)}{you}: {' '.join(name.split())}, {state}"))
-    print("", *analysis(board, me), "", textwrap.fill(METHOD, 79), sep="\n")
+    print("", *request.outlooks(me), "", textwrap.fill(METHOD, 79), sep="\n")
     if request.unknown_rules:
-        print(printable(f"It does not know {request.unknown_rules}, so it may be wrong."))
+        print(printable(f"It does not know {request.unknown_rules}, so it proves nothing."))
 
 
 @dataclass
@@ -203,8 +214,5 @@ def _figures(board: Board, names: Sequence[str]) -> dict[str, object]:
 
 
 def _end_of(contest: Contest, me: int) -> str:
-    explanation = contest.replay().explanation(me) if contest.trapped[me] else None
     end = f"{letter_of(me)} {cause_in_words(contest.game.board(), me)}"
-    if explanation and explanation.trapped_since is not None:
-        return f"{end}, {explanation.headline.lower()}"
-    return end
+    return f"{end}, with no safe move" if contest.trapped[me] else end

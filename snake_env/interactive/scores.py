@@ -58,7 +58,7 @@ class BestScore:
         except files.NewerFormatError:
             raise
         except ValueError as error:
-            aside = self._path.replace(files.claim_name(self._path.with_suffix(".damaged")))
+            aside = files.save_as_new(self._path.with_suffix(".damaged"), self._path.replace)
             self._note(f"{self._path}: {error}. It was set aside as {aside.name}.")
             return {}
 

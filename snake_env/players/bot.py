@@ -1,12 +1,13 @@
-"""A Battlesnake server as a player of one snake."""
+"""Asking Battlesnake bots of both kinds, and such a bot as a player of one snake."""
 
 import uuid
+from collections.abc import Sequence
 
 import numpy as np
 
 from snake_env.base import checks
 from snake_env.base.files import Json
-from snake_env.players import client
+from snake_env.players.answers import Answer, Question, Starter
 from snake_env.rules import Board
 from snake_env.rules.geometry import NAMES
 
@@ -15,12 +16,29 @@ _TIMEOUT_MS = 500  # what it is told, since many bots think for as long as they 
 _SECONDS_TO_ANSWER = 10  # a score must not depend on the clock, so being late is a failure
 
 
+def checked(bot: str | Starter) -> str | Starter:
+    if isinstance(bot, str):
+        from snake_env.players import client  # which needs an extra
+
+        client.check_url(bot)
+    return bot
+
+
+def ask(questions: Sequence[Question]) -> list[Answer]:
+    """Servers are asked at once, and then files in turn."""
+    served = []
+    if of_servers := [each for each in questions if isinstance(each.bot, str)]:
+        from snake_env.players import client
+
+        served = client.ask(of_servers)
+    return [served.pop(0) if isinstance(q.bot, str) else q.bot.answer(q) for q in questions]
+
+
 class SoloBot:
     """Each game is a `solo` one to it. Obstacles are hazards that kill, and hunger is health."""
 
-    def __init__(self, url: str) -> None:
-        client.check_url(url)
-        self._url = url
+    def __init__(self, bot: str | Starter) -> None:
+        self.bot = checked(bot)
         self._request: Json | None = None  # the latest of this game
 
     def reset(self) -> None:
@@ -36,11 +54,11 @@ class SoloBot:
             self._ask("start")
         answer = self._ask("move")
         if answer.fault:
-            raise ValueError(f"the server gave no move ({answer.fault}: {answer.detail})")
+            raise ValueError(f"the bot gave no move ({answer.fault}: {answer.detail})")
         return NAMES.index(checks.choice("move", answer.fields.get("move"), NAMES))
 
-    def _ask(self, path: str) -> client.Answer:
-        return client.ask([client.Question(self._url, path, self._request, _SECONDS_TO_ANSWER)])[0]
+    def _ask(self, path: str) -> Answer:
+        return ask([Question(self.bot, path, self._request, _SECONDS_TO_ANSWER)])[0]
 
 
 def _request(board: Board, game_id: str, turn: int) -> Json:

@@ -8,31 +8,18 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing
 from functools import cache
-from typing import NamedTuple
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 from snake_env.base import checks
 from snake_env.base.extras import needs_extra
 from snake_env.base.files import Json
+from snake_env.players.answers import Answer, Question, fields_in
 
 with needs_extra("arena"):
     import httpx
 
 _MAX_ANSWER_BYTES = 2**16
 _MOST_REQUESTS = 10  # for one question, with its redirects
-
-
-class Question(NamedTuple):
-    url: str
-    path: str
-    body: Json | None
-    seconds: float
-
-
-class Answer(NamedTuple):
-    milliseconds: int
-    fields: Json  # by their names in lower case, since the official client ignores case
-    fault: str = ""  # "late", "down" or "nonsense"
-    detail: str = ""
 
 
 def check_url(url: str) -> None:
@@ -54,10 +41,19 @@ def ask(questions: Sequence[Question]) -> list[Answer]:
 @cache
 def _connection(process: int) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
     """A loop in a thread, since a notebook runs its own. Threads don't survive a fork."""
+    try:
+        certificates = httpx.create_ssl_context()
+    except OSError as error:
+        raise ValueError(f"can't read the certificates of SSL_CERT_FILE: {error}") from None
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    headers = {"Accept-Encoding": "identity"}
-    return loop, httpx.AsyncClient(trust_env=False, headers=headers, timeout=None)  # no proxies
+    return loop, httpx.AsyncClient(
+        trust_env=False,  # no proxies
+        verify=certificates,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # all bots share the client
+        headers={"Accept-Encoding": "identity"},
+        timeout=None,
+    )
 
 
 async def _ask(client: httpx.AsyncClient, question: Question) -> Answer:
@@ -67,7 +63,7 @@ async def _ask(client: httpx.AsyncClient, question: Question) -> Answer:
     fault = "", ""
     try:
         async with asyncio.timeout(question.seconds):
-            fields = _fields(await _content(client, request))
+            fields = fields_in(await _content(client, request))
     except TimeoutError:
         fault = "late", "no answer in time"
     except httpx.HTTPError as error:
@@ -78,7 +74,7 @@ async def _ask(client: httpx.AsyncClient, question: Question) -> Answer:
 
 
 def _request(client: httpx.AsyncClient, question: Question) -> httpx.Request:
-    base = httpx.URL(question.url)
+    base = httpx.URL(str(question.bot))
     folder, mark, query = base.raw_path.partition(b"?")
     url = base.copy_with(
         raw_path=b"%b/%b" % (folder.rstrip(b"/"), question.path.encode()) + mark + query
@@ -107,10 +103,3 @@ async def _content(client: httpx.AsyncClient, request: httpx.Request) -> bytes:
             raise ValueError(f"status {response.status_code}, {checks.show(content)}")
         return content
     raise ValueError(f"over {_MOST_REQUESTS} redirects")
-
-
-def _fields(content: bytes) -> Json:
-    try:
-        return {name.lower(): value for name, value in json.loads(content).items()}
-    except (ValueError, RecursionError, AttributeError):
-        raise ValueError(f"{checks.show(content)} is no JSON object") from None

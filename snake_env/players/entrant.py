@@ -18,6 +18,7 @@ from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.players import names, run_record, sb3_models
+from snake_env.players.answers import Starter
 from snake_env.players.errors import PlayerError, UnsupportedBoardError, blaming
 from snake_env.players.generators import Generators
 from snake_env.players.holdings import fingerprint, is_the_users
@@ -36,7 +37,7 @@ class Catalogue(NamedTuple):
     names: tuple[str, ...]
     shipped: Callable[[str], object]
     from_weights: Callable[[Weights], object]
-    from_url: Callable[[str], object]
+    from_bot: Callable[[str | Starter], object]  # a text is a URL
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,15 +124,15 @@ def _named(name: str, catalogue: Catalogue) -> Entrant:
     if word in catalogue.names:
         return Entrant(word, partial(catalogue.shipped, word), fingerprint(word, __version__))
     if word.startswith(("http://", "https://")):
-        return Entrant(name, partial(catalogue.from_url, name), fingerprint(name))
+        return Entrant(name, partial(catalogue.from_bot, name), fingerprint(name))
     if path.is_dir():
         return _of_a_folder(name, catalogue)
     if word.endswith((".npz", ".zip")):
         return _of_a_checkpoint(name, path, catalogue)
     if word.endswith(".py"):
-        return _of_a_file(name, path, "")
+        return _of_a_file(name, path, "", catalogue)
     if where.lower().endswith(".py"):
-        return _of_a_file(name, Path(where), attribute)
+        return _of_a_file(name, Path(where), attribute, catalogue)
     if all(part.isidentifier() for part in (*where.split("."), attribute)):
         find = partial(_imported, where, attribute, str(Path.cwd()))
         return Entrant(name, find, fingerprint(name, *_digests_of(where.partition(".")[0])))
@@ -170,16 +171,21 @@ def _of_a_checkpoint(name: str, path: Path, catalogue: Catalogue) -> Entrant:
     return Entrant(name, find, fingerprint(content), None, learned_with, zip_path=path.resolve())
 
 
-def _of_a_file(name: str, path: Path, attribute: str) -> Entrant:
+def _of_a_file(name: str, path: Path, attribute: str, catalogue: Catalogue) -> Entrant:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     submission = Submission(path.resolve(), path.read_bytes())
-    find = partial(_submitted, submission, attribute, str(path))
+    find = partial(_submitted, submission, attribute, str(path), catalogue)
     return Entrant(name, find, fingerprint(attribute, *submission.digests()), submission)
 
 
-def _submitted(submission: Submission, attribute: str, typed: str) -> object:
-    return _member(submission.module, attribute or _only_player(submission.module, typed))
+def _submitted(submission: Submission, attribute: str, typed: str, catalogue: Catalogue) -> object:
+    module = submission.module
+    has_a_class = any(_plays(vars(module)[name]) for name in _own_names(module))
+    may_be_a_starter = attribute == "move" or not (attribute or has_a_class)
+    if may_be_a_starter and Starter.fits(module, can_be_a_policy=catalogue.names != names.ARENA):
+        return catalogue.from_bot(Starter(submission))
+    return _member(module, attribute or _only_player(module, typed))
 
 
 def _digests_of(package: str) -> list[bytes]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from snake_env.players.answers import Starter
 from snake_env.players.errors import LIBRARIES
 from snake_env.players.submission import AtHome
 from snake_env.players.weights import Weights
@@ -72,6 +73,8 @@ def _inside(part: Any, longest: int) -> Iterable[object] | None:
         return None
     if isinstance(part, AtHome):
         return [part.player, *part.home.own_modules()]
+    if isinstance(bot := getattr(part, "__dict__", {}).get("bot"), Starter):
+        return bot.submission.own_modules()
     if type(part).__module__.startswith(_SEE_THROUGH) or is_the_users(type(part)):
         # Python makes this only when asked, and lists it from then on.
         getattr(part, "__dict__", None)

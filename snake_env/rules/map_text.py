@@ -26,12 +26,18 @@ class _Line(NamedTuple):
 class MapText:
     """`rows` has a known glyph for each cell. `error` says where a cell stood in the text."""
 
-    def __init__(self, text: str, name: str = "level", legend: str = LEGEND) -> None:
-        """Messages call the text by its option's `name`, and explain glyphs by the `legend`."""
+    def __init__(
+        self, text: str, name: str = "level", legend: str = LEGEND, digits: str = ""
+    ) -> None:
+        """Messages call the text by its option's `name`, and explain glyphs by the `legend`.
+
+        `digits` are further glyphs. In a line with no other letters, they are read as '#' is.
+        """
         self._name = name
         self._legend = legend
         texts = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
-        lines = [_Line(number, text) for number, text in enumerate(texts, 1)]
+        masked = (_with_digits_masked(text, digits) for text in texts)
+        lines = [_Line(number, text) for number, text in enumerate(masked, 1)]
         self._separator = _separator(lines)
         self._lines = self._without_captions(lines)
         self._stride = 1  # characters from one cell to the next
@@ -47,6 +53,9 @@ class MapText:
         if any(" " in row for row in self.rows):
             self._check_blanks()
             self.rows = [row.replace(" ", ".") for row in self.rows]
+        for y, line in enumerate(self._lines):
+            own = re.findall(f"[#{digits}]", texts[line.number - 1])
+            self.rows[y] = self.rows[y].replace("#", "{}").format(*own)
 
     def error(self, cell: Cell, problem: str) -> ValueError:
         x, y = cell
@@ -166,6 +175,11 @@ class MapText:
         for y, start in enumerate(self._starts):
             if start != self._starts[0]:
                 raise self.error((0, y), "this row does not start under the first row's start")
+
+
+def _with_digits_masked(text: str, digits: str) -> str:
+    masked = text.translate(dict.fromkeys(map(ord, digits), "#"))
+    return text if _OTHER_LETTER.search(masked) else masked
 
 
 def _is_caption(text: str) -> bool:

@@ -28,7 +28,7 @@ def test_what_follows_from_the_boards_is_known_and_the_rest_is_not():
     assert (game.names, game.moves) == (["snake1", "snake2"], ["U" * 10, "U" * 9 + "?"])
     assert game[-1].causes == (Cause.WALL, Cause.UNKNOWN)  # only the first is `you` at the end
     assert "it hit a wall going up, or bit itself going down." in game.explanation(1).detail
-    assert game.explanation(0).detail.endswith('"turn": 9.')
+    assert game.explanation(0).detail.startswith("Its last chance was on turn 9: going ")
     assert pickle.loads(pickle.dumps(game))[-1] == game[-1]
     four = arena.Replay.load(FILES / "royale-four.jsonl.gz")
     assert four.result["causes"] == ["UNKNOWN", "HEAD", "NONE", "HEAD"]
@@ -170,8 +170,89 @@ def test_a_request_opens_as_a_position_with_what_each_move_leads_to():
     outlooks = [
         line for line in shown.splitlines() if line.split(" ")[0] in ("Up", "Left", "Right")
     ]
-    assert outlooks[0].startswith("Right wins about ")
+    assert outlooks[0].startswith("Right has an estimated chance of ")
     assert outlooks[1].startswith("Left loses within 3 turns: B ")
     assert outlooks[2] == "Up loses at once: B hit a wall."
     with pytest.raises(ValueError, match="not JSON"):
         arena.read_request(FILES / "standard-draw.jsonl")
+
+
+def test_a_request_is_the_files_own_and_goes_by_its_turns():
+    game = opened("\n".join(LINES[4:]))
+    line = json.loads(LINES[6])
+    for snake in line["board"]["snakes"]:
+        assert game.request(5, snake["name"].upper()) == line | {"you": snake}
+    printed = cli("replay", "game.jsonl", "--request", 5, "--snake", "b").stdout
+    assert json.loads(printed) == game.request(5, 1)
+    assert arena.read_request(game.request(5, 0))[0].turn == 5
+
+
+def test_a_you_that_is_out_has_no_move_but_may_begin_a_game():
+    lines = gzip.decompress((FILES / "royale-four.jsonl.gz").read_bytes()).splitlines()[1:-1]
+    bodies = list(map(json.loads, lines))
+    first = next(n for n, body in enumerate(bodies) if body["you"] not in body["board"]["snakes"])
+    with pytest.raises(ValueError, match="'you' is out"):
+        opened(json.dumps(bodies[first]))
+    assert opened("".join(map(json.dumps, bodies[first : first + 3])))[0].turn == first
+
+
+def test_the_map_royale_shrinks_under_the_standard_ruleset():
+    game = opened(DRAW.replace('"map":"standard"', '"map":"royale"'))
+    assert (game.rules.ruleset, game.unknown_rules) == ("royale", "")
+    assert arena.read_request(game.request(0, 0))[0].rules.ruleset == "royale"
+
+
+def hosted_game():
+    """On 5x5, `slow` fails to answer on turn 1, goes straight on, and meets a longer head."""
+
+    def snake(name, *cells, **more):
+        body = [{"X": x, "Y": y} for x, y in cells]
+        return {"ID": name, "Name": name, "Body": body, "Health": 90, "Death": None} | more
+
+    death = {"Cause": "head-collision", "Turn": 2, "EliminatedBy": "long"}
+    snakes = [
+        [snake("slow", (0, 2), (0, 1)), snake("long", (4, 2), (4, 1), (4, 0))],
+        [snake("slow", (1, 2), (0, 2)), snake("long", (3, 2), (4, 2), (4, 1), Latency="31")],
+        [
+            snake("slow", (2, 2), (1, 2), Death=death, Latency="0", Error="timed out"),
+            snake("long", (2, 2), (3, 2), (4, 2)),
+        ],
+    ]
+    rules = {"name": "standard", "minimumFood": "2", "damagePerTurn": "7"}
+    game = {"ID": "g", "Width": 5, "Height": 5, "Ruleset": rules, "SnakeTimeout": 300}
+    frames = [
+        {"Turn": turn, "Snakes": each, "Food": [{"X": 0, "Y": 4}], "Hazards": None}
+        for turn, each in enumerate(snakes)
+    ]
+    return {"Game": game, "Frames": frames, "Downloaded": "today"}
+
+
+@pytest.mark.parametrize("spelling", [str, str.lower])
+def test_a_game_of_the_hosted_engine_has_its_moves_causes_and_requests(spelling):
+    game = opened(spelling(json.dumps(hosted_game(), indent=1)))
+    assert (game.names, game.moves, game.default_moves) == (
+        ["slow", "long"],
+        ["RR", "LL"],
+        [[1], []],
+    )
+    assert (game[-1].causes[0], game[-1].by[0], game.asked) == (Cause.HEAD, 1, None)
+    assert (game.options["min_food"], game.options["hazard_damage"]) == (2, 7)
+    request = game.request(1, "long")
+    assert (request["you"]["latency"], request["game"]["timeout"]) == ("31", 300)
+    assert arena.read_request(request) == (game[1], 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:-200], "cut short"),
+        (lambda text: text.replace("Frames", "LastFrame"), "missing required field `frames`"),
+        (lambda text: text.replace('"Health": 90', '"Health": "full"'), r"snakes\[0\].health"),
+        (lambda text: text.replace('"Turn": 1', '"Turn": 5'), "turn 5 follows turn 0"),
+        (lambda text: '{"Frames": [], "Game": {"Width": 5, "Height": 5}}', "it has no board"),
+        (lambda text: '{"frames": [{"time": 0}]}', "no whole game of the hosted engine"),
+    ],
+)
+def test_a_download_that_is_no_whole_game_is_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        opened(change(json.dumps(hosted_game())))

@@ -23,6 +23,7 @@ from snake_env.arena.battlesnake.timing import Clock
 from snake_env.arena.players.remote import Referee
 
 httpx = pytest.importorskip("httpx")
+asking = pytest.importorskip("snake_env.players.client")
 REQUESTS = records.read("requests")
 MOVE = next(request["body"] for request in REQUESTS if request["path"] == "/move")
 
@@ -265,8 +266,10 @@ def test_a_server_that_fails_goes_straight_on(answer, fault):
         mock_server(after_the_first_move(answer)) as (url, _),
         pytest.warns(UserWarning, match=fault),
     ):
-        result = arena.match([url, "space"], 1, timeout_ms=1000, max_episode_steps=2, save="games")
-    assert arena.Replay.load("games/game-0.json").moves[0] == "DD"
+        timeout = 1000 if fault == "late" else 10_000
+        result = arena.match([url, "space"], 1, timeout_ms=timeout, max_episode_steps=2, save=".")
+    game = arena.Replay.load("game-0.json")
+    assert (game.moves[0], game.default_moves) == ("DD", [[1], []])
     assert f"got the default move in 1 of 2 moves: 1 {fault}." in result.table()
 
 
@@ -340,3 +343,41 @@ def test_a_whole_games_requests_are_the_official_clis_field_by_field(recorded):
     assert [path for _, path, _ in heard] == [each["path"] for each in recorded]
     ours = sorted(comparable(*each) for each in heard)
     assert ours == sorted(comparable(**each) for each in recorded)
+
+
+def test_a_starters_file_plays_the_games_that_it_plays_behind_a_server():
+    code = """
+def move(game_state):
+    turn, head = game_state["turn"], game_state["you"]["head"]
+    assert turn != 5, "a slip"
+    return {"move": ["up", "left", "down", "right"][(turn + head["x"] // 9) % 4]}
+"""
+    Path("main.py").write_text(code)
+    exec(code, bot := {})
+
+    def answer(path, body):
+        with suppress(AssertionError):
+            return 200, json.dumps(bot["move"](body) if path == "/move" else {}).encode(), 0
+        return 500, b"", 0
+
+    with mock_server(answer) as (url, heard), pytest.warns(UserWarning, match="status 500"):
+        served = arena.match([url, "space"], 2, timeout_ms=10_000, save=".")
+    with pytest.warns(UserWarning, match=r"a slip .*main.py, line 4"):
+        direct = arena.match(["main.py", "space"], 2, timeout_ms=10_000)
+    assert served.games == direct.games
+    assert served.standings[0].default_moves == direct.standings[0].default_moves
+    got = next(body for _, path, body in heard if path == "/move" and body["turn"] == 3)
+    again = arena.Replay.load("game-0.json").request(3, "A")
+    again["game"]["timeout"] = 10_000  # which a replay does not keep
+    assert comparable("POST", "/move", again) == comparable("POST", "/move", got)
+
+
+def test_the_client_keeps_no_cookies_and_reads_the_users_certificates(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    with pytest.raises(ValueError, match="SSL_CERT_FILE"):
+        asking._connection(-1)
+    monkeypatch.delenv("SSL_CERT_FILE")
+    ours = asking._connection(-1)[1]
+    asked = ours.build_request("GET", "http://127.0.0.1:1/")
+    ours.cookies.extract_cookies(httpx.Response(200, headers={"Set-Cookie": "a=b"}, request=asked))
+    assert "cookie" not in ours.build_request("GET", "http://127.0.0.1:2/").headers

@@ -8,6 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecMonitor
 from support import DOWN, LEFT, RIGHT, UP
 from tensordict.nn import TensorDictModule
 from torchrl.envs import PettingZooWrapper
@@ -32,10 +33,25 @@ def test_a_seat_has_its_own_episode_and_then_waits_for_its_game():
     _, rewards, dones, _ = venv.step(np.array([UP, RIGHT, RIGHT, DOWN, DOWN, DOWN]))
     assert (rewards[0], dones[:3].any()) == (0, False)
     seen, _, dones, infos = venv.step(np.full(6, RIGHT))
-    assert dones[:3].all() and seen[:3].any(axis=(1, 2, 3)).all()
+    assert dones[:3].tolist() == [False, True, True] and seen[:3].any(axis=(1, 2, 3)).all()
     assert "episode" not in infos[0] and infos[1]["TimeLimit.truncated"]
     assert (infos[1]["episode"]["r"], infos[1]["episode"]["l"]) == (0.75, 3)
     assert infos[1]["terminal_observation"][1, 5, 3] > 0  # its head
+
+
+def test_a_monitor_counts_each_snakes_episode_once_and_the_games_can_be_drawn(hidden_window):
+    venv = VecMonitor(arena.sb3.make_vec_env(4, num_snakes=3, seed=0, **SMALL))
+    venv.reset()
+    ends = 0
+    for actions in np.random.default_rng(0).integers(4, size=(50, 12)):
+        ends += sum("cause" in info for info in venv.step(actions)[3])
+    assert venv.episode_count == ends > 50
+    assert venv.render().shape[2] == 3
+    for mode in ("human", "ansi"):
+        venv = arena.sb3.make_vec_env(2, render_mode=mode)
+        venv.reset()
+        assert ("A" in (venv.render() or "")) == (mode == "ansi")
+        venv.close()
 
 
 def test_maskable_ppo_learns_on_every_seat():

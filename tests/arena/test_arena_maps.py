@@ -169,3 +169,13 @@ def test_the_flag_takes_a_name_or_a_file():
     assert '"map"' not in cli("match", "space", "space", "--games", 1, "--json").stdout
     Path("bad.txt").write_text("@..\n.?.\n..@")
     assert "bad.txt: map line 2" in cli("match", "space", "space", "--map", "bad.txt").stderr
+
+
+@pytest.mark.parametrize("text", ["@3#.\n9922\n...@", "Level 2\n\n@,3,~,.\n9,9,2,2\n.,.,.,@\n"])
+def test_a_digit_stacks_hazards(text):
+    envs = arena.make_vec(num_snakes=2, map=text)
+    envs.reset(seed=0)
+    stacks = [[0, 3, 1, 0], [9, 9, 2, 2], [0, 0, 0, 0]]
+    assert envs.get_arrays()["hazards"][0].tolist() == stacks
+    envs.reset(options={"snakes": envs.boards[0].as_position()["snakes"]})
+    assert envs.get_arrays()["hazards"][0].tolist() == stacks

@@ -6,9 +6,9 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import DATA, DOWN, LEFT, RIGHT, UP, cli
+from support import DATA, DOWN, LEFT, RIGHT, UP, cli, python
 
-from snake_env import arena
+from snake_env import arena, evaluate
 from snake_env.arena.duel import DuelEnv
 from snake_env.arena.matches.ratings import ratings
 
@@ -93,16 +93,16 @@ def test_players_move_alike_on_boards_and_in_the_kernel(ruleset):
 def test_a_match_rotates_seats_repeats_and_saves_replays():
     flags = ["space", "greedy", "space", "--num-snakes", 2, "--games", 6, "--seed", 3, "--size", 7]
     found = json.loads(cli("match", *flags, "--json", "--save", "games").stdout)
-    assert found == json.loads((DATA / "match-v1.json").read_text()) | {
-        "package_version": found["package_version"],
-        "players": found["players"],
-    }
-    released = json.loads((DATA / "match-v1.json").read_text())["players"]
-    for ours, theirs in zip(found["players"], released, strict=True):
-        assert ours.keys() >= theirs.keys() and ours["wins"] == theirs["wins"]
-    assert found["games"]["players"] == [[0, 1], [0, 2], [1, 2], [1, 0], [2, 0], [2, 1]]
+    released = json.loads((DATA / "match-v1.json").read_text())
+    assert found.keys() == released.keys() and found["games"].keys() == released["games"].keys()
+    assert found["players"][0].keys() >= released["players"][0].keys()
+    assert found["games"]["players"] == [[1, 0], [2, 0], [2, 1], [0, 1], [0, 2], [1, 2]]
+    for column in ("lasted", "causes"):  # games 1 and 4 are between two of `space`, in any seats
+        assert found["games"][column][1::3] == released["games"][column][1::3]
+    alone = json.loads(cli("match", *flags, "--seed", 7, "--games", 1, "--json").stdout)
+    assert alone["games"] == {key: column[4:5] for key, column in found["games"].items()}
     replay = arena.Replay.load("games/game-8.json")
-    assert replay.names == ["space #2", "greedy"]
+    assert replay.names == ["greedy", "space #2"]
     assert replay.result["causes"] == found["games"]["causes"][-1]
     assert "space #2  4" in cli("match", *flags).stdout
 
@@ -211,6 +211,57 @@ def test_a_failure_keeps_the_games_that_were_finished():
     )
     done = cli("match", "late.py:Late", "space", "--json")
     assert (done.exit_code, json.loads(done.stdout)["games"]["seed"]) == (1, [0, 1])
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_game_in_which_a_player_raises_is_saved_up_to_there(workers):
+    Path("weak.py").write_text("class W:\n act = lambda self, board, me: 1 // (board.turn < 1)")
+    done = cli("match", "weak.py", "space", "--save", "games", "--workers", workers)
+    assert "weak.py failed on turn 1 of seed 0: ZeroDivisionError" in done.stderr
+    assert [len(arena.Replay.load(path)) for path in Path("games").iterdir()] == [2]
+
+
+STARTER = """
+import random
+import numpy as np
+from ways import WAYS
+
+rng = np.random.default_rng(5)
+
+def info():
+    return {"apiversion": "1", "color": "#123456"}
+
+def start(game_state):
+    print("GAME START")
+
+def move(game_state):
+    head, size = game_state["you"]["body"].pop(0), game_state["board"]["width"]
+    ways = [w for w, (x, y) in WAYS.items() if 0 <= head["x"] + x < size > head["y"] + y >= 0]
+    return {"move": random.choice([ways[0], rng.choice(ways)])}
+
+if __name__ == "__main__":
+    from server import run_server
+"""
+
+
+def test_workers_play_the_same_games_and_a_starters_file_plays_as_it_is():
+    Path("bot").mkdir()
+    Path("bot/main.py").write_text(STARTER)
+    Path("bot/ways.py").write_text(
+        "WAYS = dict(up=(0, 1), right=(1, 0), down=(0, -1), left=(-1, 0))"
+    )
+    players = ["bot/main.py", "random", "bot/main.py:move"]
+    one, two = (arena.match(players, 9, 4, num_snakes=2, workers=n).to_dict() for n in (1, 2))
+    assert one == two and not any(one["players"][0]["default_moves"].values())
+    assert len(set(map(tuple, one["games"]["lasted"]))) > 2
+    assert evaluate("bot/main.py", 5).games == evaluate("bot/main.py", 5, workers=2).games
+
+
+def test_a_kill_while_a_game_is_saved_leaves_no_file_of_that_name():
+    code = "import os; from snake_env import arena; os.fsync = lambda _: os._exit(0)\n"
+    arena.match(["random", "random"], 1)  # which compiles, and so writes files, first
+    python(code + "arena.match(['random', 'random'], 1, save='games'); raise SystemExit(1)")
+    assert [path.name for path in Path("games").iterdir() if path.name[0] != "."] == []
 
 
 def test_rules_too_large_for_the_kernel_cannot_be_made():

@@ -1,12 +1,14 @@
 """The replay page and the report, in a real browser."""
 
+import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, recorded
+from support import DATA, cli, dead_end, recorded
 
 import snake_env
 from snake_env import arena
@@ -20,8 +22,8 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!-- data -->"
 SHOW = """step => {
     const viewer = window.viewers[0];
     viewer.go(step);
-    const { bodies, food, hazards } = viewer.board;
-    return [bodies.map((body) => [...body]), [...food], [...hazards], viewer.reach];
+    const { bodies, food, depths } = viewer.board;
+    return [bodies.map((body) => [...body]), [...food], [...depths.keys()], viewer.reach];
 }"""
 COLOUR_AT = """([x, y]) => {
     const { pen, cell, border } = window.viewers[0].painter;
@@ -179,11 +181,7 @@ def test_the_fatal_move_is_drawn_with_what_it_hit(visit, options, move, points):
 
 
 def test_in_the_arena_a_trapped_snake_has_its_cause_turn_and_killer(visit):
-    fence = [[x, 1] for x in range(3, 11)] + [[10, 2], [10, 3], [10, 4], [9, 4], [8, 4]]
-    snakes = [{"body": fence[::-1] + [[3, 1]] * 12}, {"body": [[1, 0], [0, 0], [0, 1]]}]
-    start = {"seed": 0, "snakes": snakes, "hazards": [[5, 8]]}
-    game = arena.Replay({"num_snakes": 2}, start, ["L" * 7 + "DDD", "R" * 9 + "D"])
-    game.save_html("game.html")
+    dead_end().save_html("game.html")
     page = visit("game.html", permissions=["clipboard-read", "clipboard-write"])
     assert "B: Trapped since turn 2. It ran into A on turn 10." in page.inner_text(".ending")
     assert "takes 14 health" in page.inner_text(".key")
@@ -192,12 +190,65 @@ def test_in_the_arena_a_trapped_snake_has_its_cause_turn_and_killer(visit):
     assert place(page) == 10 and is_marked(page, 10, 1, "alarm")
     page.click(".last-chance")
     assert is_marked(page, 2, 1, "safe")
-    page.wait_for_url("**#move=1&snake=B")
+    page.wait_for_url("**#turn=1&snake=B")
     page.click(".link")
     playwright.expect(page.locator(".link")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == page.url
     page = visit("game.html", "#move=1&snake=B")
     assert page.locator("[type=radio]").nth(1).is_checked() and place(page) == 1
+
+
+def test_a_review_is_the_timeline_and_each_turning_point_is_one_press_away(visit):
+    game = dead_end(turn=20, default_moves=[[], [3]])
+    review = game.review()
+    game.save_html("game.html", review=review)
+    page = visit("game.html", "#turn=23&snake=B")
+    assert (place(page), page.inner_text(".position")) == (3, "Turn 23 of 30")
+    assert "0% (proved), no move in time" in page.locator(".facts").nth(1).inner_text()
+    assert "Chance of winning" in (key := page.inner_text(".plot-key")) and "ring" in key
+    point = next(each for each in review.turning_points if each.snake == 1)
+    page.click(".turning-point >> text=B went right")
+    assert place(page) == point.turn - 20 == 1 and is_marked(page, 2, 1, "safe")
+    page.keyboard.press("Home")
+    page.keyboard.press("n")
+    assert place(page) == 1
+    page.click("summary")
+    playwright.expect(page.locator(".body")).not_to_be_empty()
+    assert json.loads(page.input_value(".body")) == game.request(21, "B")
+    page.click(".snakes label >> nth=0")
+    page.keyboard.press("ArrowRight")  # which the radio button does not keep to itself
+    assert json.loads(page.input_value(".body")) == game.request(22, "A")
+
+
+def test_deadly_hazards_are_out_of_reach_and_nothing_moves_as_a_game_plays(visit):
+    maze = arena.Replay.load(DATA / "battlesnake-files" / "arcade_maze.jsonl.gz")
+    maze.save_html("game.html")
+    page = visit("game.html", "#turn=36&snake=D", viewport={"width": 375, "height": 667})
+    assert page.locator(".facts").last.inner_text().endswith(" 0 cells in reach, trapped")
+    place_of = "step => (viewers[0].go(step), document.querySelector('.ending').offsetTop)"
+    assert len({page.evaluate(place_of, step) for step in range(0, len(maze), 9)}) == 1
+
+
+def test_a_request_opens_on_its_own_snake_with_nothing_to_play(visit):
+    Path("request.json").write_text(json.dumps(dead_end().request(1, "B")))
+    cli("replay", "request.json", "--html", "game.html")
+    page = visit("game.html")
+    assert page.locator("[type=radio]").nth(1).is_checked()
+    assert not (page.is_visible(".controls") or page.is_visible(".timeline"))
+
+
+def test_a_matchs_report_has_losses_and_the_commands_that_repeat_them(visit):
+    Path("my map.txt").write_text("@....\n..3..\n.....\n....@")
+    flags = ["--games", 7, "--seed", 5, "--num-snakes", 2, "--map", "my map.txt", "--save", "all"]
+    done = cli("match", "random", "greedy", "space", *flags, "--report", "report.html")
+    page = visit("report.html")
+    assert done.stdout.splitlines()[1].split()[3] in page.inner_text("table")
+    assert page.locator("text=Milliseconds for a move").count() == 3
+    commands = page.locator("code").all_inner_texts()
+    assert len(commands) > 3
+    for command in set(commands):
+        assert cli(*shlex.split(command)[1:]).exit_code == 0
+    assert all(each.read_text() == Path("all", each).read_text() for each in Path().glob("game-*"))
 
 
 def test_a_button_leads_to_the_end_where_the_search_gave_up(visit, monkeypatch):

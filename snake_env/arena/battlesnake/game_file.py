@@ -1,13 +1,15 @@
-"""The files that the official CLI's `--output` writes. docs/battlesnake.md describes them."""
+"""The game files of Battlesnake's official CLI and hosted engine. See docs/battlesnake.md."""
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from snake_env.arena.battlesnake import protocol
+from snake_env.arena.battlesnake import hosted, protocol
+from snake_env.arena.battlesnake.hosted import Frame
 from snake_env.arena.battlesnake.roster import Roster
-from snake_env.arena.rules.board import Board, Boards
+from snake_env.arena.rules.board import Board, Boards, Cause
 from snake_env.base import files
 from snake_env.base.files import Json
 from snake_env.rules.geometry import Cell
@@ -22,39 +24,41 @@ class GameFile:
 
     first: protocol.Request
     boards: list[Board] = field(default_factory=list)
-    last_heads: dict[int, Cell] = field(default_factory=dict)  # of snakes that `you` showed as out
+    bodies: list[str] = field(default_factory=list)  # a request for each board, as JSON
+    # These three go by the snakes' numbers.
+    last_heads: dict[int, Cell] = field(default_factory=dict)  # of those that are shown when out
+    causes: dict[int, tuple[Cause, int]] = field(default_factory=dict)  # with who did it, or -1
+    late: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # on these boards
     is_position: bool = False  # it is one request, and no game
 
 
 def is_battlesnakes(text: str) -> bool:
     """As against one of ours, which names its format."""
-    return not re.search(r'"format"\s*:', text) and bool(re.search(r'"(ruleset|board)"\s*:', text))
+    has_its_keys = re.search(r'(?i)"(ruleset|board|frames)"\s*:', text)
+    return bool(has_its_keys) and not re.search(r'"format"\s*:\s*"snake-env', text)
 
 
 def read(text: str, most_boards: int) -> GameFile:
     """A game, with or without its first and last lines; or one request, on any number of lines."""
     record = None
     game_id = None
-    count = 0
-    for line, body in _objects(text):
-        count += 1
-        with files.naming(f"line {line}"):
-            if "board" not in body and body.keys() & {"ruleset", "winnerId"}:
-                continue
+    for place, frame in _frames(text):
+        with files.naming(place):
             if record is None:
-                record = GameFile(protocol.from_json(body, []))
-                game_id = protocol.identity(body)[0]
-            if protocol.identity(body)[0] != game_id:
+                record = GameFile(protocol.from_json(frame.request, [], is_to_move=False))
+                game_id = protocol.identity(frame.request)[0]
+            if protocol.identity(frame.request)[0] != game_id:
                 raise ValueError("another game begins here, and a file holds one")
             if len(record.boards) == most_boards:
                 raise ValueError(f"a game may have at most {most_boards:,} boards")
-            _add_board(record, body)
+            _add_board(record, frame)
     if record is None:
         raise ValueError("it has no board")
     # Under rules that we don't know, only a snake that lies across an edge shows that edges join.
     rules = max((board.rules for board in record.boards), key=lambda rules: rules.wrap)
     record.boards = [replace(board, rules=rules) for board in record.boards]
-    if count == 1:
+    if len(record.boards) == 1 and ["board" in body for _, body in _objects(text)] == [True]:
+        record.first = protocol.from_json(frame.request, [])
         record.boards = [record.first.board]
         record.is_position = True
     return record
@@ -89,6 +93,17 @@ def _line(value: Json) -> str:
     return json.dumps(value, separators=(",", ":")) + "\n"
 
 
+def _frames(text: str) -> Iterator[tuple[str, Frame]]:
+    """Each with its place in the file, in words."""
+    for line, body in _objects(text):
+        if "board" in body:
+            yield f"line {line}", Frame(body, [], {}, set())
+        elif {"game", "frames"} & set(map(str.lower, body)):
+            yield from hosted.frames_of(body)
+        elif not body.keys() & {"ruleset", "winnerId"}:
+            raise ValueError(f"line {line} is no request, and no game with its frames")
+
+
 def _objects(text: str) -> Iterator[tuple[int, Json]]:
     """Each JSON object, with the number of the line on which it begins."""
     decoder = json.JSONDecoder()
@@ -108,7 +123,8 @@ def _objects(text: str) -> Iterator[tuple[int, Json]]:
         yield line, value
 
 
-def _add_board(record: GameFile, body: Json) -> None:
+def _add_board(record: GameFile, frame: Frame) -> None:
+    body = frame.request
     first = record.first
     request = protocol.from_json(body, first.ids, is_to_move=False)
     board = request.board
@@ -121,6 +137,18 @@ def _add_board(record: GameFile, body: Json) -> None:
         raise ValueError("the game goes on with no snake left")
     if board.rules.but(ruleset=first.board.rules.ruleset) != first.board.rules:
         raise ValueError("its size or settings are not those of the first board")
-    if request.me not in board.alive:
-        record.last_heads[request.me] = protocol.head_of(body["you"], board.rules.height)
+    numbers = {snake_id: me for me, snake_id in enumerate(first.ids)}
+    for snake in (*body["board"]["snakes"], body["you"], *frame.fallen):
+        me = numbers.get(snake["id"])
+        if me is None or not before:
+            continue
+        if me not in board.alive:
+            record.last_heads[me] = protocol.head_of(snake, board.rules.height)
+        is_late = protocol.latency_ms(snake) >= protocol.timeout_ms(body)
+        if me in before.alive and (is_late or snake["id"] in frame.failed):
+            record.late[me].add(len(record.boards) - 1)
+    for snake_id, (cause, by) in frame.causes.items():
+        if snake_id in numbers:
+            record.causes[numbers[snake_id]] = cause, numbers.get(by, -1)
     record.boards.append(board)
+    record.bodies.append(_line(body))

@@ -41,7 +41,7 @@ Cells = list[Cell]
 
 class Request(NamedTuple):
     board: Board
-    me: int
+    me: int  # -1 if `you` is out, and was on no board that is known
     ids: list[str]  # of the snakes, by their numbers
     names: list[str]
     has_known_ruleset: bool
@@ -73,6 +73,17 @@ def head_of(snake: Json, height: int) -> Cell:
     return cells[0]
 
 
+def timeout_ms(body: Json) -> int:
+    given = body["game"].get("timeout")
+    return given if type(given) is int and given > 0 else USUAL_TIMEOUT_MS
+
+
+def latency_ms(snake: Json) -> int:
+    """Of its last answer, or 0."""
+    text = str(snake.get("latency"))
+    return int(text) if text.isdecimal() and len(text) < 9 else 0
+
+
 def identity(body: object) -> tuple[str, str]:
     """The ids of the game and of the snake that is asked."""
     game, you = (_id_of(_field(body, name, dict)) for name in ("game", "you"))
@@ -89,14 +100,10 @@ def from_json(body: Json, known_ids: Sequence[str], is_to_move: bool = True) -> 
     snakes = {_id_of(snake): snake for snake in listed}
     ids = list(known_ids) if snakes.keys() <= set(known_ids) else list(snakes)
     you = identity(body)[1]
-    if (
-        you not in (snakes if is_to_move else ids)
-        or len(snakes) < len(listed)
-        or len(ids) > MAX_SNAKES_SERVED
-    ):
-        raise ValueError(
-            f"'you' must be among at most {MAX_SNAKES_SERVED} snakes, each with its own id"
-        )
+    if is_to_move and you not in snakes:
+        raise ValueError("'you' is out: it is not among the board's snakes, so it has no move")
+    if len(snakes) < len(listed) or not 0 < len(ids) <= MAX_SNAKES_SERVED:
+        raise ValueError(f"a board has 1 to {MAX_SNAKES_SERVED} snakes, each with its own id")
     width, height = (
         checks.whole_number(side, given.get(side), MIN_SIDE, MAX_SIDE)
         for side in ("width", "height")
@@ -146,7 +153,8 @@ def from_json(body: Json, known_ids: Sequence[str], is_to_move: bool = True) -> 
     unknown = [] if is_known else [f"the ruleset {checks.show(ruleset)}"]
     if map_name not in (rules.map_name, rules.ruleset):  # `royale` is also the name of a map
         unknown.append(f"the map {checks.show(map_name)}")
-    return Request(spare.board(0), ids.index(you), ids, names, is_known, " and ".join(unknown))
+    me = ids.index(you) if you in ids else -1
+    return Request(spare.board(0), me, ids, names, is_known, " and ".join(unknown))
 
 
 def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
@@ -158,7 +166,7 @@ def _rules(game: Json, bodies: list[Cells]) -> tuple[Rules, bool]:
     joints = (pair for cells in bodies for pair in pairwise(cells))
     has_gap = any(abs(a[0] - b[0]) + abs(a[1] - b[1]) > 1 for a, b in joints)
     wraps = "wrapped" in name or (has_gap and not is_known)
-    options: Json = {"ruleset": "royale" if name == "royale" else "standard"}
+    options: Json = {"ruleset": "royale" if "royale" in (name, game.get("map")) else "standard"}
     if "constrictor" in name:
         options["ruleset"] = "wrapped_constrictor" if wraps else "constrictor"
     elif wraps:

@@ -20,7 +20,7 @@ class Member:
     """What a request says of a snake, beyond the board."""
 
     name: str
-    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    id: str
     latency_ms: int = 0  # of its last answer
     shout: str = ""
     looks: Json = field(default_factory=lambda: dict.fromkeys(LOOKS, ""))
@@ -29,9 +29,13 @@ class Member:
 class Roster:
     """The snakes of one game. Show it the boards in order, so that it knows how each went out."""
 
-    def __init__(self, names: Sequence[str], timeout_ms: int) -> None:
-        self.members = [Member(name) for name in names]
-        self._game_id = str(uuid.uuid4())
+    def __init__(
+        self, names: Sequence[str], timeout_ms: int, game_id: uuid.UUID | None = None
+    ) -> None:
+        game_id = game_id or uuid.uuid4()
+        ids = (str(uuid.uuid5(game_id, str(number))) for number in range(len(names)))
+        self.members = list(map(Member, names, ids))
+        self._game_id = str(game_id)
         self._timeout_ms = timeout_ms
         self._last_seen: dict[int, Board] = {}
 

@@ -110,8 +110,10 @@ class _Server:
 
     async def end(self, body: Json, arrival: float) -> Json:
         snake = self._snakes.pop(protocol.identity(body), None)
-        if snake:
-            board, me, *_ = protocol.from_json(body, snake.ids, is_to_move=False)
+        if not snake:
+            return {}
+        board, me, *_ = protocol.from_json(body, snake.ids, is_to_move=False)
+        if me >= 0:
             deadline = arrival + timeout_of(body) / 2
             try:
                 await snake.worker.run(partial(snake.end, board, me), deadline, is_a_move=False)

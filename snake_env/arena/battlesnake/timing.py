@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
+from snake_env.arena.battlesnake import protocol
 from snake_env.base.files import Json
 from snake_env.players.errors import describe
 
@@ -51,19 +51,13 @@ class Clock:
 
 def timeout_of(body: Json) -> float:
     """In seconds."""
-    timeout_ms = body["game"].get("timeout")
-    if type(timeout_ms) is not int or timeout_ms <= 0:
-        timeout_ms = USUAL_TIMEOUT_MS
-    return min(timeout_ms, _LONGEST_TIMEOUT_MS) / 1000
+    return min(protocol.timeout_ms(body), _LONGEST_TIMEOUT_MS) / 1000
 
 
 def _reported_latency(body: Json) -> float:
     """In seconds, or 0. The official CLI has it in the board's snakes, and not in `you`."""
     own = [snake for snake in body["board"]["snakes"] if snake["id"] == body["you"]["id"]]
-    texts = [str(snake.get("latency")) for snake in (*own, body["you"])]
-    return (
-        max((int(text) for text in texts if text.isdecimal() and len(text) < 9), default=0) / 1000
-    )
+    return max(map(protocol.latency_ms, (*own, body["you"]))) / 1000
 
 
 class Worker:

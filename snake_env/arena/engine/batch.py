@@ -44,7 +44,7 @@ GAME = record_type(
     + [(name, np.int16) for name in ("left", "top", "right", "bottom")]  # royale's safe cells
     + [("has_hazards", np.bool_)]
 )
-GROUND = record_type([("has_hazard", np.bool_), ("grows_food", np.bool_)])  # a cell of the map
+GROUND = record_type([("hazards", np.uint8), ("grows_food", np.bool_)])  # a cell of the map
 
 
 class Batch(NamedTuple):
@@ -99,7 +99,7 @@ def allocate(rules: Rules, count: int, max_steps: int, is_duel: bool) -> Batch:
     fields |= {"has_map": rules.map is not None, "num_starts": len(layout.starts)}
     fields |= {"starts_in_pairs": layout.starts_in_pairs, "shuffled_starts": layout.shuffled_starts}
     ground = np.zeros(rules.area, GROUND)
-    ground["has_hazard"] = layout.hazards.ravel()
+    ground["hazards"] = layout.hazards.ravel()
     ground["grows_food"][layout.food_cells] = True
     y, x = np.divmod(np.arange(rules.area + 1, dtype=np.int32), rules.width)
     shared = Batch(

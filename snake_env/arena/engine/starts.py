@@ -72,8 +72,8 @@ def _start_on_the_map(batch: Batch, i: int) -> None:
 @helper
 def _lay_hazards(batch: Batch, i: int) -> None:
     for cell in range(batch.rules[0].area):
-        batch.cells[i, cell].hazards = batch.ground[cell].has_hazard
-        batch.games[i].has_hazards |= batch.ground[cell].has_hazard
+        batch.cells[i, cell].hazards = batch.ground[cell].hazards
+        batch.games[i].has_hazards |= batch.ground[cell].hazards > 0
 
 
 @inlined

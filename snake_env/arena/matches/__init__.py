@@ -1,34 +1,36 @@
 """Seeded games between players, with seats rotated, and what came of them."""
 
-import itertools
+import bisect
 import os
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
+import numpy as np
 from tqdm import tqdm
 
 from snake_env.arena.battlesnake.protocol import USUAL_TIMEOUT_MS
-from snake_env.arena.game import Game
-from snake_env.arena.matches.contest import Contest
+from snake_env.arena.matches.contest import Contest, Record
 from snake_env.arena.matches.ratings import ratings
+from snake_env.arena.matches.table import Table
 from snake_env.arena.players.loading import resolve
-from snake_env.arena.players.seats import Seat
 from snake_env.arena.replay import FORMATS, MAX_TURNS
 from snake_env.arena.rules.options import MAX_SNAKES, Options, make_rules
 from snake_env.base import checks, files, tables
 from snake_env.base.files import Json
+from snake_env.base.pool import MOST_WORKERS
 from snake_env.evaluation.results import Estimate, wilson_interval
-from snake_env.players.generators import Generators, seed_for_players
 from snake_env.version import __version__
 
 VERSION = 1
 MAX_PLAYERS = 16
 _FAULTS = ("late", "down", "nonsense")
+_WORST_LOSSES = 3
+METHOD = "Ratings are Elo, with a mean of 0. Ranges are 95% intervals."
 
 
 class Played(NamedTuple):
@@ -74,6 +76,12 @@ class Result:
         return files.header("match", VERSION) | about | found
 
     def table(self, columns: int | None = None) -> str:
+        rows, notes = self.in_words()
+        method = METHOD + " Interrupted." * self.interrupted
+        return "\n".join([*tables.aligned(rows, columns), *notes, method])
+
+    def in_words(self) -> tuple[list[list[str]], list[str]]:
+        """The table's rows, and notes on them. Not public."""
         rows = [["player", "games", "wins", "draws", "rating", "out by"]]
         notes = []
         for each in self.standings:
@@ -85,17 +93,14 @@ class Result:
                 kinds = ", ".join(f"{count:,} {fault}" for fault, count in faults.items())
                 how_often = f"{sum(faults.values()):,} of {each.moves:,} moves"
                 notes.append(f"{each.name} got the default move in {how_often}: {kinds}.")
-        method = "Ratings are Elo, with a mean of 0. Ranges are 95% intervals."
-        if self.interrupted:
-            method += " Interrupted."
-        return "\n".join([*tables.aligned(rows, columns), *notes, method])
+        return rows, notes
 
     def __repr__(self) -> str:
         return self.table()
 
 
 class Match:
-    """With fewer snakes than players, each group of that size meets in turn."""
+    """It plays the games of its `seeds`, saves them, and keeps score. Its lists go by player."""
 
     def __init__(
         self, players: Sequence[object], max_steps: int | None, timeout_ms: int, options: Json
@@ -113,76 +118,74 @@ class Match:
                 f"a match of these players has 2 to {len(players)} snakes, and is not solo"
             )
         self._entrants = [resolve(player, timeout_ms) for player in players]
-        self._names = _distinct([entrant.name for entrant in self._entrants])
-        self._seats = []
-        with Generators() as generators:
-            for place, entrant in enumerate(self._entrants):
-                generators.seed(0)
-                is_named_again = any(each is players[place] for each in players[:place])
-                self._seats.append(Seat(entrant, as_a_copy=is_named_again))
+        copied = [any(each is own for each in players[:at]) for at, own in enumerate(players)]
         self._max_steps = checks.step_limit(MAX_TURNS if max_steps is None else max_steps)
-        self._game = Game.alone(self.rules, self._max_steps)
-        self._groups = list(itertools.combinations(range(len(players)), self.rules.num_snakes))
+        self._table = Table(self._entrants, copied, self.rules, self._max_steps)
         self._played: list[Played] = []
+        self._faults: list[Counter[str]] = [Counter() for _ in players]
+        self.milliseconds: list[list[np.ndarray]] = [[] for _ in players]
+        self.worst_losses: list[list[tuple[Record, int]]] = [[] for _ in players]  # with the snake
 
-    def contests(
-        self, games: int, seed: int, save: files.PathLike | None, format: str
-    ) -> Generator[Contest, None, None]:
-        """Game i has `seed + i`. The caller plays each to its end, and it is then counted."""
-        seeds = range(
-            checks.whole_number("seed", seed, 0), seed + checks.whole_number("games", games, 1)
-        )
-        if games < len(self._groups):
-            raise ValueError(
-                f"for every group to meet, it needs {len(self._groups):,} games or more"
-            )
-        suffix = ".jsonl" if checks.choice("format", format, FORMATS) == "battlesnake" else ".json"
-        if save is not None:
-            Path(save).mkdir(parents=True, exist_ok=True)
-            files.check_writable(Path(save, "game.json"))
-        for own_seed, order in self._seeded(seeds):
-            seats = [self._seats[player] for player in order]
-            names = [self._names[player] for player in order]
-            contest = Contest(self._game, seats, names, own_seed)
-            yield contest
-            board = self._game.board()
-            winner = None if board.winner is None else order[board.winner]
-            causes = [cause.name for cause in board.causes]
-            self._played.append(
-                Played(own_seed, order, contest.lasted, causes, contest.trapped, winner)
-            )
-            if save is not None:
-                with files.only_warning(f"the game with seed {own_seed} was not saved"):
-                    write = partial(contest.replay().save, format=format)
-                    files.save_as_new(Path(save, f"game-{own_seed}{suffix}"), write)
+    def plan(self, games: int, seed: int, save: files.PathLike | None, format: str) -> None:
+        """Game i has `seed + i`."""
+        first = checks.whole_number("seed", seed, 0)
+        self.seeds = range(first, first + checks.whole_number("games", games, 1))
+        if 1 < games < (groups := len(self._table.groups)):
+            raise ValueError(f"for every group to meet, it needs {groups:,} games or more")
+        self._format = checks.choice("format", format, FORMATS)
+        self._folder = None if save is None else Path(save)
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            files.check_writable(self._folder / "game.json")
 
-    def play(self, games: int, seed: int, save: files.PathLike | None, format: str) -> None:
+    def contests(self) -> Generator[Contest, None, None]:
+        """For a caller who shows the games, and so plays each to its end."""
+        with closing(self._table.contests(self.seeds)) as contests:
+            for contest in contests:
+                try:
+                    yield contest
+                finally:
+                    if contest.is_over or contest.error:
+                        self._note(contest.record())
+
+    def play(self, workers: int) -> None:
         """Until they are over, or Ctrl-C."""
-        contests = self.contests(games, seed, save, format)
-        with suppress(KeyboardInterrupt), closing(contests):
-            for contest in tqdm(contests, total=games, unit="game", leave=False, disable=None):
-                while not contest.is_over:
-                    contest.advance()
+        workers = checks.whole_number("workers", workers, 1, MOST_WORKERS)
+        records = self._table.records(self.seeds, workers)
+        bar = tqdm(total=len(self.seeds), unit="game", leave=False, disable=None)
+        with suppress(KeyboardInterrupt), closing(records), bar:
+            for record in records:
+                self._note(record)
+                bar.update()
 
-    def result(self, games: int) -> Result:
-        """Of the games so far, out of so many."""
+    def result(self) -> Result:
+        """Of the games so far."""
         lasted = [dict(zip(game.players, game.lasted, strict=True)) for game in self._played]
-        rated = enumerate(ratings(len(self._seats), lasted))
+        rated = enumerate(ratings(len(self._entrants), lasted))
         options = self.rules.game_options | {"max_episode_steps": self._max_steps}
         standings = [self._standing(player, rating) for player, rating in rated]
-        return Result(standings, list(self._played), options, len(self._played) < games)
+        return Result(standings, list(self._played), options, len(self._played) < len(self.seeds))
 
-    def _seeded(self, seeds: range) -> Iterator[tuple[int, list[int]]]:
-        """Each seed and its seating. All that the players draw from then follows from that seed."""
-        with Generators(lambda: (seat.players for seat in self._seats)) as generators:
-            for seed, order in zip(seeds, self._seatings(), strict=False):
-                generators.adopt_new()
-                generators.seed(seed_for_players(seed))
-                yield seed, order
-
-    def _seatings(self) -> Iterator[list[int]]:
-        for shift in itertools.cycle(range(self.rules.num_snakes)):
-            yield from ([*group[shift:], *group[:shift]] for group in self._groups)
+    def _note(self, record: Record) -> None:
+        """A game that a player's error cut short is saved, but not counted."""
+        if self._folder:
+            suffix = ".jsonl" if self._format == "battlesnake" else ".json"
+            with files.only_warning(f"the game with seed {record.seed} was not saved"):
+                write = partial(record.replay(self.rules.options).save, format=self._format)
+                files.save_as_new(self._folder / f"game-{record.seed}{suffix}", write)
+        if record.error:
+            raise record.error
+        order = self._table.seating(record.seed)
+        winner = None if record.winner is None else order[record.winner]
+        ends = record.lasted, record.causes, record.trapped
+        self._played.append(Played(record.seed, order, *ends, winner))
+        for me, player in enumerate(order):
+            self._faults[player].update(record.faults[me].values())
+            self.milliseconds[player].append(record.milliseconds[me])
+            if record.lasted[me] < max(record.lasted):
+                losses = self.worst_losses[player]
+                bisect.insort(losses, (record, me), key=lambda loss: loss[0].lasted[loss[1]])
+                del losses[_WORST_LOSSES:]
 
     def _standing(self, player: int, rating: Estimate) -> Standing:
         own = [
@@ -196,11 +199,11 @@ class Match:
             if game.causes[me] != "NONE"
         )
         moves = sum(game.lasted[me] for game, me in own) + causes.total()
-        defaults = {fault: self._seats[player].faults[fault] for fault in _FAULTS}
+        defaults = {fault: self._faults[player][fault] for fault in _FAULTS}
         rate = wilson_interval(wins, len(own)) if own else Estimate(0, 0, 1)
         by_count = dict(causes.most_common())
         figures = len(own), wins, draws, rate, rating, by_count, moves, defaults
-        return Standing(self._names[player], *figures, self._entrants[player].fingerprint)
+        return Standing(self._table.names[player], *figures, self._entrants[player].fingerprint)
 
 
 def match(
@@ -212,18 +215,15 @@ def match(
     timeout_ms: int = USUAL_TIMEOUT_MS,
     save: files.PathLike | None = None,
     format: str = "snake-env",
+    workers: int = 1,
     **options: Unpack[Options],
 ) -> Result:
     """Play `games` between players, or what `arena.load` takes.
 
     `save` is a folder for replays, which `format="battlesnake"` writes as the official CLI does.
-    After Ctrl-C, it returns the games that were finished.
+    `workers` processes give the same games as one. After Ctrl-C, it returns those that finished.
     """
     planned = Match(players, max_episode_steps, timeout_ms, dict(options))
-    planned.play(games, seed, save, format)
-    return planned.result(games)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    counts = [names[:place].count(name) for place, name in enumerate(names)]
-    return [f"{name} #{n + 1}" if n else name for name, n in zip(names, counts, strict=True)]
+    planned.plan(games, seed, save, format)
+    planned.play(workers)
+    return planned.result()

@@ -30,13 +30,13 @@ class Player(Protocol):
 
 
 def load(source: files.PathLike) -> Player:
-    """One of NAMES, a run of `train --arena`, `file.py:Name`, or a Battlesnake server's URL."""
+    """One of NAMES, a run of `train --arena`, `file.py:Name`, or a Battlesnake bot."""
     return player_of(resolve(source))
 
 
 def resolve(source: object, timeout_ms: int = USUAL_TIMEOUT_MS) -> Entrant:
-    from_url = partial(Remote, timeout_ms=timeout_ms)
-    return entrant.resolve(source, entrant.Catalogue(NAMES, _shipped, _from_weights, from_url))
+    from_bot = partial(Remote, timeout_ms=timeout_ms)
+    return entrant.resolve(source, entrant.Catalogue(NAMES, _shipped, _from_weights, from_bot))
 
 
 def player_of(found: Entrant, as_a_copy: bool = False) -> Any:
@@ -50,7 +50,7 @@ def player_of(found: Entrant, as_a_copy: bool = False) -> Any:
             raise UnsupportedBoardError(f"it has no act(board, me), so {PLAYS_ALONE}")
         if not entrant.can_take(act, "board", "me"):
             raise ValueError("it is no player for the arena: it needs a method act(board, me)")
-    return found.at_home(player)
+    return player if type(player) is Remote else found.at_home(player)
 
 
 def _shipped(name: str) -> object:

@@ -1,19 +1,17 @@
-"""Players that are Battlesnake servers, and what the official CLI would say to them in a game."""
+"""Players that are Battlesnake bots, and what the official CLI would say to them in a game."""
 
 import copy
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from snake_env.arena.battlesnake import protocol
 from snake_env.arena.battlesnake.roster import LOOKS, Roster
 from snake_env.arena.rules.board import Board, letter_of
 from snake_env.base import checks
 from snake_env.base.files import Json
-
-if TYPE_CHECKING:
-    from snake_env.players.client import Answer
+from snake_env.players import bot as bots
+from snake_env.players.answers import Answer, Question, Starter
 
 _LONGEST_SHOUT = 256
 _SECONDS_TO_GREET = 1  # at least, since the first request of all also sets the client up
@@ -25,11 +23,8 @@ class Remote:
     `default_moves` counts those moves, as "late", "down" or "nonsense".
     """
 
-    def __init__(self, url: str, timeout_ms: int) -> None:
-        from snake_env.players import client  # which needs an extra
-
-        client.check_url(url)
-        self.url = url
+    def __init__(self, bot: str | Starter, timeout_ms: int) -> None:
+        self.bot = bots.checked(bot)
         self.timeout_ms = checks.whole_number("timeout", timeout_ms, 1, 600_000)
         self.default_moves: Counter[str] = Counter()
         self.reset()
@@ -54,7 +49,7 @@ class Remote:
 
     def note_fault(self, kind: str, detail: str) -> None:
         if not self.default_moves:
-            message = f"{self.url} gave no move, so it goes straight on ({kind}: {detail})"
+            message = f"{self.bot} gave no move, so it goes straight on ({kind}: {detail})"
             warnings.warn(message, stacklevel=2)
         self.default_moves[kind] += 1
 
@@ -67,6 +62,7 @@ class Referee:
         if unknown := board.rules.unknown_to(protocol.UNDERSTOOD):
             warnings.warn(f"Battlesnake's API can't tell a server of {unknown}", stacklevel=2)
         self.servers = servers
+        self.answers: dict[int, Answer] = {}  # to the latest `moves`
         names = [letter_of(number) for number in range(board.rules.num_snakes)]
         self._roster = Roster(names, min(server.timeout_ms for server in servers.values()))
         for me, answer in self._ask("", dict.fromkeys(servers)).items():
@@ -77,7 +73,8 @@ class Referee:
     def moves(self, board: Board) -> dict[int, int]:
         """The direction of each server's snake that is still in."""
         directions = {}
-        for me, answer in self._ask_to_move(board).items():
+        self.answers = self._ask_to_move(board)
+        for me, answer in self.answers.items():
             if answer.fault:
                 self.servers[me].note_fault(answer.fault, answer.detail)
                 directions[me] = board.headings[me]
@@ -93,7 +90,7 @@ class Referee:
         requests = self._requests(board, self.servers)
         self._ask("end", {me: request | {"turn": turn} for me, request in requests.items()})
 
-    def _ask_to_move(self, board: Board) -> dict[int, "Answer"]:
+    def _ask_to_move(self, board: Board) -> dict[int, Answer]:
         requests = self._requests(board, self.servers.keys() & board.alive)
         for request in requests.values():
             request["you"]["latency"] = "0"  # the official CLI has it only in `board`
@@ -107,17 +104,15 @@ class Referee:
     def _requests(self, board: Board, snakes: Iterable[int]) -> dict[int, Json]:
         return {me: self._roster.request(board, me) for me in snakes}
 
-    def _ask(self, path: str, bodies: Mapping[int, Json | None]) -> dict[int, "Answer"]:
-        from snake_env.players import client
-
+    def _ask(self, path: str, bodies: Mapping[int, Json | None]) -> dict[int, Answer]:
         questions = []
         for me, body in bodies.items():
             seconds = max(self.servers[me].timeout_ms / 1000, 0 if body else _SECONDS_TO_GREET)
-            questions.append(client.Question(self.servers[me].url, path, body, seconds))
-        return dict(zip(bodies, client.ask(questions), strict=True))
+            questions.append(Question(self.servers[me].bot, path, body, seconds))
+        return dict(zip(bodies, bots.ask(questions), strict=True))
 
 
-def _as_a_move(answer: "Answer") -> "Answer":
+def _as_a_move(answer: Answer) -> Answer:
     has_a_move = answer.fields.get("move") in protocol.MOVES
     if answer.fault or (has_a_move and isinstance(answer.fields.get("shout"), str | None)):
         return answer

@@ -1,6 +1,5 @@
 """Asking any player for its moves in a batch of games."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -30,12 +29,6 @@ class Seat:
         self._renewals = [Renewal(entrant) for _ in self.players]
         self._entrant = entrant
         self._next_steps: dict[int, int] = {}  # of each game in which its player has moved
-        self._earlier_faults = self._all_faults()
-
-    @property
-    def faults(self) -> Counter[str]:
-        """The moves that a server has failed to make in this seat."""
-        return self._all_faults() - self._earlier_faults
 
     def directions(self, engine: Engine, which: np.ndarray, me: int) -> np.ndarray:
         if self.is_native:
@@ -69,9 +62,6 @@ class Seat:
         else:
             bare = player.player if isinstance(player, AtHome) else player
             self.players[i] = self._entrant.at_home(self._renewals[i].renewed(bare))
-
-    def _all_faults(self) -> Counter[str]:
-        return Counter(getattr(self.players[0], "default_moves", ()))
 
 
 def checked_move(player: Any, board: Board, me: int) -> int:

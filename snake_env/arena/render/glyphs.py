@@ -9,7 +9,6 @@ from snake_env.render.screen import Inks
 
 _NECKS: list[Colour] = [(240, 130, 190), (110, 214, 140), (226, 220, 110), (176, 150, 250)]
 _NECKS += [(214, 218, 226), (250, 120, 96), (80, 214, 206)]
-HAZARD_LAYERS = 1, 2, 4
 SKINS = [palette.SKIN] + [
     Skin(palette.blend(neck, palette.BACKGROUND, 0.4), neck, palette.blend(neck, palette.EYE, 0.45))
     for neck in _NECKS
@@ -20,12 +19,10 @@ def skin_of(number: int) -> Skin:
     return SKINS[number % len(SKINS)]
 
 
-def hazard_layers(board: Board) -> list[np.ndarray]:
-    """The cells with at least 1, 2 and 4 hazards. Each layer is drawn stronger than the last."""
-    rules = board.rules
-    counts = np.bincount(board.hazards @ (1, rules.width), minlength=rules.area)
-    grid = counts.reshape(rules.height, rules.width)
-    return [np.argwhere(grid >= least)[:, ::-1] for least in HAZARD_LAYERS]
+def hazard_depths(board: Board) -> dict[int, int]:
+    """How many hazards lie on each cell that has any, by the cell's number."""
+    cells, depths = np.unique(board.hazards @ (1, board.rules.width), return_counts=True)
+    return dict(zip(cells.tolist(), depths.tolist(), strict=True))
 
 
 def columns(board: Board, has_unicode: bool) -> int:

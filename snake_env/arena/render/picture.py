@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from snake_env.arena.render.glyphs import SKINS, hazard_layers, skin_of
+from snake_env.arena.render.glyphs import SKINS, hazard_depths, skin_of
 from snake_env.arena.rules.board import Board, letter_of
 from snake_env.arena.rules.options import Rules
 from snake_env.render import palette, picture
@@ -27,9 +27,12 @@ def draw(
     if before is None or progress >= 1 or not follows(board, before):
         before = board
         progress = 1.0
-    for floor, cells in zip(_HAZARD_FLOORS, hazard_layers(board), strict=True):
-        for x, y in cells.tolist():
-            pen.bar(x - 0.5, y, 1, 0, 0.5, floor)
+    for number, depth in hazard_depths(board).items():
+        y, x = divmod(number, rules.width)
+        pen.bar(x - 0.5, y, 1, 0, 0.5, _HAZARD_FLOORS[min(depth, 4) // 2])
+        if depth > 1:
+            pen.letter(x, y, str(depth), palette.EYE)
+        else:
             pen.cross(x, y, 0.16, HAZARD)
     parts.draw_food(pen, (before if progress < 0.7 else board).food)
     for number in board.alive:

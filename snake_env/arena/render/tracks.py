@@ -4,17 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snake_env.arena.render.glyphs import HAZARD_LAYERS, hazard_layers, skin_of
+from snake_env.arena.render.glyphs import hazard_depths, skin_of
 from snake_env.arena.rules.board import Board, Boards, letter_of
 from snake_env.render.page import Stay, Track
 
 
 def series_of(boards: Boards, names: Sequence[str]) -> tuple[list[Track], list[Stay], list[Stay]]:
-    """The snakes' tracks, the food and the hazards. It holds one board at a time."""
+    """The snakes' tracks, the food and the hazards. It holds one board at a time.
+
+    A hazard's number is its cell's, plus the board's area for each further one on that cell.
+    """
     trails: list[list[int]] = [[] for _ in names]
-    tips, spans, lengths, headings, health = np.zeros((5, len(names), len(boards)), np.int32)
+    series = np.zeros((6, len(names), len(boards)), np.int32)
+    tips, spans, lengths, headings, health, safe = series
     food = _Stays()
-    hazards = [_Stays() for _ in HAZARD_LAYERS]
+    hazards = _Stays()
     for step in range(len(boards)):
         board = boards[step]
         for me in board.alive:
@@ -26,15 +30,16 @@ def series_of(boards: Boards, names: Sequence[str]) -> tuple[list[Track], list[S
         headings[:, step] = board.headings
         health[:, step] = board.health
         food.note(step, _numbers(board, board.food))
-        for layer, cells in zip(hazards, hazard_layers(board), strict=True):
-            layer.note(step, _numbers(board, cells))
-    series = zip(names, trails, tips, spans, lengths, headings, health, strict=True)
+        safe[:, step] = [sum(1 << way for way in ways) for ways in board.safe_directions]
+        stacks = hazard_depths(board).items()
+        hazards.note(step, [cell + (depth - 1) * board.rules.area for cell, depth in stacks])
     tracks = [
-        Track(name, letter_of(me), skin_of(me), *own) for me, (name, *own) in enumerate(series)
+        Track(name, letter_of(me), skin_of(me), trails[me], *series[:, me])
+        for me, name in enumerate(names)
     ]
-    for stays in (food, *hazards):
+    for stays in (food, hazards):
         stays.note(len(boards), [])
-    return tracks, food.ended, [stay for layer in hazards for stay in layer.ended]
+    return tracks, food.ended, hazards.ended
 
 
 def _extend(trail: list[int], body: list[int]) -> None:

@@ -1,24 +1,22 @@
-"""Saved arena games, ours and the official CLI's: opening, saving and stepping through one."""
+"""Saved arena games, ours and Battlesnake's: opening, saving and stepping through one."""
 
+import json
+import uuid
 from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
 
 from snake_env.api.games import Games
-from snake_env.arena.battlesnake import game_file
+from snake_env.arena.battlesnake import game_file, protocol
+from snake_env.arena.battlesnake.roster import Roster
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.render.modes import Display
 from snake_env.arena.render.tracks import series_of
 from snake_env.arena.replay.deduction import UNKNOWN, End, course_of
-from snake_env.arena.replay.last_chance import (
-    TURNS_TO_OUTLAST,
-    UNDERSTOOD,
-    cause_in_words,
-    possible_ends,
-    verdict,
-    way_out,
-)
+from snake_env.arena.replay.endings import cause_in_words, possible_ends, verdict
+from snake_env.arena.replay.outlooks import METHOD, Analyst, Outlook
+from snake_env.arena.replay.review import Review, TurningPoint, review
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State, letter_of
 from snake_env.arena.rules.options import make_rules
@@ -28,12 +26,13 @@ from snake_env.engine.postmortem import DOOMED, GAVE_UP
 from snake_env.explanation import Explanation, in_words, without_search
 from snake_env.render import page
 from snake_env.replay.saved_game import SavedGame, parse
-from snake_env.rules.geometry import LETTERS
+from snake_env.rules.geometry import LETTERS, NAMES
 
 MAX_TURNS = 200_000
 MAX_NAME = 200
 FORMATS = ("snake-env", "battlesnake")
 _MOST_TURNS_BACK = 30
+_REQUESTS_ON_A_PAGE = 1000  # the last so many, since each takes time and room
 _STRIDE = 256  # turns between saved states, so going back is quick
 
 
@@ -43,19 +42,24 @@ class Replay(SavedGame):
     `moves` has a text for each snake, with a letter of URDL for each turn; those after it is out
     mean nothing. `replay[n]` is the Board after n turns. A game from a file of the official CLI has
     "?" for a move, and `Cause.UNKNOWN` for a cause, that does not follow from its boards.
+    `default_moves` lists, for each snake, the n of each board to which it gave no move in time.
     """
 
     KIND = "arena replay"
     VERSION = 1
-    _ARGUMENTS = ("options", "start", "moves", "names")
-    _PROVISO = ", had the others kept to their moves while those were safe"
-    _first_turn = 0  # what the first board is called
+    _ARGUMENTS = ("options", "start", "moves", "names", "default_moves")
+    _OPTIONAL = ("default_moves",)
     # Two that are not public.
     unknown_rules: str  # in words, those that no search here understands
     asked: int | None = None  # if this is one request, the snake that it asks to move
 
     def __init__(
-        self, options: Json, start: Json, moves: list[str], names: list[str] | None = None
+        self,
+        options: Json,
+        start: Json,
+        moves: list[str],
+        names: list[str] | None = None,
+        default_moves: list[list[int]] | None = None,
     ) -> None:
         if not (isinstance(options, dict) and isinstance(start, dict)):
             raise ValueError("a replay needs options and start as objects")
@@ -67,12 +71,13 @@ class Replay(SavedGame):
         names = [letter_of(number) for number in range(count)] if names is None else names
         self.names = _texts("names", names, count, MAX_NAME)
         self._directions = _directions(self.moves)
+        self.default_moves = _steps_of_each(default_moves, count, len(self._directions))
         self._engine = Engine(self.rules)
         self.start = self._begin(start)
         self._play_through(_STRIDE)
         self.result = self._result()
         self._origin = f"seed {self.start['seed']}"
-        self.unknown_rules = self.rules.unknown_to(UNDERSTOOD)
+        self.unknown_rules = self.rules.unknown_to(protocol.UNDERSTOOD)
         self._possible_ends: dict[int, list[End]] = {}
 
     def __len__(self) -> int:
@@ -87,41 +92,79 @@ class Replay(SavedGame):
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Replay":
-        """Read one of our files and check it, or one that the official CLI's `--output` wrote."""
+        """Read and check one of our files, or a game of the official CLI or the hosted engine."""
         with files.naming(path):
             return parse_any(files.read_text(path, game_file.MAX_BYTES), cls)
 
     def save(self, path: files.PathLike, format: str | None = None) -> None:
         """Write it as our JSON, or with `format="battlesnake"` as the official CLI would.
 
-        A game from that CLI can only be saved as it came. A name that ends in .gz is gzipped.
+        A game from Battlesnake can only be saved as it came. A name that ends in .gz is gzipped.
         """
         if checks.choice("format", format or FORMATS[0], FORMATS) == "battlesnake":
             files.write_text(path, game_file.text_of(self, self.names))
         else:
             super().save(path)
 
+    def request(self, turn: int, snake: int | str) -> Json:
+        """The `/move` body that a snake got on a turn. Give its number, letter or name."""
+        first = self[0].turn
+        step = checks.whole_number("turn", turn, first, first + len(self) - 1) - first
+        me = self._number_of(snake)
+        if me not in self[step].alive:
+            raise ValueError(f"snake {letter_of(me)} is out on turn {turn:,}, so it is not asked")
+        body, ids = self._request_at(step)
+        you = next(each for each in body["board"]["snakes"] if each["id"] == ids[me])
+        return json.loads(json.dumps(body | {"you": you}))  # so that no two parts are one object
+
+    def review(self, progress: bool = True) -> Review:
+        """Each snake's chance of winning at each turn, and the turning points. It takes seconds."""
+        if self.rules.solo:
+            raise ValueError("a review gives chances of winning, and a solo game has no winner")
+        losers = [me for me in self[0].alive if self[-1].causes[me] and not self.unknown_rules]
+        last_chances = filter(None, (self._last_chance(me)[1] for me in losers))
+        return review(self, self._directions, last_chances, not self.unknown_rules, progress)
+
     def explanation(self, me: int) -> Explanation | None:
-        """Why a snake went out, and its last chance if the others had moved as they did."""
+        """Why a snake went out, and its last move that had an alternative not proved to lose."""
         me = checks.whole_number("me", me, 0, self.rules.num_snakes - 1)
         last = self[-1]
         if not last.causes[me]:
             return None
+        first = self[0].turn
         end = self._end_of(me)
         cause = cause_in_words(last, me)
         cause = cause[0].upper() + cause[1:]
         if self.unknown_rules:
-            explanation = without_search(cause, self._first_turn + end, "turn", self.unknown_rules)
+            explanation = without_search(cause, first + end, "turn", self.unknown_rules)
         else:
-            turn, found = self._last_chance(me, end)
+            move, point = self._last_chance(me)
+            found = point.better.direction if point else GAVE_UP if move else DOOMED
+            words = _last_chance_in_words(point) if point else ""
             is_a_trap = last.causes[me] not in (Cause.STARVED, Cause.HAZARD)
-            explanation = in_words(
-                cause, end, turn, found, "turn", self._PROVISO, is_a_trap, self._first_turn
-            )
+            explanation = in_words(cause, end, move, found, "turn", words, is_a_trap, first)
         if last.causes[me] == Cause.UNKNOWN:
             guesses = possible_ends(self._possible_ends.get(me, []))
             return explanation._replace(detail=f"{explanation.detail} {guesses}".strip())
         return explanation
+
+    def outlooks(self, me: int) -> list[Outlook]:
+        """What each move leads to from the first board, the best first. Not public."""
+        return self._analyst().outlooks(self[0], me)
+
+    def save_html(
+        self, path: files.PathLike, player: object = None, review: Review | None = None
+    ) -> None:
+        """Write a page to step through the game, which explains its end.
+
+        It also shows the probabilities of `player`, a loaded network, and this game's `review`.
+        """
+        data = self.page_data(player)
+        if review is not None:
+            if not isinstance(review, Review) or len(review.turns) != len(self):
+                raise ValueError("review must be what this game's review() gave")
+            data |= {"review": review.page_data(self.rules.width), "notes": [METHOD]}
+        page.save(path, page.document(data["title"], [data]))
 
     def page_data(self, player: object = None) -> Json:
         rules = self.rules
@@ -131,19 +174,47 @@ class Replay(SavedGame):
                 probabilities=page.percents(player, self, me),
                 ending=self.explanation(me),
                 fatal_move=self._fatal_move(me),
+                default_moves=self.default_moves[me] if self.default_moves else (),
             )
         place = "" if rules.map is None else f" on {rules.map_name.replace('custom', 'a map')}"
         title = f"{rules.ruleset}{place}, {rules.width}×{rules.height}, {self._origin}"
-        about = {
-            "title": f"The arena: {title}",
-            "unit": "turn",
-            "speed": 5,
-            "first": self._first_turn,
-        }
+        about = {"title": f"The arena: {title}", "unit": "turn", "speed": 5, "first": self[0].turn}
         last = self[-1]
         winner = "" if last.winner is None else f": {self.names[last.winner]}"
         about |= {"verdict": verdict(last) + winner, "hazardDamage": rules.hazard_damage}
-        return page.game_data(rules, tracks, food, hazards, about | page.whose(player))
+        if self.asked is not None:
+            about |= {"verdict": f"{letter_of(self.asked)} is to move", "chosen": self.asked}
+            about["notes"] = [*map(str, self.outlooks(self.asked)), METHOD]
+        about |= self._requests_for_the_page() | page.whose(player)
+        return page.game_data(rules, tracks, food, hazards, about)
+
+    def _requests_for_the_page(self) -> Json:
+        """Each without its `you`, which the page takes from the board's snakes."""
+        steps = [step for step in range(len(self))[-_REQUESTS_ON_A_PAGE:] if self[step].alive]
+        bodies = (self._request_at(step)[0] | {"you": None} for step in steps)
+        if not steps:
+            return {}
+        ids = self._request_at(steps[0])[1]
+        return {"requests": {"from": steps[0], "ids": ids, "lines": page.packed_lines(bodies)}}
+
+    def _request_at(self, step: int) -> tuple[Json, list[str]]:
+        """One to any snake, and each snake's id."""
+        letters = list(map(letter_of, range(self.rules.num_snakes)))
+        game_id = uuid.uuid5(uuid.NAMESPACE_OID, str(self.start["seed"]))
+        roster = Roster(letters, protocol.USUAL_TIMEOUT_MS, game_id)
+        board = self[step]
+        return roster.request(board, board.alive[0]), [member.id for member in roster.members]
+
+    def _number_of(self, snake: int | str) -> int:
+        if not isinstance(snake, str):
+            return checks.whole_number("snake", snake, 0, len(self.names) - 1)
+        names = [name.lower() for name in self.names]
+        known = {name: me for me, name in enumerate(names) if names.count(name) == 1}
+        known |= {letter_of(me).lower(): me for me in range(len(self.names))}
+        return known[checks.choice("snake", snake.lower(), known)]
+
+    def _analyst(self) -> Analyst:
+        return Analyst(self.rules.area, not self.unknown_rules)
 
     def _display(self) -> Display:
         return Display(self.rules)
@@ -168,15 +239,24 @@ class Replay(SavedGame):
         direction = int(self._directions[end - 1, me])
         return page.FatalMove(end, None if direction == UNKNOWN else direction)
 
-    def _last_chance(self, me: int, end: int) -> tuple[int, int]:
-        """The latest turn that is not doomed, and what the search found for it."""
+    def _last_chance(self, me: int) -> tuple[int, TurningPoint | None]:
+        """Go back from the end while each other move is proved to end as badly.
+
+        Return the number of the move at which that stops, and the way out if one was found.
+        """
+        end = self._end_of(me)
         earliest = max(0, end - _MOST_TURNS_BACK)
-        for turn in range(end, earliest, -1):
-            turns = end - turn + TURNS_TO_OUTLAST
-            found = way_out(self._state_at(turn - 1), self._directions[turn - 1 :], me, turns)
-            if found != DOOMED:
-                return turn, found
-        return earliest, GAVE_UP if earliest else DOOMED
+        no_better = ("loses",) if self[end].alive else ("loses", "draws")
+        for move in range(end, earliest, -1):
+            board = self[move - 1]
+            outlooks = self._analyst().outlooks(board, me)
+            direction = self._directions[move - 1, me]
+            made = next((each for each in outlooks if each.direction == direction), None)
+            fatal = [direction] if made else [each.direction for each in self._possible_ends[me]]
+            for other in outlooks:
+                if other.direction not in fatal and other.verdict not in no_better:
+                    return move, TurningPoint(board.turn, me, made, other, True)
+        return earliest, None
 
     def _begin(self, given: Json) -> Json:
         """Start the game, and return its start in plain values."""
@@ -204,9 +284,7 @@ class Replay(SavedGame):
 
 
 class _FromBoards(Replay):
-    """A game from the official engine. Its chance is not ours, so it keeps every board."""
-
-    _PROVISO = f"{Replay._PROVISO}, and with new food drawn at random"
+    """A game from Battlesnake's engine. Its chance is not ours, so it keeps every board."""
 
     def __init__(self, text: str) -> None:
         record = game_file.read(text, MAX_TURNS + 1)
@@ -220,7 +298,9 @@ class _FromBoards(Replay):
         self.result = self._result()
         self.asked = record.first.me if record.is_position else None
         self._origin = "from Battlesnake"
-        self._first_turn = self._boards[0].turn
+        self.default_moves = [sorted(record.late[me]) for me in range(len(self.names))]
+        self._bodies = record.bodies
+        self._ids = record.first.ids
         self.unknown_rules = record.first.unknown
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -231,23 +311,8 @@ class _FromBoards(Replay):
             raise ValueError("our format needs a seed, and a game from Battlesnake's has none")
         files.write_text(path, self._text)
 
-    def explanation(self, me: int) -> Explanation | None:
-        found = super().explanation(me)
-        if found is None or found.last_chance is None:
-            return found
-        turn = self[found.last_chance - 1].turn
-        return found._replace(
-            detail=f'{found.detail} The request for that chance has "turn": {turn}.'
-        )
-
-    def page_data(self, player: object = None) -> Json:
-        from snake_env.arena.players.champion.analysis import METHOD, analysis  # it loads slowly
-
-        data = super().page_data(player)
-        if self.asked is None:
-            return data
-        notes = [*analysis(self[0], self.asked), METHOD]
-        return data | {"verdict": f"{letter_of(self.asked)} is to move", "notes": notes}
+    def _request_at(self, step: int) -> tuple[Json, list[str]]:
+        return json.loads(self._bodies[step]), self._ids
 
     def _state_at(self, turn: int) -> State:
         return State(self._boards[self._checked_step(turn)], 0, 0, 0)
@@ -255,6 +320,21 @@ class _FromBoards(Replay):
 
 def parse_any(text: str, kind: type[Replay] = Replay) -> Replay:
     return _FromBoards(text) if game_file.is_battlesnakes(text) else parse(kind, text)
+
+
+def _last_chance_in_words(point: TurningPoint) -> str:
+    better = point.better
+    found = "is not proved to lose" if better.verdict == "estimate" else better.words
+    return f"Its last chance was on turn {point.turn:,}: going {NAMES[better.direction]} {found}."
+
+
+def _steps_of_each(given: object, count: int, turns: int) -> list[list[int]] | None:
+    if given is None:
+        return None
+    steps = files.checked(given, list[list[int]])
+    if len(steps) != count or not all(0 <= step < turns for own in steps for step in own):
+        raise ValueError(f"default_moves must be {count} lists of numbers below {turns:,}")
+    return steps
 
 
 def _texts(name: str, value: object, count: int, longest: int) -> list[str]:

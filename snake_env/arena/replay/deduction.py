@@ -42,6 +42,8 @@ def course_of(record: GameFile) -> Course:
             outcomes = _outcomes(before, after, row) if record.first.has_known_ruleset else []
             for me in losers:
                 ends[me] = sorted({outcome[me] for outcome in outcomes})
+                if me in record.causes:
+                    ends[me] = [End(int(row[me]), *record.causes[me])]
                 if len(ends[me]) == 1:
                     row[me] = ends[me][0].direction
         boards.append(_with_ends(after, boards[-1], row, ends))

@@ -21,7 +21,8 @@ NAMES = (
 )
 MADE_FOR_WALLS = "arcade_maze", "hz_islands_bridges"
 MAX_CHARACTERS = 100_000
-_LEGEND = "'#' or '~' hazard, '.' empty, '@' start, 'F' food cell"
+_STACKS = "23456789"
+_LEGEND = "'#' or '~' hazard, '2' to '9' stacked hazards, '.' empty, '@' start, 'F' food cell"
 
 _ARCADE_MAZE = """
     #.###############.#
@@ -82,7 +83,7 @@ _RIVERS_STARTS = [(1, 1), (3, 3), (9, 9), (7, 7), (1, 9), (3, 9), (9, 1), (7, 3)
 class Map(NamedTuple):
     """Cells are numbers, as in compiled code."""
 
-    hazards: np.ndarray  # bool (height, width)
+    hazards: np.ndarray  # (height, width): how many lie on each cell
     food_cells: Sequence[int]
     starts: Sequence[int] = ()  # with none, snakes start as they do without a map
     starts_in_pairs: bool = False  # each snake takes one of the next pair
@@ -148,8 +149,8 @@ def _pattern(name: str, width: int, height: int) -> np.ndarray:
 
 
 def _own_map(glyphs: np.ndarray) -> Map:
-    hazards = glyphs == "#"
-    food = np.flatnonzero(glyphs == "F" if "F" in glyphs else ~hazards).tolist()
+    hazards = np.vectorize(f"#{_STACKS}".find)(glyphs) + 1
+    food = np.flatnonzero(glyphs == "F" if "F" in glyphs else hazards == 0).tolist()
     starts = np.flatnonzero(glyphs == "@").tolist()
     return Map(hazards, food, starts, shuffled_starts=len(starts), most_snakes=len(starts))
 
@@ -157,9 +158,9 @@ def _own_map(glyphs: np.ndarray) -> Map:
 @lru_cache(maxsize=64)
 def own_text(text: str) -> str:
     """A user's drawing, tidied: the same map always has the same text."""
-    drawn = MapText(text.replace("~", "#"), "map", _LEGEND)
+    drawn = MapText(text.replace("~", "#"), "map", _LEGEND, _STACKS)
     for y, row in enumerate(drawn.rows):
-        if stray := re.search(r"[^#.@F]", row):
+        if stray := re.search(f"[^#.@F{_STACKS}]", row):
             raise drawn.error((stray.start(), y), f"{stray[0]!r} is not one of {_LEGEND}")
     return "".join(f"{row}\n" for row in drawn.rows)
 

@@ -51,7 +51,7 @@ def checked_position(rules: Rules, given: Mapping[str, object]) -> Position:
     bodies, health = zip(*[_snake(rules, *each) for each in enumerate(snakes)], strict=True)
     food = _cells(rules, "food", given.get("food"), rules.area)
     if given.get("hazards") is None:
-        hazards = np.flatnonzero(rules.layout.hazards).tolist()
+        hazards = np.arange(rules.area).repeat(rules.layout.hazards.ravel()).tolist()
     else:
         hazards = _cells(rules, "hazards", given["hazards"], MAX_HAZARDS_A_CELL * rules.area)
     if len(hazards) > MAX_HAZARDS_A_CELL and np.bincount(hazards).max() > MAX_HAZARDS_A_CELL:

@@ -19,6 +19,7 @@ from snake_env.render.palette import Skin
 from snake_env.render.screen import Ground
 
 MOVES_WITH_PROBABILITIES = 20_000  # the last so many, since each takes time and room
+Bar = tuple[str, float]  # of a chart: its label and its figure
 Stay = tuple[int, int, int]  # a cell, the first board that has it, and the first that does not
 
 
@@ -39,6 +40,8 @@ class Track(NamedTuple):
     lengths: ArrayLike
     headings: ArrayLike
     health: ArrayLike  # may be empty
+    safe: ArrayLike = ()  # a bit for each direction with no wall or body; may be empty
+    default_moves: Sequence[int] = ()  # the boards to which it gave no move
     probabilities: ArrayLike = ()  # in percent, four for each of the last boards; may be empty
     ending: "NamedTuple | None" = None  # its Explanation
     fatal_move: FatalMove | None = None
@@ -52,11 +55,12 @@ def game_data(
     about: Json,
 ) -> Json:
     """`about` has the `title`, the `verdict`, the `unit` of time and the usual `speed`."""
-    series = ("trail", "tips", "spans", "lengths", "headings", "health", "probabilities")
+    series = ("trail", "tips", "spans", "lengths", "headings", "health", "safe", "probabilities")
     snakes = [
         {"name": track.name, "letter": track.letter, "skin": track.skin._asdict()}
         | {"ending": track.ending and track.ending._asdict()}
         | {"fatalMove": track.fatal_move and track.fatal_move._asdict()}
+        | {"defaultMoves": track.default_moves}
         | {"series": {name: _packed(getattr(track, name)) for name in series}}
         for track in tracks
     ]
@@ -117,6 +121,13 @@ def in_a_frame(page: str) -> str:
     style = "width: 100%; max-width: 900px; height: 560px; border: 0"
     attributes = f'title="A game of Snake" sandbox="allow-scripts" style="{style}"'
     return f'<div><iframe {attributes} srcdoc="{html.escape(page)}"></iframe></div>'
+
+
+def packed_lines(values: Iterable[Json]) -> str:
+    """A line of JSON for each, deflated."""
+    packer = zlib.compressobj()
+    pieces = [packer.compress(f"{json.dumps(value)}\n".encode()) for value in values]
+    return base64.b64encode(b"".join([*pieces, packer.flush()])).decode()
 
 
 def _packed(values: ArrayLike) -> str:

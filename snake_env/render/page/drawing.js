@@ -56,6 +56,10 @@ function rgb(colour, other = colour, share = 0) {
   return `rgb(${colour.map((part, at) => part + (other[at] - part) * share).join(" ")})`;
 }
 
+export function colourOf({ skin }) {
+  return rgb(skin.tail, skin.neck, 0.4);
+}
+
 function disc(pen, x, y, radius, colour) {
   pen.fillStyle = colour;
   pen.beginPath();
@@ -97,8 +101,8 @@ export class BoardPainter {
     pen.lineCap = pen.lineJoin = "round";
     this.paintFloor();
     this.fillCells(game.obstacles, themeColour("wall"));
-    this.fillCells(shaded, themeColour("reach"));
-    this.paintHazards(board.hazards);
+    this.paintHazards(board.depths);
+    this.paintReach(shaded, board.depths);
     for (const food of board.food) disc(pen, ...this.xy(food), 0.32, rgb(game.foodColour));
     for (const [number, snake] of game.snakes.entries()) {
       this.paintSnake(snake, board.bodies[number], board.step);
@@ -117,6 +121,15 @@ export class BoardPainter {
     pen.save();
     pen.setTransform(cell, 0, 0, cell, border + cell / 2, border + cell / 2);
     pen.lineCap = pen.lineJoin = "round";
+    const points = game.review?.points.filter((point) => point.step === step) ?? [];
+    for (const { snake, made, better, path } of points) {
+      for (const cell of path.slice(1)) {
+        disc(pen, ...this.xy(cell), 0.16, themeColour("paper"));
+        disc(pen, ...this.xy(cell), 0.11, themeColour("safe"));
+      }
+      if (made !== null) this.paintMove(bodies[snake][0], made, CRASH_AT_EDGE, "alarm");
+      this.paintMove(bodies[snake][0], better, ARROW, "safe");
+    }
     for (const [number, { ending }] of game.snakes.entries()) {
       if (ending?.last_chance !== step + 1) continue;
       this.paintMove(bodies[number][0], ending.way_out, ARROW, "safe");
@@ -172,20 +185,28 @@ export class BoardPainter {
     this.write("?", x, y, themeColour("paper"));
   }
 
-  // Striped, so that colour is not all that marks them.
-  paintHazards(cells) {
-    this.fillCells(cells, themeColour("hazard"));
+  // One is striped and a stack has its depth, so that colour is not all that marks them.
+  paintHazards(depths) {
+    this.fillCells(depths.keys(), themeColour("hazard"));
     const stripe = themeColour("stripe");
-    for (const cell of cells) {
+    for (const [cell, depth] of depths) {
       const [x, y] = this.xy(cell);
-      for (const stroke of STRIPES) {
-        line(
-          this.pen,
-          stroke.map(([dx, dy]) => [x + dx, y + dy]),
-          0.05,
-          stripe,
-        );
+      if (depth > 1) this.write(depth, x, y, themeColour("ink"));
+      for (const stroke of depth > 1 ? [] : STRIPES) {
+        const points = stroke.map(([dx, dy]) => [x + dx, y + dy]);
+        line(this.pen, points, 0.05, stripe);
       }
+    }
+  }
+
+  // A hazard gets only a dot, since green over red would be grey.
+  paintReach(cells, depths) {
+    const plain = cells.filter((cell) => !depths.has(cell));
+    this.fillCells(plain, themeColour("reach"));
+    const colour = themeColour("safe");
+    for (const cell of cells.filter((each) => depths.has(each))) {
+      const [x, y] = this.xy(cell);
+      disc(this.pen, x + 0.35, y + 0.35, 0.07, colour);
     }
   }
 
@@ -247,7 +268,7 @@ export class BoardPainter {
   }
 }
 
-// Length over time, with each last chance marked, and a cursor.
+// Length over time, or a review's chances, with marks and a cursor. The viewer has the key.
 export function paintPlot(canvas, game, step) {
   const scale = window.devicePixelRatio;
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
@@ -258,14 +279,24 @@ export function paintPlot(canvas, game, step) {
   const upright = (at) => [0, height].map((y) => [across(at), y]);
   const count = Math.min(game.last, Math.ceil(width)) || 1;
   const steps = Array.from({ length: count + 1 }, (_, at) => Math.round((at * game.last) / count));
-  const longest = Math.max(...game.snakes.flatMap(({ lengths }) => steps.map((at) => lengths[at])));
-  for (const { lengths, skin, ending } of game.snakes) {
-    const points = steps.map((at) => [across(at), (height - 4) * (1.03 - lengths[at] / longest)]);
-    line(pen, points, 2, rgb(skin.tail, skin.neck, 0.4));
-    if (ending?.last_chance) line(pen, upright(ending.last_chance - 1), 2, themeColour("alarm"));
+  const curves = game.review?.chances ?? game.snakes.map(({ lengths }) => lengths);
+  const top = game.review ? 100 : Math.max(...curves.flatMap((own) => steps.map((at) => own[at])));
+  const up = (value) => 4 + (height - 8) * (1 - value / top);
+  const chances = game.snakes.map(({ ending }) => ending?.last_chance - 1);
+  for (const at of game.review?.points.map(({ step }) => step) ?? chances.filter((at) => at >= 0)) {
+    line(pen, upright(at), 1.5, themeColour("alarm"));
+  }
+  for (const [number, snake] of game.snakes.entries()) {
+    const curve = curves[number];
+    const points = steps.map((at) => [across(at), up(curve[at])]);
+    line(pen, points, 2, colourOf(snake));
+    for (const at of snake.defaultMoves) {
+      disc(pen, across(at), up(curve[at]), 4, themeColour("ink"));
+      disc(pen, across(at), up(curve[at]), 2.5, colourOf(snake));
+    }
   }
   Object.assign(pen, { fillStyle: themeColour("faint"), font: "12px system-ui, sans-serif" });
-  pen.fillText(`length, up to ${longest.toLocaleString("en")}`, 8, 15);
+  pen.fillText(game.review ? "100%" : top.toLocaleString("en"), 8, 15);
   line(pen, upright(step), 2, themeColour("ink"));
   disc(pen, across(step), height - 6, 6, themeColour("ink"));
 }

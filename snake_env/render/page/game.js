@@ -7,10 +7,15 @@ export const STEPS = [
   [-1, 0],
 ];
 
-async function unpack(text) {
+function inflated(text) {
   const deflated = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-  const stream = new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  return new Response(
+    new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate")),
+  );
+}
+
+async function unpack(text) {
+  const bytes = new Uint8Array(await inflated(text).arrayBuffer());
   const values = new Int32Array(bytes.length / 4);
   for (let at = 0; at < values.length; at++) {
     for (let byte = 0; byte < 4; byte++) {
@@ -28,6 +33,8 @@ export async function loadGame(game) {
     }
   }
   game.last = game.snakes[0].tips.length - 1;
+  game.first ??= 0; // a file of Battlesnake's may begin in the middle of a game
+  if (game.requests) game.requests.lines = (await inflated(game.requests.lines).text()).split("\n");
   return game;
 }
 
@@ -48,30 +55,60 @@ export function boardAt(game, step) {
   const fallen = game.snakes
     .filter((snake) => snake.fatalMove?.step === step)
     .map((snake) => ({ snake, body: bodyAt(snake, step - 1) }));
-  const [food, hazards] = [cellsAt(game.food, step), cellsAt(game.hazards, step)];
-  return { step, bodies, fallen, food, hazards };
+  const area = game.width * game.height;
+  const stacks = [...cellsAt(game.hazards, step)];
+  const depths = new Map(stacks.map((stack) => [stack % area, 1 + Math.floor(stack / area)]));
+  return { step, bodies, fallen, food: cellsAt(game.food, step), depths };
 }
 
-// A paint bucket: the cells that are drawn empty, and that touch the head's or each other.
-export function reachable(game, board, head) {
-  const { width, height, wrap } = game;
-  const isTaken = new Uint8Array(width * height);
-  for (const cells of [game.obstacles, ...board.bodies]) {
+// The cell that a move leads to, or null for one off the board.
+function beside({ width, height, wrap }, cell, [dx, dy]) {
+  const x = (cell % width) + dx;
+  const y = Math.floor(cell / width) + dy;
+  if (!wrap && (x < 0 || x >= width || y < 0 || y >= height)) return null;
+  return ((y + height) % height) * width + ((x + width) % width);
+}
+
+// The hazards that would take all of a snake's health in one turn.
+function deadlyCells(game, { depths, food, step }, number) {
+  const left = Math.max(game.snakes[number].health[step] - 1, 1);
+  const kills = (cell) => depths.get(cell) * game.hazardDamage >= left && !food.includes(cell);
+  return [...depths.keys()].filter(kills);
+}
+
+export function isTrapped(game, board, number) {
+  const { safe } = game.snakes[number];
+  const deadly = deadlyCells(game, board, number);
+  const leadsOn = (move, direction) =>
+    safe[board.step] & (1 << direction) &&
+    !deadly.includes(beside(game, board.bodies[number][0], move));
+  return safe.length > 0 && !STEPS.some(leadsOn);
+}
+
+// A paint bucket: the cells that a snake could live on, and that touch its head's or each other.
+export function reachable(game, board, number) {
+  const isTaken = new Uint8Array(game.width * game.height);
+  for (const cells of [game.obstacles, deadlyCells(game, board, number), ...board.bodies]) {
     for (const cell of cells) isTaken[cell] = 1;
   }
-  const found = [head];
+  const found = [...board.bodies[number].subarray(0, 1)];
   for (const cell of found) {
-    for (const [dx, dy] of STEPS) {
-      const x = (cell % width) + dx;
-      const y = Math.floor(cell / width) + dy;
-      const next = ((y + height) % height) * width + ((x + width) % width);
-      if ((wrap || (x >= 0 && x < width && y >= 0 && y < height)) && !isTaken[next]) {
+    for (const move of STEPS) {
+      const next = beside(game, cell, move);
+      if (next !== null && !isTaken[next]) {
         isTaken[next] = 1;
         found.push(next);
       }
     }
   }
   return found.slice(1);
+}
+
+// The /move body that a snake got on this board, or null.
+export function requestAt({ requests }, step, number) {
+  const body = JSON.parse(requests.lines[step - requests.from] || "null");
+  const you = body?.board.snakes.find(({ id }) => id === requests.ids[number]);
+  return you ? { ...body, you } : null;
 }
 
 // The four percentages for the move from this board, or null. They cover the last boards.

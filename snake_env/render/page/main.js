@@ -9,17 +9,18 @@ document.title = title;
 history.scrollRestoration = "manual"; // the address says which game to show
 
 async function addViewer(game) {
-  const address = report ? `game=${viewers.length + 1}&move=` : "move=";
+  const address = report ? `game=${viewers.length + 1}&` : "";
   viewers.push(new Viewer(main, await loadGame(game), address));
 }
 
 function followLink() {
   const wanted = new URLSearchParams(location.hash.slice(1));
   const viewer = viewers[Number(wanted.get("game") ?? 1) - 1];
-  const step = Number.parseInt(wanted.get("move"), 10);
-  if (viewer && !Number.isNaN(step)) {
-    const snake = viewer.game.snakes.findIndex(({ letter }) => letter === wanted.get("snake"));
-    viewer.choose(Math.max(snake, 0), step);
+  const number = Number.parseInt(wanted.get("turn") ?? wanted.get("move"), 10);
+  if (viewer && !Number.isNaN(number)) {
+    const { snakes, chosen, first } = viewer.game;
+    const snake = snakes.findIndex(({ letter }) => letter === wanted.get("snake")?.toUpperCase());
+    viewer.choose(snake < 0 ? (chosen ?? 0) : snake, number - first);
     viewer.root.focus({ preventScroll: true });
     if (report) viewer.root.scrollIntoView();
   }

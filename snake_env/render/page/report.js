@@ -21,7 +21,7 @@ export function reportTable({ rows, footnote, notes }) {
 }
 
 function barChart(title, counts) {
-  const most = Math.max(1, ...counts.map(([, count]) => count));
+  const most = Math.max(...counts.map(([, count]) => count)) || 1;
   const bars = counts.map(([label, count]) => bar(label, count / most, counted(count)));
   return element("div", "", element("h3", "", title), ...bars);
 }
@@ -48,9 +48,7 @@ function heatMap({ width, height, obstacles, places }) {
 }
 
 export function playerCharts(player) {
-  const charts = [barChart("Endings", player.endings)];
-  if (player.places.length) charts.push(heatMap(player));
-  if (player.scores.length)
-    charts.push(barChart("How late: the score when it lost", player.scores));
+  const charts = player.charts.map((chart) => barChart(...chart));
+  if (player.places?.length) charts.push(heatMap(player));
   return [element("h2", "player", player.name), element("div", "charts", ...charts)];
 }

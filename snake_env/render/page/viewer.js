@@ -1,5 +1,5 @@
-import { BoardPainter, paintPlot } from "./drawing.js";
-import { boardAt, probabilitiesAt, reachable } from "./game.js";
+import { BoardPainter, colourOf, paintPlot } from "./drawing.js";
+import { boardAt, isTrapped, probabilitiesAt, reachable, requestAt } from "./game.js";
 
 const DIRECTIONS = ["up", "right", "down", "left"];
 const SPEEDS = [1, 2, 5, 10, 25, 100, 500, 2500];
@@ -23,21 +23,26 @@ export function counted(number) {
 }
 
 export class Viewer {
-  // `address` is what comes before the move's number in a link to it.
+  // `address` is what comes before the move in a link to it.
   constructor(parent, game, address) {
     this.root = document.querySelector("#viewer").content.firstElementChild.cloneNode(true);
     parent.append(this.root);
-    Object.assign(this, { game, address, step: 0, chosen: 0, frame: null });
+    Object.assign(this, { game, address, step: 0, chosen: game.chosen ?? 0, frame: null });
     this.painter = new BoardPainter(this.part("board"), game);
     this.part("title").textContent = game.title;
     this.part("scrubber").max = game.last;
-    this.part("link").hidden = location.href === "about:srcdoc";
+    this.part("link").hidden = location.href === "about:srcdoc" || !game.last;
+    this.part("request").hidden = !game.requests;
+    this.part("review-keys").hidden = !game.review;
+    this.root.classList.toggle("still", !game.last);
+    this.root.classList.toggle("reviewed", Boolean(game.review));
     for (const speed of SPEEDS) {
       this.part("speed").add(new Option(`${speed} / s`, speed, false, speed === game.speed));
     }
     this.rows = game.snakes.map((_, number) => this.addRow(number));
     this.explain();
     this.explainHazards();
+    this.explainPlot();
     this.listen();
     this.show(0);
   }
@@ -46,13 +51,20 @@ export class Viewer {
     return this.root.querySelector(`.${name}`);
   }
 
+  // Its facts have a line of their own, so that nothing moves as they change.
   addRow(number) {
-    const text = element("span", "");
-    const choice = Object.assign(element("input", ""), { type: "radio", name: this.address });
-    Object.assign(choice, { checked: number === 0, hidden: this.game.snakes.length === 1 });
+    const snake = this.game.snakes[number];
+    const isAlone = this.game.snakes.length === 1;
+    const facts = element("span", "facts");
+    const choice = Object.assign(element("input", ""), { type: "radio" });
+    Object.assign(choice, { name: `${this.address}snake`, checked: number === this.chosen });
     choice.addEventListener("change", () => this.choose(number, this.step));
-    this.part("snakes").append(element("label", "", choice, " ", text));
-    return { text, choice };
+    const colour = element("span", "colour");
+    colour.style.background = colourOf(snake);
+    const name = element("span", "", choice, colour, `${snake.letter} ${snake.name}`);
+    name.hidden = isAlone && !snake.letter;
+    this.part("snakes").append(element("label", "", name, facts));
+    return { facts, choice };
   }
 
   explain() {
@@ -76,7 +88,38 @@ export class Viewer {
         );
       ending.append(buttons);
     }
+    if (game.review) this.explainReview(game.review.points);
+    if (game.command)
+      ending.append(element("p", "note", "To play it again: ", element("code", "", game.command)));
     for (const note of game.notes ?? []) ending.append(element("p", "", note));
+  }
+
+  explainReview(points) {
+    const heading = points.length ? "Turning points" : "The search finds no turning point";
+    const buttons = points.map(({ words, snake, step }) =>
+      this.jump("turning-point", words, snake, step),
+    );
+    this.part("ending").append(element("h3", "", heading), ...buttons);
+  }
+
+  explainPlot() {
+    const { review, snakes } = this.game;
+    const what = review ? "Chance of winning" : "Length";
+    const words = [`${what} over time.`];
+    if (review?.points.length) words.push("A red line is a turning point.");
+    if (!review && snakes.some(({ ending }) => ending?.last_chance))
+      words.push("A red line is a last chance.");
+    if (snakes.some(({ defaultMoves }) => defaultMoves.length))
+      words.push("A ring is a move that came late, or not at all.");
+    this.part("plot").ariaLabel = words[0];
+    this.part("plot-key").textContent = words.join(" ");
+  }
+
+  toTurningPoint(way) {
+    const order = (point) => way * (point.step - this.step || point.snake - this.chosen);
+    const ahead = this.game.review?.points.filter((point) => order(point) > 0);
+    const point = ahead?.at(way > 0 ? 0 : -1);
+    if (point) this.choose(point.snake, point.step);
   }
 
   jump(className, label, number, step) {
@@ -90,7 +133,7 @@ export class Viewer {
     const effect = damage < 0 ? `gives ${-damage}` : `takes ${damage}`;
     this.part("key").hidden = !this.game.hazards.length;
     this.part("key").append(
-      `Hazards: each ${effect} health a turn. A stack of them is drawn stronger.`,
+      `Hazards: each ${effect} health a turn. A number is how many lie on a cell.`,
     );
   }
 
@@ -117,6 +160,8 @@ export class Viewer {
     this.part("scrubber").addEventListener("input", (event) => this.go(Number(event.target.value)));
     const repaint = () => this.show(this.step);
     this.part("shade").addEventListener("change", repaint);
+    this.part("request").addEventListener("toggle", repaint);
+    this.part("body").addEventListener("focus", (event) => event.target.select());
     window.addEventListener("resize", repaint);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
   }
@@ -132,8 +177,11 @@ export class Viewer {
       "+": () => this.changeSpeed(1),
       "=": () => this.changeSpeed(1),
       "-": () => this.changeSpeed(-1),
+      n: () => this.toTurningPoint(1),
+      p: () => this.toTurningPoint(-1),
     };
-    const ownUse = event.key === " " ? "button, select, [type=checkbox]" : "[type=radio]";
+    const ownUse =
+      event.key === " " ? "button, select, summary, textarea, [type=checkbox]" : "textarea";
     const isOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.matches(ownUse);
     if (Object.hasOwn(keys, event.key) && !isOthers) {
       event.preventDefault();
@@ -213,34 +261,43 @@ export class Viewer {
     const { game } = this;
     const step = Math.min(Math.max(wanted, 0), game.last);
     const board = boardAt(game, step);
-    const body = board.bodies[this.chosen];
-    const reach = body.length ? reachable(game, board, body[0]) : [];
+    const reach = reachable(game, board, this.chosen);
     Object.assign(this, { step, board, reach });
     this.painter.paint(board, this.part("shade").checked ? reach : []);
     paintPlot(this.part("plot"), game, step);
-    const first = game.first ?? 0; // a file of Battlesnake's may begin in the middle of a game
-    const position = `After ${game.unit} ${counted(first + step)} of ${counted(first + game.last)}`;
-    this.part("position").textContent = position;
-    this.part("scrubber").value = step;
-    const snake = this.chosen ? `&snake=${game.snakes[this.chosen].letter}` : "";
+    const number = game.first + step;
+    const position = `${game.unit === "turn" ? "Turn" : "After move"} ${counted(number)}`;
+    const end = game.last ? ` of ${counted(game.first + game.last)}` : "";
+    this.part("position").textContent = position + end;
+    Object.assign(this.part("scrubber"), { value: step, ariaValueText: position });
+    const { letter } = game.snakes[this.chosen];
+    const snake = this.chosen === (game.chosen ?? 0) ? "" : `&snake=${letter}`;
     const link = {
-      href: `#${this.address}${step}${snake}`,
-      textContent: "Copy a link to this move",
+      href: `#${this.address}${game.unit}=${number}${snake}`,
+      textContent: `Copy a link to this ${game.unit}`,
     };
     Object.assign(this.part("link"), link);
-    for (const number of game.snakes.keys()) {
-      this.rows[number].text.textContent = this.describe(number);
-    }
+    for (const [at, row] of this.rows.entries()) row.facts.textContent = this.describe(at);
     this.showProbabilities(game.snakes[this.chosen]);
+    if (this.part("request").open) {
+      const request = requestAt(game, step, this.chosen);
+      const none = `${letter} is out, or this turn is too early to be kept in the page.`;
+      this.part("body").value = request ? JSON.stringify(request) : none;
+    }
   }
 
   describe(number) {
-    const { name, letter, lengths, health } = this.game.snakes[number];
-    const facts = [`length ${counted(lengths[this.step])}`];
-    if (health.length) facts.push(`health ${health[this.step]}`);
-    if (number === this.chosen) facts.push(`cells in reach ${counted(this.reach.length)}`);
-    const state = lengths[this.step] ? facts.join(", ") : "out";
-    return `${letter} ${name}: ${state}`.trim();
+    const { game, step } = this;
+    const { lengths, health, defaultMoves } = game.snakes[number];
+    if (!lengths[step]) return "out";
+    const facts = [`length ${counted(lengths[step])}`];
+    if (health.length) facts.push(`health ${health[step]}`);
+    if (number === this.chosen) facts.push(`${counted(this.reach.length)} cells in reach`);
+    if (isTrapped(game, this.board, number)) facts.push("trapped");
+    if (defaultMoves.includes(step)) facts.unshift("no move in time");
+    const kind = game.review?.proved[step] ? "proved" : "estimate";
+    if (game.review) facts.unshift(`${game.review.chances[number][step]}% (${kind})`);
+    return facts.join(", ");
   }
 
   showProbabilities(snake) {

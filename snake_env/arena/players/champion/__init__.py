@@ -67,11 +67,17 @@ class Champion(NativePlayer):
         task = search.Task(int(me), ANY_MOVE, needs_value=False)
         return int(self._search(batch_of(board, me), 0, task, deadline).move)
 
-    def outlook(self, board: Board, me: int, direction: int) -> tuple[int, np.ndarray]:
+    def outlook(
+        self, board: Board, me: int, direction: int, draw: int = 0
+    ) -> tuple[int, np.ndarray]:
         """A move's value, and the line that leads to it as (turns, snakes). Not public."""
-        task = search.Task(int(me), 1 << direction, needs_value=True)
+        task = search.Task(int(me), 1 << direction, True, draw)
         progress = self._search(batch_of(board, me), 0, task)
         return int(progress.value), search.directions_in(progress.line, board.rules.num_snakes)
+
+    def value_of(self, board: Board, me: int) -> int:
+        """That of the snake's best move. Not public."""
+        return int(self._search_each(batch_of(board, me), np.zeros(1, np.int64), me, True)[0, 1])
 
     def _search_each(
         self, batch: Batch, which: np.ndarray, me: int, needs_value: bool

@@ -15,6 +15,7 @@ from snake_env.arena.engine.batch import (
     Batch,
     beside,
     distance,
+    is_deadly,
     nearest_rival,
     viable_directions,
 )
@@ -79,7 +80,7 @@ def list_choices(
     for mover in range(len(snakes)):
         if (mover != me) != is_reply or not snakes[mover].length:
             continue
-        moves = viable_directions(stack, i, mover) & allowed
+        moves = _worth_trying(stack, i, me, mover) & allowed
         if not moves and allowed != ANY_MOVE:  # it was asked about a move that is fatal
             moves = allowed
         ranked, count = _ranked(stack, i, me, mover, moves, memory, earlier)
@@ -92,6 +93,30 @@ def list_choices(
     for k in range(listed):  # so far, each is a difference from the first
         frame.choices[k] ^= firsts
     frame.count = listed
+
+
+@inlined
+def _worth_trying(stack: Batch, i: int, me: int, mover: int) -> int:
+    """Fatal moves are left out, unless a rival is cornered.
+
+    One that hits a wall or starves is no obstacle on that turn, while one that bites itself is.
+    So then I may live by entering its body, and in a duel its way of dying decides that.
+    """
+    if mover == me or stack.games[i].living == 2:
+        for rival in range(stack.snakes.shape[1]):
+            if rival != me and stack.snakes[i, rival].length and _is_cornered(stack, i, rival):
+                return ANY_MOVE
+    return viable_directions(stack, i, mover)
+
+
+@inlined
+def _is_cornered(stack: Batch, i: int, number: int) -> bool:
+    snake = stack.snakes[i, unsigned(number)]
+    moves = viable_directions(stack, i, number)
+    if not moves or snake.health == 1:
+        return True
+    first = count_bits(np.uint64((moves & -moves) - 1))  # if that one is deadly, all are
+    return is_deadly(stack, i, number, beside(stack, snake.head, first))
 
 
 @inlined

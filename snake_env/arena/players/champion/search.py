@@ -4,7 +4,11 @@ Snakes move at once, so it assumes the worst: the others reply knowing its move.
 own moves, and odd plies their replies. New food and new hazards of `royale` are left out.
 
 Depth is counted in the choices that a line passes by, so forced lines go far. A line also loses
-depth as its evaluation strays from what either side could still hope for.
+depth as its evaluation strays from what either side could still hope for. But each line is
+followed for some turns, and for more in each pass, so enough nodes find any forced end.
+
+A value at or beyond PROVEN comes from finished games alone, and so is a proof. The exception is a
+win against several rivals, since not all their replies are tried.
 """
 
 from typing import NamedTuple
@@ -30,6 +34,7 @@ _SURE = 5 * PER_LOG_ODDS  # as good as decided, in an average
 _DEPTH_A_PASS = 3
 _MOST_DEPTH_A_PLY = 2  # what three choices cost. Two cost 1, and an only one nothing
 _STRAY_A_DEPTH = PER_LOG_ODDS // 4  # a line loses 1 for being so far outside the window
+_DEPTH_A_SURE_TURN = 6  # for so much of a pass's depth, every line goes one turn further
 _FRAME = record_type(
     [(name, np.int64) for name in ("alpha", "beta", "best", "best_choice", "depth", "tried")]
     + [("count", np.int64), ("key", np.uint64)]
@@ -37,7 +42,8 @@ _FRAME = record_type(
     + [("line", (np.int64, 2 * MAX_TURNS + 1))]  # the best choices from here on, up to a -1
 )
 PROGRESS = record_type(
-    [(name, np.int64) for name in ("me", "moves", "ply", "depth", "nodes", "move", "value")]
+    [(name, np.int64) for name in ("me", "moves", "draw", "ply", "depth", "nodes", "move")]
+    + [("value", np.int64)]
     + [(name, np.bool_) for name in ("needs_value", "is_done")]
     + [("is_hoping", np.bool_)]  # every move loses to some reply, so it goes by the average reply
     + [("can_go_deeper", np.bool_)]  # some line of this pass was stopped for lack of depth
@@ -49,6 +55,7 @@ class Task(NamedTuple):
     me: int
     moves: int  # a bit for each direction to choose from; or GO_ON, with the search before
     needs_value: bool  # or else an only move needs no search
+    draw: int = 0  # 1 counts one as a win, and -1 as a loss
 
 
 class Search(NamedTuple):
@@ -96,6 +103,7 @@ def _begin(batch: Batch, i: int, task: Task, search: Search) -> None:
     me = task.me
     progress.me = me
     progress.moves = task.moves
+    progress.draw = task.draw
     progress.needs_value = task.needs_value
     progress.move = batch.snakes[i, me].heading
     progress.value = -WIN
@@ -143,13 +151,14 @@ def _think(search: Search, most_nodes: int) -> None:
             stray = max(value + frame.alpha, -frame.beta - value, 0)
             depth -= stray // _STRAY_A_DEPTH
             can_go_on = not is_over and i < MAX_TURNS
-            if not (can_go_on and depth > 0 and progress.depth > 1):
+            is_early = signed(i) < progress.depth // _DEPTH_A_SURE_TURN
+            if not (can_go_on and (depth > 0 or is_early) and progress.depth > 1):
                 progress.can_go_deeper |= can_go_on
                 frames[unsigned(ply + 1)].line[0] = -1
                 _note(progress, frames, ply, -value)
                 continue
         key = scramble(frame.key + np.uint64(choice + 1))
-        _open(progress, frames, ply + 1, -frame.beta, -frame.alpha, depth, key)
+        _open(progress, frames, ply + 1, -frame.beta, -frame.alpha, max(depth, 0), key)
 
 
 @helper
@@ -217,7 +226,8 @@ def _close(progress: Record, frames: np.ndarray) -> None:
 def _adopt_best_move(progress: Record, frames: np.ndarray) -> None:
     root = frames[0]
     progress.move = root.best_choice >> 2 * progress.me & 3
-    if not progress.is_hoping:
+    may_be_saved = root.best <= -PROVEN and root.tried < root.count
+    if not (progress.is_hoping or may_be_saved):
         progress.value = root.best
         _extend_line(progress.line, root.line[0], root.line[1:])
 
@@ -247,7 +257,8 @@ def _judge(search: Search, i: int) -> tuple[int, bool]:
     has_rivals = not stack.rules[0].solo
     if not stack.snakes[i, unsigned(me)].length:
         is_draw = has_rivals and not stack.games[i].living
-        return (DRAW if is_draw else signed(i) - WIN), True
+        outcome = search.progress[0].draw if is_draw else -1
+        return (outcome * (WIN - signed(i)) if outcome else DRAW), True
     if has_rivals and stack.games[i].living == 1:
         return WIN - signed(i), True
     return int(PER_LOG_ODDS * log_odds(stack, i, me, search.judge)), False
