@@ -29,33 +29,18 @@ def without_search(cause: str, end: int, unit: str, unknown_options: str) -> Exp
     return Explanation(cause, f"That was on {unit} {end:,}. {detail}", gave_up=True)
 
 
-def in_words(
-    cause: str,
-    end: int,
-    move: int,
-    found: int,
-    unit: str,
-    last_chance: str = "",
-    is_a_trap: bool = True,
-    first: int = 0,
-) -> Explanation:
-    """From what a search `found` for this move, all later ones being doomed.
-
-    In the words, moves are counted on from `first`, and `last_chance` replaces the usual sentence.
-    """
-    since = move if move < end and is_a_trap else None
+def in_words(cause: str, end: int, move: int, found: int) -> Explanation:
+    """From what a search `found` for this move, all later ones being doomed."""
+    since = move if move < end else None
     headline = cause
-    death = f"That was on {unit} {first + end:,}. " if move < end else ""
+    death = ""
     if since is not None:
-        headline = f"Trapped since {unit} {first + move:,}" + " or before" * (
-            found == postmortem.GAVE_UP
-        )
-        death = f"It {cause[0].lower()}{cause[1:]} on {unit} {first + end:,}. "
+        headline = f"Trapped since move {move:,}" + " or before" * (found == postmortem.GAVE_UP)
+        death = f"It {cause[0].lower()}{cause[1:]} on move {end:,}. "
     if found == postmortem.DOOMED:
-        headline = "Trapped from the start" if is_a_trap else cause
-        return Explanation(headline, f"{death}No way led out.", since)
+        return Explanation("Trapped from the start", f"{death}No way led out.", since)
     if found == postmortem.GAVE_UP:
-        detail = f"The search for a way out gave up at {unit} {first + move:,}."
+        detail = f"The search for a way out gave up at move {move:,}."
         return Explanation(headline, death + detail, since, gave_up=True)
-    usual = f"Move {move:,} was its last chance: going {NAMES[found]} would have saved it."
-    return Explanation(headline, death + (last_chance or usual), since, move, found)
+    detail = f"Move {move:,} was its last chance: going {NAMES[found]} would have saved it."
+    return Explanation(headline, death + detail, since, move, found)

@@ -102,8 +102,8 @@ def match(
                 else printable(result.table(terminal_columns()))
             )
         if result.games and report:
-            limits = {"max_episode_steps": max_episode_steps, "timeout": timeout}
-            save_report(report, planned, partial(_command_for, players, options | limits))
+            others = {"size": size, "max_episode_steps": max_episode_steps, "timeout": timeout}
+            save_report(report, planned, partial(_command_for, players, arena_options | others))
             click.echo(printable(f"Saved {report}"), err=True)
     sys.exit(INTERRUPTED if result.interrupted and not is_shown else 0)
 

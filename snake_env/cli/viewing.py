@@ -166,6 +166,7 @@ def replay(
         click.echo(json.dumps(saved.request(request, snake or saved.asked or 0)))
         return
     network = player and _network(player, None if is_arena else saved.options, vec_normalize)
+    review = review and saved.asked is None  # one request has its own account
     extras = {"review": arena.show_review(saved)} if review else {}
     if html:
         saved.save_html(html, network, **extras)

@@ -122,7 +122,7 @@ def show_review(replay: Replay) -> Review:
 
 def _print_the_result(replay: Replay) -> None:
     players = ", ".join(f"{letter_of(me)}: {name}" for me, name in enumerate(replay.names))
-    print(in_one_line(f"{players}. {verdict(replay[-1])} after {len(replay) - 1:,} turns."))
+    print(in_one_line(f"{players}. {verdict(replay[-1])} after {replay[-1].turn:,} turns."))
 
 
 def show_position(request: Replay) -> None:

@@ -3,6 +3,8 @@
 import inspect
 import json
 import time
+import warnings
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
@@ -35,7 +37,7 @@ class Starter:
         self.submission = submission
 
     def __str__(self) -> str:
-        return self.submission.path.name
+        return str(Path(*self.submission.path.parts[-2:]))
 
     @staticmethod
     def fits(module: ModuleType, can_be_a_policy: bool) -> bool:
@@ -43,8 +45,10 @@ class Starter:
         functions = {name for name, value in vars(module).items() if inspect.isfunction(value)}
         if "move" not in functions:
             return False
-        is_plainly_one = "game_state" in inspect.signature(module.move).parameters
-        return is_plainly_one or len(functions & _OTHER_FUNCTIONS) > 1 or not can_be_a_policy
+        parameters = inspect.signature(module.move).parameters.values()
+        needed = [each.name for each in parameters if each.default is each.empty]
+        is_plainly_one = needed == ["game_state"] or bool(functions & _OTHER_FUNCTIONS)
+        return len(needed) == 1 and (is_plainly_one or not can_be_a_policy)
 
     def answer(self, question: Question) -> Answer:
         function = getattr(self.submission.module, question.path or "info", lambda *_: None)
@@ -52,10 +56,14 @@ class Starter:
         with self.submission:
             began = time.monotonic()
             try:
-                answer = Answer(0, fields_in(json.dumps(function(*bodies))))
+                returned = function(*bodies)
+                is_heeded = question.path == "move" or isinstance(returned, dict)
+                answer = Answer(0, fields_in(json.dumps(returned)) if is_heeded else {})
             except (Exception, SystemExit) as error:
                 answer = Answer(0, {}, "nonsense", describe(error))
             seconds = time.monotonic() - began
+        if answer.fault and question.path != "move":  # a server would have logged it
+            warnings.warn(f"{self} failed in {function.__name__}: {answer.detail}", stacklevel=2)
         if seconds > question.seconds:
             return Answer(int(1000 * question.seconds), {}, "late", "no answer in time")
         return answer._replace(milliseconds=int(1000 * seconds))

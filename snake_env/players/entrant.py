@@ -181,7 +181,7 @@ def _of_a_file(name: str, path: Path, attribute: str, catalogue: Catalogue) -> E
 
 def _submitted(submission: Submission, attribute: str, typed: str, catalogue: Catalogue) -> object:
     module = submission.module
-    has_a_class = any(_plays(vars(module)[name]) for name in _own_names(module))
+    has_a_class = any(hasattr(vars(module)[name], "act") for name in _own_names(module))
     may_be_a_starter = attribute == "move" or not (attribute or has_a_class)
     if may_be_a_starter and Starter.fits(module, can_be_a_policy=catalogue.names != names.ARENA):
         return catalogue.from_bot(Starter(submission))

@@ -40,7 +40,7 @@ def explain(last: Board, directions: np.ndarray, state_at: Callable[[int], State
     if unknown := last.rules.unknown_to(UNDERSTOOD):
         return without_search(HEADLINES[last.ending], len(directions), "move", unknown)
     move, found = _last_chance(last, directions, state_at)
-    return in_words(HEADLINES[last.ending], len(directions), move, found, "move")
+    return in_words(HEADLINES[last.ending], len(directions), move, found)
 
 
 def _last_chance(

@@ -4,6 +4,7 @@ Whatever could mean two different maps is refused.
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from snake_env.rules.geometry import Cell
@@ -36,7 +37,7 @@ class MapText:
         self._name = name
         self._legend = legend
         texts = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
-        masked = (_with_digits_masked(text, digits) for text in texts)
+        masked = _with_digits_masked(texts, digits)
         lines = [_Line(number, text) for number, text in enumerate(masked, 1)]
         self._separator = _separator(lines)
         self._lines = self._without_captions(lines)
@@ -177,9 +178,12 @@ class MapText:
                 raise self.error((0, y), "this row does not start under the first row's start")
 
 
-def _with_digits_masked(text: str, digits: str) -> str:
-    masked = text.translate(dict.fromkeys(map(ord, digits), "#"))
-    return text if _OTHER_LETTER.search(masked) else masked
+def _with_digits_masked(texts: list[str], digits: str) -> Iterator[str]:
+    """A title has letters, or stands apart."""
+    for before, text, after in zip(["", *texts], texts, [*texts[1:], ""], strict=False):
+        masked = text.translate(dict.fromkeys(map(ord, digits), "#"))
+        is_a_title = _OTHER_LETTER.search(masked) or not (before + after).strip(_SEPARATORS + " ")
+        yield text if is_a_title else masked
 
 
 def _is_caption(text: str) -> bool:

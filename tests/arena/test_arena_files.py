@@ -28,7 +28,7 @@ def test_what_follows_from_the_boards_is_known_and_the_rest_is_not():
     assert (game.names, game.moves) == (["snake1", "snake2"], ["U" * 10, "U" * 9 + "?"])
     assert game[-1].causes == (Cause.WALL, Cause.UNKNOWN)  # only the first is `you` at the end
     assert "it hit a wall going up, or bit itself going down." in game.explanation(1).detail
-    assert game.explanation(0).detail.startswith("Its last chance was on turn 9: going ")
+    assert game.explanation(0).detail.count("Its last chance was on turn 9: going ")
     assert pickle.loads(pickle.dumps(game))[-1] == game[-1]
     four = arena.Replay.load(FILES / "royale-four.jsonl.gz")
     assert four.result["causes"] == ["UNKNOWN", "HEAD", "NONE", "HEAD"]
@@ -240,6 +240,7 @@ def test_a_game_of_the_hosted_engine_has_its_moves_causes_and_requests(spelling)
     request = game.request(1, "long")
     assert (request["you"]["latency"], request["game"]["timeout"]) == ("31", 300)
     assert arena.read_request(request) == (game[1], 1)
+    assert opened(json.dumps({k: {k: v} for k, v in hosted_game().items()})).moves == game.moves
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,9 @@ def test_the_flag_takes_a_name_or_a_file():
     assert "bad.txt: map line 2" in cli("match", "space", "space", "--map", "bad.txt").stderr
 
 
-@pytest.mark.parametrize("text", ["@3#.\n9922\n...@", "Level 2\n\n@,3,~,.\n9,9,2,2\n.,.,.,@\n"])
+@pytest.mark.parametrize(
+    "text", ["42\n\n@3#.\n9922\n...@", "Level 2\n\n@,3,~,.\n9,9,2,2\n.,.,.,@\n"]
+)
 def test_a_digit_stacks_hazards(text):
     envs = arena.make_vec(num_snakes=2, map=text)
     envs.reset(seed=0)

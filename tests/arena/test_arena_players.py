@@ -216,7 +216,8 @@ def test_a_failure_keeps_the_games_that_were_finished():
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_game_in_which_a_player_raises_is_saved_up_to_there(workers):
     Path("weak.py").write_text("class W:\n act = lambda self, board, me: 1 // (board.turn < 1)")
-    done = cli("match", "weak.py", "space", "--save", "games", "--workers", workers)
+    Path("mute.py").write_text("def move(game_state): pass")
+    done = cli("match", "weak.py", "mute.py", "--save", "games", "--workers", workers)
     assert "weak.py failed on turn 1 of seed 0: ZeroDivisionError" in done.stderr
     assert [len(arena.Replay.load(path)) for path in Path("games").iterdir()] == [2]
 
@@ -255,6 +256,16 @@ def test_workers_play_the_same_games_and_a_starters_file_plays_as_it_is():
     assert one == two and not any(one["players"][0]["default_moves"].values())
     assert len(set(map(tuple, one["games"]["lasted"]))) > 2
     assert evaluate("bot/main.py", 5).games == evaluate("bot/main.py", 5, workers=2).games
+
+
+def test_what_is_a_starters_file_and_what_its_start_raises():
+    move = "def move(state): return {'move': 'up'}\n"
+    Path("main.py").write_text(move + "def start(state): 1 / 0\nclass Net:\n predict = print")
+    with pytest.warns(UserWarning, match="main.py failed in start: ZeroDivisionError"):
+        arena.match(["main.py", "space"], 1)
+    Path("other.py").write_text("def move(board, me): return 0")
+    with pytest.raises(ValueError, match="can't load other"):
+        arena.load("other.py")
 
 
 def test_a_kill_while_a_game_is_saved_leaves_no_file_of_that_name():

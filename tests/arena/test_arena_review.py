@@ -82,10 +82,10 @@ def test_under_unknown_rules_nothing_is_proved():
     assert not Analyst(121, False, 1000).chances(board)[1]
 
 
-@pytest.mark.parametrize("name", ["snail_mode", "royale-four"])
-def test_a_last_chance_is_another_move_and_all_later_ones_are_proved_lost(name):
+@pytest.mark.parametrize("name", ["snail_mode", "hz_columns", "hz_rings"])
+def test_a_last_chance_and_a_trap_agree_with_what_is_said_of_their_requests(name):
     game = arena.Replay.load(DATA / "battlesnake-files" / f"{name}.jsonl.gz")
-    me = next(me for me, cause in enumerate(game[-1].causes) if cause)
+    me = 1 - game.result["winner"]
     found = game.explanation(me)
     assert "URDL"[found.way_out] != game.moves[me][found.last_chance - 1]
     Path("request.json").write_text(json.dumps(game.request(found.last_chance - 1, me)))
@@ -93,6 +93,21 @@ def test_a_last_chance_is_another_move_and_all_later_ones_are_proved_lost(name):
     assert f"\n{way} loses" not in cli("replay", "request.json").stdout
     analyst = Analyst(game.rules.area, True)
     for turn in range(found.last_chance, len(game) - 1):
-        if me in game[turn + 1].alive:
-            open_ways = {o.direction for o in analyst.outlooks(game[turn], me) if o.chance}
-            assert open_ways <= {"URDL".index(game.moves[me][turn])}
+        outlooks = analyst.outlooks(game[turn], me)
+        ways = {"URDL"[each.direction] for each in outlooks if each.verdict != "loses"}
+        is_trapped = turn >= (found.trapped_since or len(game))
+        assert ways <= (set() if is_trapped else {game.moves[me][turn]})
+    assert ("until turn 19, on which new food appeared" in found.detail) == (name == "hz_rings")
+
+
+def test_among_several_rivals_a_snake_is_not_trapped_by_what_they_might_do_together():
+    arena.match(["random", "space", "greedy", "random"], 4, width=7, height=7, save=".")
+    for game in map(arena.Replay.load, Path().glob("game-*")):
+        for found in filter(None, map(game.explanation, range(4))):
+            assert found.trapped_since != 0
+
+
+def test_where_all_starve_at_once_no_move_was_better():
+    snakes = [{"body": [[x, 1], [x, 2]], "health": 1} for x in (1, 5, 9)]
+    start, options = {"seed": 0, "snakes": snakes}, {"num_snakes": 3, "min_food": 0}
+    assert arena.Replay(options, start, ["U"] * 3).review().turning_points == []

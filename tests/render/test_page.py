@@ -183,7 +183,7 @@ def test_the_fatal_move_is_drawn_with_what_it_hit(visit, options, move, points):
 def test_in_the_arena_a_trapped_snake_has_its_cause_turn_and_killer(visit):
     dead_end().save_html("game.html")
     page = visit("game.html", permissions=["clipboard-read", "clipboard-write"])
-    assert "B: Trapped since turn 2. It ran into A on turn 10." in page.inner_text(".ending")
+    assert "B: Trapped since turn 2. It ran into A, on turn 10." in page.inner_text(".ending")
     assert "takes 14 health" in page.inner_text(".key")
     assert page.evaluate(COLOUR_AT, [5, 8]) != page.evaluate(COLOUR_AT, [5.25, 8])  # a stripe
     page.click(".fatal-move")
@@ -239,7 +239,8 @@ def test_a_request_opens_on_its_own_snake_with_nothing_to_play(visit):
 
 def test_a_matchs_report_has_losses_and_the_commands_that_repeat_them(visit):
     Path("my map.txt").write_text("@....\n..3..\n.....\n....@")
-    flags = ["--games", 7, "--seed", 5, "--num-snakes", 2, "--map", "my map.txt", "--save", "all"]
+    flags = ["--games", 7, "--seed", 5, "--num-snakes", 2, "--map", "my map.txt", "--size", "5x4"]
+    flags += ["--save", "all"]
     done = cli("match", "random", "greedy", "space", *flags, "--report", "report.html")
     page = visit("report.html")
     assert done.stdout.splitlines()[1].split()[3] in page.inner_text("table")

@@ -91,7 +91,11 @@ class _Download(Struct):
 def frames_of(download: Json) -> Iterator[tuple[str, Frame]]:
     """Each with its turn, in words."""
     try:
-        found = msgspec.convert(_in_lower_case(download), _Download, strict=False)
+        parts = _in_lower_case(download)
+        for name in parts.keys() & {"game", "frames"}:  # each may be the engine's whole answer
+            if isinstance(parts[name], dict):
+                parts[name] = parts[name].get(name, parts[name])
+        found = msgspec.convert(parts, _Download, strict=False)
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(f"it is no whole game of the hosted engine: {error}") from None
     for frame in found.frames:

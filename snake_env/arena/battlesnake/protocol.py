@@ -151,7 +151,8 @@ def from_json(body: Json, known_ids: Sequence[str], is_to_move: bool = True) -> 
     names = [str(snakes.get(each, {}).get("name") or each) for each in ids]
     ruleset = _part(body["game"], "ruleset").get("name")
     unknown = [] if is_known else [f"the ruleset {checks.show(ruleset)}"]
-    if map_name not in (rules.map_name, rules.ruleset):  # `royale` is also the name of a map
+    # `royale` is also the name of a map, and `custom` is ours for one whose hazards stay put.
+    if map_name not in (rules.map_name, rules.ruleset, "custom"):
         unknown.append(f"the map {checks.show(map_name)}")
     me = ids.index(you) if you in ids else -1
     return Request(spare.board(0), me, ids, names, is_known, " and ".join(unknown))

@@ -29,7 +29,9 @@ class Record(NamedTuple):
     error: PlayerError | None  # that ended the game early
 
     def replay(self, options: Json) -> Replay:
-        default_moves = list(map(list, self.faults)) if any(self.faults) else None
+        played = len(self.moves[0])  # an error may have kept a last turn from being played
+        missed = [[turn for turn in own if turn < played] for own in self.faults]
+        default_moves = missed if any(missed) else None
         return Replay(options, {"seed": self.seed}, self.moves, self.names, default_moves)
 
 

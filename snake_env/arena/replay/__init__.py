@@ -15,6 +15,7 @@ from snake_env.arena.render.modes import Display
 from snake_env.arena.render.tracks import series_of
 from snake_env.arena.replay.deduction import UNKNOWN, End, course_of
 from snake_env.arena.replay.endings import cause_in_words, possible_ends, verdict
+from snake_env.arena.replay.last_chance import LastChance, explained, last_chance
 from snake_env.arena.replay.outlooks import METHOD, Analyst, Outlook
 from snake_env.arena.replay.review import Review, TurningPoint, review
 from snake_env.arena.rules import positions
@@ -31,7 +32,6 @@ from snake_env.rules.geometry import LETTERS, NAMES
 MAX_TURNS = 200_000
 MAX_NAME = 200
 FORMATS = ("snake-env", "battlesnake")
-_MOST_TURNS_BACK = 30
 _REQUESTS_ON_A_PAGE = 1000  # the last so many, since each takes time and room
 _STRIDE = 256  # turns between saved states, so going back is quick
 
@@ -122,7 +122,7 @@ class Replay(SavedGame):
         if self.rules.solo:
             raise ValueError("a review gives chances of winning, and a solo game has no winner")
         losers = [me for me in self[0].alive if self[-1].causes[me] and not self.unknown_rules]
-        last_chances = filter(None, (self._last_chance(me)[1] for me in losers))
+        last_chances = filter(None, (self._last_chance(me).point for me in losers))
         return review(self, self._directions, last_chances, not self.unknown_rules, progress)
 
     def explanation(self, me: int) -> Explanation | None:
@@ -131,18 +131,14 @@ class Replay(SavedGame):
         last = self[-1]
         if not last.causes[me]:
             return None
-        first = self[0].turn
-        end = self._end_of(me)
-        cause = cause_in_words(last, me)
-        cause = cause[0].upper() + cause[1:]
         if self.unknown_rules:
-            explanation = without_search(cause, first + end, "turn", self.unknown_rules)
+            cause = cause_in_words(last, me)
+            turn = self[self._end_of(me)].turn
+            explanation = without_search(
+                cause[0].upper() + cause[1:], turn, "turn", self.unknown_rules
+            )
         else:
-            move, point = self._last_chance(me)
-            found = point.better.direction if point else GAVE_UP if move else DOOMED
-            words = _last_chance_in_words(point) if point else ""
-            is_a_trap = last.causes[me] not in (Cause.STARVED, Cause.HAZARD)
-            explanation = in_words(cause, end, move, found, "turn", words, is_a_trap, first)
+            explanation = explained(self, me, self._last_chance(me))
         if last.causes[me] == Cause.UNKNOWN:
             guesses = possible_ends(self._possible_ends.get(me, []))
             return explanation._replace(detail=f"{explanation.detail} {guesses}".strip())
@@ -150,7 +146,7 @@ class Replay(SavedGame):
 
     def outlooks(self, me: int) -> list[Outlook]:
         """What each move leads to from the first board, the best first. Not public."""
-        return self._analyst().outlooks(self[0], me)
+        return Analyst(self.rules.area, not self.unknown_rules).outlooks(self[0], me)
 
     def save_html(
         self, path: files.PathLike, player: object = None, review: Review | None = None
@@ -213,9 +209,6 @@ class Replay(SavedGame):
         known |= {letter_of(me).lower(): me for me in range(len(self.names))}
         return known[checks.choice("snake", snake.lower(), known)]
 
-    def _analyst(self) -> Analyst:
-        return Analyst(self.rules.area, not self.unknown_rules)
-
     def _display(self) -> Display:
         return Display(self.rules)
 
@@ -239,24 +232,11 @@ class Replay(SavedGame):
         direction = int(self._directions[end - 1, me])
         return page.FatalMove(end, None if direction == UNKNOWN else direction)
 
-    def _last_chance(self, me: int) -> tuple[int, TurningPoint | None]:
-        """Go back from the end while each other move is proved to end as badly.
-
-        Return the number of the move at which that stops, and the way out if one was found.
-        """
+    def _last_chance(self, me: int) -> LastChance:
         end = self._end_of(me)
-        earliest = max(0, end - _MOST_TURNS_BACK)
-        no_better = ("loses",) if self[end].alive else ("loses", "draws")
-        for move in range(end, earliest, -1):
-            board = self[move - 1]
-            outlooks = self._analyst().outlooks(board, me)
-            direction = self._directions[move - 1, me]
-            made = next((each for each in outlooks if each.direction == direction), None)
-            fatal = [direction] if made else [each.direction for each in self._possible_ends[me]]
-            for other in outlooks:
-                if other.direction not in fatal and other.verdict not in no_better:
-                    return move, TurningPoint(board.turn, me, made, other, True)
-        return earliest, None
+        possible = [each.direction for each in self._possible_ends.get(me, [])]
+        fatal = possible or self._directions[end - 1 : end, me].tolist()
+        return last_chance(self, self._directions, me, end, fatal)
 
     def _begin(self, given: Json) -> Json:
         """Start the game, and return its start in plain values."""
@@ -320,12 +300,6 @@ class _FromBoards(Replay):
 
 def parse_any(text: str, kind: type[Replay] = Replay) -> Replay:
     return _FromBoards(text) if game_file.is_battlesnakes(text) else parse(kind, text)
-
-
-def _last_chance_in_words(point: TurningPoint) -> str:
-    better = point.better
-    found = "is not proved to lose" if better.verdict == "estimate" else better.words
-    return f"Its last chance was on turn {point.turn:,}: going {NAMES[better.direction]} {found}."
 
 
 def _steps_of_each(given: object, count: int, turns: int) -> list[list[int]] | None:

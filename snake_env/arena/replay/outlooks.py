@@ -1,6 +1,7 @@
 """What a move leads to, by the champion's search: a proof if it finds one, or an estimate."""
 
 import math
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,9 +32,11 @@ class Outlook(NamedTuple):
     """All but the last are proofs."""
     chance: float
     """Of winning, if the rivals reply knowing the move."""
+    words: str
+    turns: int
+    """Within which what is proved comes about; 0 for an estimate."""
     line: dict[str, str]
     """The moves that follow, this one included: a letter of URDL a turn, by each snake's letter."""
-    words: str
     path: list[Cell]
     """The cells that the snake's head enters in that line."""
 
@@ -78,21 +81,24 @@ class Analyst:
     def _valued(self, board: Board, me: int, direction: int) -> tuple[int, Outlook]:
         value, directions = self._champion.outlook(board, me, direction)
         last, line, path = _play(board, me, directions)
-        when = _within(WIN - abs(value))
+        turns = WIN - abs(value)
         end = "" if me in last.alive else f": {letter_of(me)} {cause_in_words(last, me)}"
+        outlook = partial(Outlook, direction, line=line, path=path)
         if value <= -PROVEN and self._knows_the_rules:
             is_a_guess = len(directions) == 1 and last.causes[me] == Cause.HEAD
-            words = f"loses {when}{', if its move is guessed' * is_a_guess}{end}"
-            return value, Outlook(direction, "loses", 0, line, words, path)
+            words = f"loses {_within(turns)}{', if its move is guessed' * is_a_guess}{end}"
+            return value, outlook("loses", 0, words, turns)
         if self._proves_a_win(board, value):
-            return value, Outlook(direction, "wins", 1, line, f"wins {when}", path)
+            return value, outlook("wins", 1, f"wins {_within(turns)}", turns)
         if not last.alive and (turns := self._turns_to_a_draw(board, me, direction)):
-            return value, Outlook(direction, "draws", 0, line, f"draws {_within(turns)}{end}", path)
-        chance = _estimate(value)
-        words = f"has an estimated chance of {chance:.0%}"
-        if board.rules.solo and value > -PROVEN:
+            return value, outlook("draws", 0, f"draws {_within(turns)}{end}", turns)
+        if end:
+            result = "loss" if value <= -PROVEN else "draw"
+            return value, outlook("estimate", 0, f"is estimated to end in a {result}{end}", 0)
+        words = f"has an estimated chance of {_estimate(value):.0%}"
+        if board.rules.solo:
             words = "leads to no loss that the search can find"
-        return value, Outlook(direction, "estimate", chance, line, words, path)
+        return value, outlook("estimate", _estimate(value), words, 0)
 
     def _proves_a_win(self, board: Board, value: int) -> bool:
         is_a_duel = len(board.alive) == 2 and not board.rules.solo
