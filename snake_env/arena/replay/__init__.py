@@ -17,17 +17,16 @@ from snake_env.arena.replay.deduction import UNKNOWN, End, course_of
 from snake_env.arena.replay.endings import cause_in_words, possible_ends, verdict
 from snake_env.arena.replay.last_chance import LastChance, explained, last_chance
 from snake_env.arena.replay.outlooks import METHOD, Analyst, Outlook
-from snake_env.arena.replay.review import Review, TurningPoint, review
+from snake_env.arena.replay.review import Review, review
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State, letter_of
 from snake_env.arena.rules.options import make_rules
 from snake_env.base import checks, files
 from snake_env.base.files import Json
-from snake_env.engine.postmortem import DOOMED, GAVE_UP
-from snake_env.explanation import Explanation, in_words, without_search
+from snake_env.explanation import Explanation, without_search
 from snake_env.render import page
 from snake_env.replay.saved_game import SavedGame, parse
-from snake_env.rules.geometry import LETTERS, NAMES
+from snake_env.rules.geometry import LETTERS
 
 MAX_TURNS = 200_000
 MAX_NAME = 200
