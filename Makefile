@@ -6,8 +6,9 @@ TORCH_TESTS += tests/arena/test_arena_libraries.py tests/players/test_every_way.
 PAGE_TESTS = tests/render/test_page.py tests/render/test_other_browsers.py
 SCREEN_TESTS = tests/interactive/test_real_screens.py
 DOCS_TESTS = tests/test_docs.py tests/cli/test_compile.py
+LONG_TESTS = tests/arena/test_arena_proofs.py tests/arena/test_arena_review.py tests/suite/test_baselines.py
 QUICK_TESTS = -n 2 --dist worksteal
-QUICK_TESTS += $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(SCREEN_TESTS) $(DOCS_TESTS))
+QUICK_TESTS += $(addprefix --ignore=,$(TORCH_TESTS) tests/jax_engine $(PAGE_TESTS) $(SCREEN_TESTS) $(DOCS_TESTS) $(LONG_TESTS))
 RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 # uv installs ten times as fast as pip, but has to be told where pip finds its files.
@@ -23,7 +24,7 @@ $(1)/bin/python $(RECENT) 2>/dev/null || { \
 endef
 
 .PHONY: run play docs test lint test-docs test-page test-screens test-torch test-jax test-ray test-install
-.PHONY: test-windows test-windows-short
+.PHONY: test-long test-windows test-windows-short
 
 run: .venv/core.stamp
 	.venv/bin/snake-env watch $(ARGS)
@@ -39,6 +40,9 @@ test: .venv/dev.stamp
 
 test-torch: .venv/dev.stamp
 	.venv/bin/pytest $(TORCH_TESTS)
+
+test-long: .venv/dev.stamp
+	.venv/bin/pytest $(LONG_TESTS)
 
 test-jax: .venv/dev.stamp
 	.venv/bin/pytest tests/jax_engine

@@ -39,7 +39,7 @@ nav:
   - suite.md
   - comparing.md
   - One snake: [environment.md, levels.md, search.md, jax.md]
-  - Several snakes: [arena.md, matches.md, battlesnake.md]
+  - Several snakes: [arena.md, matches.md, battlesnake.md, review.md]
   - Players: [playing.md, replays.md, writing.md, scoring.md, marking.md, players.md, training.md, scoreboard.md]
   - scale.md
   - speed.md

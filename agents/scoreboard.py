@@ -1,4 +1,4 @@
-"""Measure the players, and write the scoreboard in docs/scoreboard.md from the raw results."""
+"""Measure the players, and write the docs' tables of scores from the raw results."""
 
 import json
 import re
@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 import snake_env
-from snake_env import arena, files
+from snake_env import arena, files, suite
 
 RESULTS = Path(__file__).with_name("results")
 ROOT = Path(__file__).parents[1]
-PAGES = ROOT / "docs" / "scoreboard.md", ROOT / "README.md"
+PAGES = ROOT / "docs" / "scoreboard.md", ROOT / "docs" / "suite.md", ROOT / "README.md"
 HEADLINE = "greedy", "dqn", "ppo-muon", "planner"  # the README's players
 SEED = 0  # no player was trained or tuned on seeds below 1,000,000
 
@@ -81,13 +81,26 @@ MAPS |= {
 SHORT_GAMES = {"constrictor": 200, "wrapped_constrictor": 200}  # so there is time for more
 # The champion's matches: its nodes, those of each minimax, the games, and the options.
 CHALLENGES: dict[str, tuple[int, list[int], int, dict[str, Any]]] = {
-    "champion-duel": (10_000, [10_000], 200, {}),
-    "champion-four": (2000, [1000] * 3, 200, {}),
+    "champion-duel": (10_000, [10_000], 100, {}),
+    "champion-four": (2000, [1000] * 3, 100, {}),
     **{
         f"champion-{name}": (1000, [1000], SHORT_GAMES.get(name, 50), {"ruleset": name})
         for name in RULESETS
     },
     **{f"champion-{name}": (1000, [1000], 50, {"map": name, **MAPS[name]}) for name in MAPS},
+}
+# The folders of results/suite, and what the table calls them. `snake-env suite` makes them.
+SUITE_METHODS = {
+    "ppo": "**plain**, `suite_ppo.py:ppo`",
+    "pqn": "`suite_pqn.py:pqn`",
+    "recurrent": "`suite_recurrent.py:ppo`",
+    "upright": "`suite_upright.py:upright`",
+    "builtin": "`builtin`",
+    "random": "`suite_scripts.py:SafeRandom`",
+    "loop": "`suite_scripts.py:Loop`",
+    "greedy": "`greedy`",
+    "streets": "`suite_scripts.py:Streets`",
+    "reference": "`reference`",
 }
 # name, tail, mean steps on 10x10, 20x20 and 30x30. The page gives the sources.
 PUBLISHED = [
@@ -175,6 +188,22 @@ def champion_table() -> str:
     return markdown(("game", "times", "games", "wins"), *rows)
 
 
+def suite_table() -> str:
+    rows = []
+    for method, about in SUITE_METHODS.items():
+        folder = RESULTS / "suite" / method
+        figures = suite.compare([folder]).figures
+        found = [each for each in figures if each.measure == "median"]
+        medians = {each.task: each.in_words(".1f").replace(" to ", "–") for each in found}
+        runs = [suite.Result.load(path) for path in folder.glob("*/seed-*.json")]
+        seconds = f"{statistics.fmean(run.cpu_seconds for run in runs):.0f}"
+        rows.append((about, *(medians.get(task, "") for task in suite.TASKS), seconds))
+        if method == "ppo":
+            controls = (medians[task.control.name] for task in suite.TASKS.values())
+            rows.append(("on the control", *controls, ""))
+    return markdown(("method", *(f"`{task}`" for task in suite.TASKS), "CPU seconds"), *rows)
+
+
 class Timed:
     """An arena player that adds up its CPU time, but for the first move's, which may compile."""
 
@@ -217,6 +246,7 @@ def filled_in(page: str) -> str:
     tables["arena"] = arena_table()
     tables["headline"] = win_table("default", players=HEADLINE)
     tables["champion"] = champion_table()
+    tables["suite"] = suite_table()
     tables |= {family: level_table(family) for family in FAMILIES}
     pattern = r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)"
     return re.sub(pattern, lambda at: f"{at[1]}{tables[at[2]]}\n{at[3]}", page, flags=re.S)

@@ -37,12 +37,6 @@ def win_rate(player: object, **options: Unpack[Options]) -> float:
     return snake_env.evaluate(player, GAMES, progress=False, **options).win_rate.mean
 
 
-def function_call(seed: int) -> tuple[float, float]:
-    began = time.perf_counter()
-    player = snake_env.train(500_000, seed)
-    return time.perf_counter() - began, win_rate(player)
-
-
 def command(flags: str, seed: int) -> tuple[float, float]:
     """From the command's start to its end, so with start-up, checkpoints, scoring and the plot."""
     with tempfile.TemporaryDirectory() as folder:
@@ -53,12 +47,10 @@ def command(flags: str, seed: int) -> tuple[float, float]:
 
 
 TRIALS: dict[str, Trial] = {
-    "`snake_env.train(500_000)`": function_call,
     "`snake-env train`": partial(command, ""),
     "`snake-env train --size 20`": partial(command, "--size 20"),
     "`snake-env train --wrap`": partial(command, "--wrap"),
     "`snake-env train --size 9`": partial(command, "--size 9"),
-    "`snake-env train --size 11`": partial(command, "--size 11"),
 }
 
 

@@ -11,7 +11,7 @@ from snake_env import arena
 from snake_env.arena.replay.outlooks import Analyst
 from snake_env.arena.replay.review import NODES_FOR_A_CHANCE
 
-FIRST_SEED = 7_000_000  # nothing was trained or tuned on these games
+FIRST_SEED = 8_000_000  # nothing was trained or tuned on these games
 PLAYERS_NODES = 1000
 STRIDE = 16  # turns between the positions of one game
 EDGES = [0, 0.2, 0.4, 0.6, 0.8, 1]

@@ -39,7 +39,9 @@ def test_examples_run(page):
     if SCREEN in code or "jax" in code:  # one patches pygame, and the other makes forks unsafe
         subprocess.run([sys.executable, "-c", code], check=True)
     else:  # here, since a new process would spend most of its time on imports
-        exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
+        exec(compile(code, page.name, "exec"), names := {"__name__": "__main__"})
+        if page.name == "README.md":  # which says that stock PPO learns
+            assert evaluate(names["model"]).score.mean > 12
 
 
 def run_commands(page):

@@ -29,9 +29,9 @@ def with_fill(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callabl
         if not kernel.is_over(rules, game):
             reward, moves = kernel.play(batch, i, action)
         kernel.mark_safe_actions(batch, i, mask)
-        fill(batch, which, out)
         terminated = kernel.is_terminated(rules, game)
         truncated = kernel.is_truncated(rules, game)
+        fill(batch, which, out)  # last: reading the flags after it made a step a tenth slower
         return reward, moves, terminated, truncated, game.score, game.length, game.ending
 
     def observe(batch: Batch, which: np.ndarray, mask: np.ndarray, out: np.ndarray) -> _Standing:

@@ -35,11 +35,16 @@ class Comparison:
         tasks = [task for task in {**TASKS_AND_CONTROLS, **known} if task in known]
         self._refuse_different_games(tasks)
         shared = [task for task in tasks if all(task in each.runs for each in methods)]
-        if not shared:
+        meetings = [sum(task in each.runs for each in methods) for task in tasks]
+        if max(meetings) < min(len(methods), 2):
             raise ValueError("these methods have no task in common, so they can't be compared")
         self._tasks = list(dict.fromkeys(task.removesuffix(CONTROL) for task in tasks))
         self._shared = [task for task in shared if not task.endswith(CONTROL)]
-        self._version = methods[0].runs[shared[0]][0].conditions.get("version")
+        self._version, *others = {
+            runs[0].conditions.get("version") for each in methods for runs in each.runs.values()
+        }
+        if others:
+            raise ValueError("training runs, and each version of the suite, compare only apart")
         self.figures = [
             figure
             for method in methods

@@ -157,6 +157,13 @@ def test_runs_that_differ_only_in_seed_are_one_method():
         suite.compare(["runs", "other"])
 
 
+def test_methods_that_each_meet_another_on_some_task_are_compared():
+    for name, tasks in {"a": ["grid"], "b": ["levels"], "both": ["grid", "levels"]}.items():
+        write_results(name, {task: [1] for task in tasks})
+    figures = suite.compare(["a", "b", "both"]).figures
+    assert sum(figure.measure == "median" for figure in figures) == 4
+
+
 def test_what_was_scored_on_different_games_is_refused():
     write_results("a", {"grid": [1]})
     write_results("b", {"grid": [1]}, {"seed": 1})

@@ -16,7 +16,7 @@ import pytest
 from click.testing import CliRunner
 from support import COMMAND, DATA, ROOT, assert_same, cli, posix_only, wait_for
 
-from snake_env import arena, baselines, evaluate
+from snake_env import arena, baselines, evaluate, suite
 from snake_env.players.weights import Weights
 from snake_env.rules.ruleset import direction_of
 
@@ -230,3 +230,20 @@ def test_the_arenas_champion_learns_from_nothing_and_its_file_plays():
     standings = arena.match(players, 40, width=7, height=7).standings
     assert standings[0].wins > 2 * standings[1].wins
     assert isinstance(arena.load("taught.npz"), arena.Champion)
+
+
+@pytest.mark.parametrize(
+    ("method", "task"),
+    [
+        ("ppo.py:ppo", "hunger"),
+        ("pqn.py:pqn", "hunger"),
+        ("recurrent.py:ppo", "hunger"),
+        ("upright.py:upright", "levels"),
+    ],
+)
+def test_each_baseline_of_the_suite_learns(method, task):
+    pytest.importorskip("torch")
+    (result,) = suite.run(f"{ROOT}/agents/suite_{method}", task, 1, budget=400_000)
+    assert not result.error
+    assert len(result.curve) == 10
+    assert result.score > result.curve[0]["score"] + 2

@@ -95,13 +95,15 @@ class Contest:
 
     def _play(self, directions: np.ndarray) -> None:
         game = self.game
-        safe = game.engine.safe_directions(game.index)
+        # Finding the safe moves is slow, and only a snake whose mask is all ones can have none.
+        may_be_trapped = any(map(all, game.report.action_mask.tolist()[0]))
+        safe = game.engine.safe_directions(game.index) if may_be_trapped else ()
         game.play(directions)
         for me in list(self._alive):
             if game.report.length.item(me):
                 self.lasted[me] += 1
             else:
-                self.trapped[me] = not safe[me]
+                self.trapped[me] = may_be_trapped and not safe[me]
                 self._alive.remove(me)
         self.is_over = game.is_over()
         if self.is_over and self._referee:

@@ -21,6 +21,7 @@ METHOD = (
     "letters are the line that it expects."
 )
 _USUAL_AREA = 121
+_TRUST = 0.6  # of the search's log-odds, which were that much too sure in 300 duels
 _LEAST_ESTIMATE = 0.01  # only a proof is sure
 
 
@@ -115,7 +116,7 @@ def _within(turns: int) -> str:
 
 
 def _estimate(value: int) -> float:
-    chance = (1 + math.tanh(value / PER_LOG_ODDS / 2)) / 2  # the logistic function
+    chance = (1 + math.tanh(_TRUST * value / PER_LOG_ODDS / 2)) / 2  # the logistic function
     return min(max(chance, _LEAST_ESTIMATE), 1 - _LEAST_ESTIMATE)
 
 

@@ -17,7 +17,7 @@ from snake_env.rules.geometry import NAMES
 
 NODES_FOR_A_CHANCE = 10_000
 _NODES_FOR_A_MOVE = 60_000
-_SWING = 0.2  # of a chance, that makes a turning point
+_SWING = 0.15  # of a chance, that makes a turning point
 _TURNS_TO_SHOW = 8  # a mistake may show in the curve only so much later
 _TURNS_A_SUSPECT = 8  # a game gets one closer look for so many turns, which bounds the time
 _ROWS = 20  # of the printed curve
