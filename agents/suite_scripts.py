@@ -35,10 +35,11 @@ class Streets:
     """The shortest way to the food along one-way streets, if it can still reach its tail."""
 
     def act(self, board: Board) -> int:
-        head, *body, tail = map(tuple, board.snake.tolist())
+        snake = list(map(tuple, board.snake.tolist()))
+        head, tail = snake[0], snake[-1]
         food = tuple(board.food[0].tolist())
         rows, columns = (~board.obstacles).nonzero()
-        free = set(zip(columns.tolist(), rows.tolist(), strict=True)) - {head, *body}
+        free = set(zip(columns.tolist(), rows.tolist(), strict=True)) - set(snake[:-1])
 
         def cost(direction: int) -> tuple[bool, bool, int]:
             reached = distances(beside(head, direction), free)

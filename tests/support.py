@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import ctypes
 import subprocess
 import sys
 import time
@@ -22,6 +23,7 @@ OBS_TYPES = OPTIONS["obs_type"].words
 IDS = [name for name, spec in gym.registry.items() if spec.entry_point == "snake_env.env:SnakeEnv"]
 PRESETS = ["classic", "ampersand", "arcade", "speed", "turns"]
 COMMAND = [sys.executable, "-m", "snake_env"]
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.cdll.ntdll, "wine_get_version")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs signals or a Unix shell")
 # A Hamiltonian cycle of the 4x4 board.
 TOUR = [[0, 0], [1, 0], [2, 0], [3, 0], [3, 1], [2, 1], [1, 1], [1, 2]]

@@ -87,7 +87,7 @@ def new(file: Path) -> None:
     if file.exists() or file.is_symlink():
         raise ValueError(f"{file} already exists; choose another name")
     player = quoted(f"{file}:MyAgent")
-    in_a_docstring = player.replace("\\", "\\\\").replace('"', '\\"')
+    in_a_docstring = player.replace("\\", "\\\\").replace('"""', '\\"' * 3)
     text = _STARTER.read_text(encoding="utf-8").replace("my_agent.py:MyAgent", in_a_docstring)
     with files.replacing(file) as out:
         out.write(text.encode())

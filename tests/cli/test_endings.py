@@ -13,7 +13,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import COMMAND, DATA, ROOT, cli, posix_only, recorded, wait_for
+from support import COMMAND, DATA, ROOT, UNDER_WINE, cli, posix_only, recorded, wait_for
 
 import snake_env
 from snake_env.base import files
@@ -197,6 +197,7 @@ def peak_bytes(work):
     return peak
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="to read a process's environment, Wine copies its heap")
 def test_a_dataset_holds_only_a_piece_of_a_game(monkeypatch):
     minari = pytest.importorskip("minari")
     monkeypatch.setattr("snake_env.datasets._PIECE_BYTES", 50_000)

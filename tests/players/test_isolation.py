@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import cli, posix_only
+from support import UNDER_WINE, cli, posix_only
 
 import snake_env
 from snake_env import evaluate
@@ -94,6 +94,7 @@ def marked(*flags):
     return json.loads(cli("eval", "mine.py", "--isolate", "--json", *flags).stdout)[0]
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="Wine does not tell another process's CPU time")
 def test_only_the_players_own_time_is_charged_to_it():
     """Its games take us several times the limit, and it a fraction."""
     Path("mine.py").write_text(

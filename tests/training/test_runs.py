@@ -222,7 +222,7 @@ def test_any_game_shrinks_and_keeps_its_parities_and_rules(options):
 
 def test_new_writes_an_agent_that_plays_and_overwrites_nothing():
     assert re.search("""snake-env watch ['"]my bot.py:MyAgent""", cli("new", "my bot.py").stdout)
-    assert "snake-env eval 'my bot.py:MyAgent'" in Path("my bot.py").read_text()
+    assert re.search("""snake-env eval ['"]my bot.py:MyAgent""", Path("my bot.py").read_text())
     assert evaluate("my bot.py:MyAgent", 10).score.mean > 10
     assert "of 100." in cli("watch", "my bot.py:MyAgent").stdout
     Path("my bot.py").write_text("mine")

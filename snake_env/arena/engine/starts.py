@@ -73,7 +73,8 @@ def _start_on_the_map(batch: Batch, i: int) -> None:
 def _lay_hazards(batch: Batch, i: int) -> None:
     for cell in range(batch.rules[0].area):
         batch.cells[i, cell].hazards = batch.ground[cell].hazards
-        batch.games[i].has_hazards |= batch.ground[cell].hazards > 0
+        if batch.ground[cell].hazards:  # with `|=` it grows, and slows every game without a map
+            batch.games[i].has_hazards = True
 
 
 @inlined

@@ -178,7 +178,7 @@ def _shrink(batch: Batch, i: int) -> None:
     for cell in range(batch.rules[0].area):
         x, y = batch.places[cell, 0], batch.places[cell, 1]
         is_safe = game.left <= x <= game.right and game.top <= y <= game.bottom
-        batch.cells[i, cell].hazards = max(batch.ground[cell].hazards, 0 if is_safe else 1)
+        batch.cells[i, cell].hazards = batch.ground[cell].hazards or not is_safe
 
 
 @inlined
