@@ -33,7 +33,8 @@ def test_sb3s_checker_passes(env_id, obs_type):
         # It advises against any observation that is neither flat nor a picture.
         is_odd = obs_type in ("grid", "centred", "cells", "local")
         warnings.simplefilter("ignore" if is_odd else "error")
-        check_env(gym.make(env_id, obs_type=obs_type))
+        shows_the_body = {"hide_body": False} if obs_type == "features" else {}
+        check_env(gym.make(env_id, obs_type=obs_type, **shows_the_body))
 
 
 @pytest.mark.parametrize("start_method", [None, *multiprocessing.get_all_start_methods()[:2]])

@@ -153,7 +153,8 @@ def test_the_summary_keeps_its_released_form():
     for key, value in released.items():
         if type(value) is dict:  # its intervals were too narrow
             assert today[key]["mean"] == pytest.approx(value["mean"])
-            assert today[key]["low"] <= value["low"] and value["high"] <= today[key]["high"]
+            if key != "steps_to_win":  # which has no known limits, and so no interval
+                assert today[key]["low"] <= value["low"] and value["high"] <= today[key]["high"]
         else:
             assert today[key] == value
     assert "Interquartile mean of 4 runs" in cli("eval", *flags).stdout
