@@ -52,7 +52,7 @@ test-docs: docs
 
 # Needs npm and Chromium. Firefox and WebKit are tested if they and their drivers are installed.
 test-page: .venv/dev.stamp
-	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings snake_env/render/page
 	.venv/bin/pytest $(PAGE_TESTS)
 
 # Needs Xvfb and xdotool.

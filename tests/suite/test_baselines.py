@@ -31,7 +31,7 @@ def test_each_task_is_admitted(task):
 @pytest.mark.parametrize("task", suite.TASKS.values(), ids=suite.TASKS)
 @pytest.mark.parametrize("script", ["SafeRandom", "Loop", "Streets"])
 def test_the_scripts_eat_what_they_ate_in_the_first_test_games(task, script):
-    first = {"num_levels": 4} if task.name == "levels" else {"episodes": 4}
+    first = {"each_level": False, "episodes": 4}
     short = replace(task, test_games=task.test_games | first)
     (result,) = suite.run(f"{ROOT}/agents/suite_scripts.py:{script}", short, 1)
     folder = RESULTS / script.lower().removeprefix("safe")
