@@ -1,5 +1,6 @@
 import gc
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -33,6 +34,15 @@ def away_from_the_users_things(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     if sys.platform != "linux":  # which always has a screen, where a window would wait for a key
         monkeypatch.setenv("SDL_VIDEODRIVER", "none")
+
+
+@pytest.fixture(autouse=True)
+def repeatable_chance(monkeypatch):
+    """Games and spaces with no seed take theirs from here, so no test passes or fails by luck.
+
+    A test that starts another process must give that one a seed.
+    """
+    monkeypatch.setattr(random, "_urandom", random.Random(0).randbytes)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import secrets
 import sys
 import time
 import warnings
@@ -36,7 +35,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only once it is complete."""
     target = Path(path).resolve()
     check_writable(path)
-    draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f".{target.name[:64]}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             yield file

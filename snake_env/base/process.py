@@ -6,7 +6,6 @@ needs no `if __name__ == "__main__"`.
 
 import os
 import pickle
-import secrets
 import signal
 import subprocess
 import sys
@@ -37,7 +36,7 @@ class Worker:
     def __init__(self, handler: Handler, on_output: Callable[[bytes], object]) -> None:
         """`handler` runs in the new process. `on_output` gets whatever is printed there."""
         self._unsent: bytes | None = cloudpickle.dumps(handler)
-        self._mark = secrets.token_hex(8)
+        self._mark = os.urandom(8).hex()
         paths = os.pathsep.join(str(path) or os.curdir for path in sys.path)
         code = f"from {__name__} import serve; serve({os.getpid()})"
         own = {_MARK: self._mark, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8"}

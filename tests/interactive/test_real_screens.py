@@ -21,13 +21,15 @@ pexpect = pytest.importorskip("pexpect")
 pyte = pytest.importorskip("pyte")
 termios = pytest.importorskip("termios")
 
+# With no seed, a food could lie just where a test looks.
+PLAY = [*COMMAND, "play", "--seed", "0"]
+WATCH = [*COMMAND, "watch", "--seed", "0"]
+
 
 class Window:
-    def __init__(self, display, *arguments):
+    def __init__(self, display, *command):
         self.env = os.environ | {"DISPLAY": display}
-        self.process = subprocess.Popen(
-            [*COMMAND, *arguments], env=self.env, stdout=subprocess.PIPE
-        )
+        self.process = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE)
         wait_for(lambda: len(self.where(palette.FOOD)))  # SDL tries out other windows first
         self.id = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--class", "."))
         self.xdotool("windowfocus", "--sync", self.id)
@@ -58,7 +60,7 @@ def window(x_server):
 
 
 def test_keys_steer_in_the_window(window):
-    game = window("play", "--seed", "0", "--record", "g.json")
+    game = window(*PLAY, "--record", "g.json")
     head = game.where(palette.HEAD)
     time.sleep(0.4)
     assert np.array_equal(game.where(palette.HEAD), head)
@@ -70,7 +72,7 @@ def test_keys_steer_in_the_window(window):
 
 @pytest.mark.parametrize("size", ["5", "50", "1000x700"])
 def test_the_window_fits_the_screen_and_follows_a_resize(window, size):
-    game = window("play", "--size", size, "--num-food", "20" if size == "5" else "2000")
+    game = window(*PLAY, "--size", size, "--num-food", "20" if size == "5" else "2000")
     width, height = map(
         int, re.findall(r"(\d+)x(\d+)", game.xdotool("getwindowgeometry", game.id))[0]
     )
@@ -82,7 +84,7 @@ def test_the_window_fits_the_screen_and_follows_a_resize(window, size):
 
 
 def test_watching_in_the_window(window):
-    assert "planner, seed 3" in window("watch", "--seed", "3").quit()
+    assert "planner, seed 3" in window(*COMMAND, "watch", "--seed", "3").quit()
 
 
 class Terminal:
@@ -117,7 +119,7 @@ class Terminal:
 
 
 def test_keys_steer_in_the_terminal_without_flicker():
-    game = Terminal([*COMMAND, "play", "--seed", "0", "--record", "g.json"])
+    game = Terminal([*PLAY, "--record", "g.json"])
     assert "╺━━━▶" in game.wait_for("Press a key")
     game.child.send("\x1b[AAs")
     game.wait_for("You hit a wall.")
@@ -133,7 +135,7 @@ def test_keys_steer_in_the_terminal_without_flicker():
 
 
 def test_wasd_steer_on_a_cyrillic_layout():
-    game = Terminal([*COMMAND, "play", "--seed", "0", "--record", "g.json"])
+    game = Terminal([*PLAY, "--record", "g.json"])
     game.wait_for("Press a key")
     game.child.send("цФы")
     game.wait_for("You hit a wall.")
@@ -143,7 +145,7 @@ def test_wasd_steer_on_a_cyrillic_layout():
 
 
 def test_ascii_and_no_colour():
-    game = Terminal([*COMMAND, "play", "--preset", "arcade"], LC_ALL="C", NO_COLOR="1")
+    game = Terminal([*PLAY, "--preset", "arcade"], LC_ALL="C", NO_COLOR="1")
     assert "@ o o" in game.wait_for("Press a key")
     game.child.send("\x1b")
     assert game.finish() == 0
@@ -152,7 +154,7 @@ def test_ascii_and_no_colour():
 
 
 def test_a_terminal_that_is_too_small_says_so_and_waits():
-    game = Terminal([*COMMAND, "play", "--wrap"], size=(8, 40))
+    game = Terminal([*PLAY, "--wrap"], size=(8, 40))
     game.wait_for("too small")
     game.child.setwinsize(30, 100)
     game.screen.resize(30, 100)
@@ -169,7 +171,7 @@ def test_a_terminal_that_is_too_small_says_so_and_waits():
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_the_terminal_is_restored_after_a_signal(stop):
-    game = Terminal([*COMMAND, "watch", "greedy", "--speed", "2", "--record", "g.json"])
+    game = Terminal([*WATCH, "greedy", "--speed", "2", "--record", "g.json"])
     game.wait_for("Steps")
     game.child.kill(stop)
     assert game.finish() != 0
@@ -179,7 +181,7 @@ def test_the_terminal_is_restored_after_a_signal(stop):
 
 def test_the_terminal_is_restored_after_a_crash():
     env = "gym.wrappers.TransformReward(gym.make('Snake-v0'), lambda reward: 1 / 0)"
-    code = f"import gymnasium as gym, snake_env; snake_env.play({env}, terminal=True)"
+    code = f"import gymnasium as gym, snake_env; snake_env.play({env}, terminal=True, seed=0)"
     game = Terminal([sys.executable, "-c", code])
     game.wait_for("Ready")
     game.child.send("d")
@@ -191,7 +193,7 @@ def test_a_players_prints_wait_until_the_terminal_is_given_back():
     Path("chatty.py").write_text(
         "class Chatty:\n def act(self, board):\n  print('at', *board.snake[0]); return 1"
     )
-    game = Terminal([*COMMAND, "watch", "chatty.py:Chatty"])
+    game = Terminal([*WATCH, "chatty.py:Chatty"])
     assert "at 9 5" not in game.wait_for("Hit a wall")
     game.child.send("\x1b")
     assert game.finish() == 0
@@ -199,7 +201,7 @@ def test_a_players_prints_wait_until_the_terminal_is_given_back():
 
 
 def test_turns_moves_once_for_each_key_typed():
-    game = Terminal([*COMMAND, "play", "--preset", "turns", "--seed", "0"])
+    game = Terminal([*PLAY, "--preset", "turns"])
     game.wait_for("*XXXXH")
     game.child.send("d")
     game.wait_for("* XXXXH")
@@ -209,7 +211,7 @@ def test_turns_moves_once_for_each_key_typed():
 
 
 def test_two_people_duel_in_the_terminal():
-    game = Terminal([*COMMAND, "play", "--against", "human", "--seed", "0", "--record", "g.json"])
+    game = Terminal([*PLAY, "--against", "human", "--record", "g.json"])
     assert "B arrows" in game.wait_for("Ready")
     game.child.send("s\x1b[Da")  # A goes down and then left, while B goes left
     game.wait_for("Any key")
@@ -228,7 +230,7 @@ def test_a_match_is_shown_and_counted_in_the_terminal():
 
 
 def test_a_person_duels_a_player_in_the_window(window):
-    game = window("play", "--against", "space", "--seed", "0", "--record", "g.json")
+    game = window(*PLAY, "--against", "space", "--record", "g.json")
     game.xdotool("key", "Left")
     wait_for(Path("g.json").exists)
     game.quit()
@@ -237,7 +239,7 @@ def test_a_person_duels_a_player_in_the_window(window):
 
 
 def test_the_window_pauses_when_it_loses_focus_and_q_quits(window):
-    game = window("play", "--wrap", "--seed", "0")
+    game = window(*PLAY, "--wrap")
     start = game.where(palette.HEAD)
     game.xdotool("key", "k")
     wait_for(lambda: not np.array_equal(game.where(palette.HEAD), start))
@@ -258,7 +260,7 @@ def test_the_window_pauses_when_it_loses_focus_and_q_quits(window):
 def test_ctrl_z_gives_the_shell_back_and_fg_finds_the_game_paused():
     shell = Terminal(["bash", "--norc", "-i"], PS1="ready> ", HISTFILE="history")
     shell.wait_for("ready>")
-    shell.child.sendline(f"{shlex.join(COMMAND)} play --wrap --record g.json")
+    shell.child.sendline(f"{shlex.join(PLAY)} --wrap --record g.json")
     shell.wait_for("Ready")
     shell.child.send("w")
     wait_for(lambda: "Ready" not in shell.text())
@@ -276,7 +278,7 @@ def test_ctrl_z_gives_the_shell_back_and_fg_finds_the_game_paused():
 
 @pytest.mark.parametrize(("preset", "variables"), [("arcade", {}), ("speed", {"NO_COLOR": "1"})])
 def test_large_presets_fit_80_by_24_in_half_blocks(preset, variables):
-    game = Terminal([*COMMAND, "play", "--preset", preset], size=(24, 80), **variables)
+    game = Terminal([*PLAY, "--preset", preset], size=(24, 80), **variables)
     assert "▀" * 25 in game.wait_for("Ready")
     inks = {cell.fg for row in game.screen.buffer.values() for cell in row.values()}
     assert (len(inks) == 1) == bool(re.search("▄6|▀9", game.text())) == bool(variables)
