@@ -1,13 +1,12 @@
 """Writing games as a Minari dataset."""
 
 import itertools
-import json
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,15 +16,13 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from snake_env import baselines
 from snake_env.base import checks, files, interrupts
 from snake_env.base.extras import needs_extra
 from snake_env.base.files import Json
-from snake_env.base.process import Worker, WorkerDied
+from snake_env.base.pool import pool_for
+from snake_env.base.process import WorkerDied
 from snake_env.env import unwrap
-from snake_env.evaluation.playing import Table
-from snake_env.evaluation.trial import settle
-from snake_env.players.seat import Seat
+from snake_env.evaluation.running import table_for
 from snake_env.replay import Replay
 from snake_env.replay.recording import Recording
 from snake_env.rules.geometry import LETTERS
@@ -68,17 +65,16 @@ def write_dataset(
         name = "recorded games"
         episodes = len(sources)
     elif len(sources) == 1:
-        entrant = baselines.resolve(sources[0], None, options, vec_normalize=vec_normalize)
         episodes = episodes or 100
         seeds: Json = {"episodes": episodes, "seed": seed or 0}
-        trial = settle(
-            options, None, [entrant.learned_with], max_episode_steps=max_episode_steps, **seeds
+        table = table_for(
+            sources[0], None, options, vec_normalize, max_episode_steps=max_episode_steps, **seeds
         )
-        seat = Seat(entrant, trial.options)
+        entrant = table.seat.entrant
         name = entrant.name
-        options = seat.fit.options
+        options = table.seat.fit.options
         max_episode_steps = max_episode_steps or entrant.learned_with.get("max_episode_steps")
-        games = Table(trial, seat, record=True).play(trial.seeds)
+        games = table.play(table.trial.seeds)
         recordings = (game.recording for game in games if game.recording)
     else:
         raise ValueError("give one player, or any number of replays whose names end in .json")
@@ -115,39 +111,31 @@ def _drafts_folder() -> Iterator[Path]:
 
 def _write_elsewhere(writer: "_Writer", recordings: Iterable[Recording]) -> int:
     """Return the steps written. HDF5 crashes a process whose disk is full, so it gets its own."""
-    with closing(Worker(writer, on_output=lambda printed: None)) as worker:
-        for recording in itertools.chain(recordings, [None]):
-            try:
-                answer = json.loads(worker.ask(json.dumps(recording).encode()))
-            except WorkerDied as death:
-                answer = f"the dataset can't be written, and the disk may be full: {death}"
-            if isinstance(answer, str):
-                raise ValueError(answer)
-    return answer
+    with pool_for(writer, 1, ray=False) as pool:
+        try:
+            return max(pool.submit(recording).result() for recording in recordings)
+        except WorkerDied as death:
+            raise ValueError(
+                f"the dataset can't be written, and the disk may be full: {death}"
+            ) from None
 
 
 @dataclass
 class _Writer:
-    """A request is a recording or None. It answers with the steps so far, or what went wrong."""
-
     folder: Path
     dataset_id: str
     player: str
     options: Json
 
-    def __call__(self, request: bytes) -> bytes:
+    def __call__(self, recording: Recording) -> int:
+        """Return the steps so far."""
         try:
-            if recording := json.loads(request):
-                _write_episode(self._storage, self._env, *recording)
-            answer: int | str = int(self._storage.total_steps)
-        except ValueError as error:
-            answer = str(error)
+            _write_episode(self._storage, self._env, *recording)
+            return int(self._storage.total_steps)
         except (OSError, RuntimeError) as error:
             number = re.search(r"errno =? ?(\d+)", str(error), re.IGNORECASE)  # among HDF5's words
-            answer = (
-                f"the dataset can't be written: {os.strerror(int(number[1])) if number else error}"
-            )
-        return json.dumps(answer).encode()
+            reason = os.strerror(int(number[1])) if number else error
+            raise ValueError(f"the dataset can't be written: {reason}") from None
 
     @cached_property
     def _env(self) -> gym.Env:
@@ -155,6 +143,7 @@ class _Writer:
 
     @cached_property
     def _storage(self) -> Any:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or HDF5 would print pages as it fails
         os.environ["MINARI_DATASETS_PATH"] = str(self.folder)
         dataset = minari.create_dataset_from_buffers(
             self.dataset_id,

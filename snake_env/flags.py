@@ -24,6 +24,7 @@ from snake_env.rules.option import Option
 from snake_env.rules.options import OPTIONS
 
 Command = Callable[..., None]
+Flag = Callable[[Command], Command]
 _OFF_FLAGS = {"solid_tail": "--safe-tail"}  # any other switch is turned off by --no-NAME
 
 
@@ -35,18 +36,30 @@ def game_flags(
     `defaults` are for the help: those that the command uses in place of the env's.
     """
 
-    @functools.wraps(command)
-    def with_options(**flags: object) -> None:
-        values = {name: flags.pop(name, None) for name in (*OPTIONS, "size")}
-        given = {name: value for name, value in values.items() if value is not None}
-        with plain_errors():
-            command(options=_options(given), **flags)
+    flags = {
+        "size" if name == "width" else name: flag_for(
+            replace(option, default=(defaults or {}).get(name, option.default))
+        )
+        for name, option in OPTIONS.items()
+        if name not in ("height", *without)  # --size gives both sides
+    }
+    return gathering(command, flags, "options", _options)
 
-    with_flags: Command = with_options
-    for option in reversed(OPTIONS.values()):
-        if option.name not in ("height", *without):  # --size gives both sides
-            shown = replace(option, default=(defaults or {}).get(option.name, option.default))
-            with_flags = flag_for(shown)(with_flags)
+
+def gathering(
+    command: Command, flags: Mapping[str, Flag], argument: str, parse: Callable[[Json], Json]
+) -> Command:
+    """Add the flags. Those that are given are parsed together, into one `argument`."""
+
+    @functools.wraps(command)
+    def with_argument(**values: object) -> None:
+        given = {name: value for name in flags if (value := values.pop(name)) is not None}
+        with plain_errors():
+            command(**values, **{argument: parse(given)})
+
+    with_flags: Command = with_argument
+    for flag in reversed(list(flags.values())):
+        with_flags = flag(with_flags)
     return with_flags
 
 
@@ -93,7 +106,7 @@ def typed_flags() -> list[str]:
     return [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
 
 
-def flag_for(option: Option) -> Callable[[Command], Command]:
+def flag_for(option: Option) -> Flag:
     flag = "--" + option.name.replace("_", "-")
     about = option.about.split(". ")[0].removesuffix(".").replace("`", "")
     if option.name == "width":
@@ -153,22 +166,22 @@ def _number_or_word(option: Option, text: str) -> int | str | None:
     return text
 
 
-def is_a_name(source: str) -> bool:
-    """As against a file."""
-    return bool(re.fullmatch(r"[A-Za-z][\w-]*", source)) and not Path(source).is_file()
-
-
 class MapFromFile(str):
     file: str  # which a report calls it by
 
 
-def _level(source: str, wrap: bool) -> str:
-    if is_a_name(source):
+def map_or_name(source: str, most_bytes: int, tidied: Callable[[str], str]) -> str:
+    """A name as it is, or else the map in that file."""
+    if re.fullmatch(r"[A-Za-z][\w-]*", source) and not Path(source).is_file():
         return source
     with files.naming(source):
-        level = MapFromFile(read_level(files.read_text(source, 2 * MAX_CHARACTERS), wrap).text)
-    level.file = source
-    return level
+        drawn = MapFromFile(tidied(files.read_text(source, most_bytes)))
+    drawn.file = source
+    return drawn
+
+
+def _level(source: str, wrap: bool) -> str:
+    return map_or_name(source, 2 * MAX_CHARACTERS, lambda text: read_level(text, wrap).text)
 
 
 def _levels(text: str, wrap: bool) -> str | list[str]:

@@ -1,18 +1,25 @@
 """One game, by the shortest path to the kernel: each Python call would cost a tenth of a step."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from snake_env.api.games import BaseGame, Games
 from snake_env.base import checks
+from snake_env.compiler.jit import Direct, holding_gil, unsigned
+from snake_env.engine import kernel, observations
 from snake_env.engine.base_engine import Info
+from snake_env.engine.batch import Batch, rules_of
 from snake_env.engine.engine import Engine
 from snake_env.rules import Ending, Rules
 
 _PLAIN_INTEGERS = (int, np.int64)
 _WON = int(Ending.WON)
+# Each array would cost time too, so results are plain numbers.
+_Standing = tuple[int, int, int]  # score, length, ending
+_Outcome = tuple[float, int, bool, bool, int, int, int]  # reward, moves, the two flags, and those
 
 
 class Game(BaseGame[Engine]):
@@ -25,7 +32,7 @@ class Game(BaseGame[Engine]):
         self._skips_forced = self.rules.skip_forced
         self._blank = partial(np.empty, observer.shape, np.dtype(observer.dtype))
         self._blank_mask = partial(np.empty, self._num_actions, np.dtype(np.int8))
-        self._step, self._observe = self.engine.calls_for_one_game()
+        self._step, self._observe = map(Direct, _joined_to(observer.fill))
 
     @classmethod
     def alone(cls, rules: Rules) -> "Game":
@@ -81,3 +88,34 @@ class Game(BaseGame[Engine]):
 
     def is_over(self) -> bool:
         return self.engine.batch.games["ending"].item(self.index) != Ending.NONE
+
+
+@cache
+def _joined_to(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callable[..., _Standing]]:
+    """A step and a look at the game, each with its observation in one compiled call."""
+
+    def step(
+        batch: Batch, which: np.ndarray, action: int, mask: np.ndarray, out: np.ndarray
+    ) -> _Outcome:
+        i = unsigned(which[0])
+        rules = rules_of(batch, i)
+        game = batch.games[i]
+        reward = 0.0
+        moves = 0
+        if not kernel.is_over(rules, game):
+            reward, moves = kernel.play(batch, i, action)
+        kernel.mark_safe_actions(batch, i, mask)
+        terminated = kernel.is_terminated(rules, game)
+        truncated = kernel.is_truncated(rules, game)
+        fill(batch, which, out)  # last: reading the flags after it made a step a tenth slower
+        return reward, moves, terminated, truncated, game.score, game.length, game.ending
+
+    def observe(batch: Batch, which: np.ndarray, mask: np.ndarray, out: np.ndarray) -> _Standing:
+        i = unsigned(which[0])
+        kernel.mark_safe_actions(batch, i, mask)
+        fill(batch, which, out)
+        return batch.games[i].score, batch.games[i].length, batch.games[i].ending
+
+    for function in (step, observe):
+        function.__qualname__ += f".{fill.__name__}"  # the cache on disk goes by name
+    return holding_gil(step), holding_gil(observe)

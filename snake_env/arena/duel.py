@@ -14,7 +14,7 @@ from snake_env.arena.engine.engine import Engine
 from snake_env.arena.game import ArenaGameEnv, Game
 from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
-from snake_env.arena.render.modes import METADATA, Display
+from snake_env.arena.render import METADATA
 from snake_env.arena.rules.board import Board, State
 from snake_env.arena.rules.options import Options, Rules, make_rules
 from snake_env.arena.rules.positions import Position
@@ -22,6 +22,7 @@ from snake_env.arena.vector import States
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.engine.base_engine import Info
+from snake_env.render.modes import Display
 
 
 class DuelEngine(Engine):

@@ -11,13 +11,13 @@ from snake_env.api.games import Games
 from snake_env.arena.engine import observations
 from snake_env.arena.engine.engine import Engine
 from snake_env.arena.game import ArenaGameEnv, Game
-from snake_env.arena.render.modes import METADATA, Display
+from snake_env.arena.render import METADATA
 from snake_env.arena.rules.board import State
 from snake_env.arena.rules.options import Options, make_rules
 from snake_env.base import checks
 from snake_env.base.extras import needs_extra
 from snake_env.engine.base_engine import Info
-from snake_env.render import modes
+from snake_env.render.modes import Display
 
 with needs_extra("arena"):
     from pettingzoo import ParallelEnv
@@ -114,7 +114,7 @@ class ArenaEnv(ArenaGameEnv, ParallelEnv):
         if self.game.games.started:
             self._standing()
 
-    def _attach(self, games: Games, display: modes.Display, index: int = 0) -> None:
+    def _attach(self, games: Games, display: Display, index: int = 0) -> None:
         super()._attach(games, display, index)
         rules = self.rules
         self.metadata = display.metadata | _ABOUT

@@ -1,6 +1,5 @@
 """Every seat of many arena games behind Stable-Baselines3's VecEnv API, for one shared policy."""
 
-from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -31,6 +30,8 @@ class ArenaVecEnv(MonitoredVecEnv):
         self.batch = batch
         self.rules = batch.rules
         self.render_mode = batch.render_mode
+        self.display = batch.display
+        self._games = batch.games
         self._seats = self.rules.num_snakes
         rows = batch.num_envs * self._seats
         super().__init__(rows, views.space_of(self.rules), spaces.Discrete(self.rules.num_actions))
@@ -72,16 +73,6 @@ class ArenaVecEnv(MonitoredVecEnv):
         masks = _by_row(self.batch.action_masks())
         masks[self._is_waiting, 0] = 1
         return masks
-
-    def get_images(self) -> Sequence[np.ndarray | None]:
-        """A picture for each game."""
-        return [self.batch.display.picture(board) for board in self.batch.boards]
-
-    def render(self, mode: str | None = None) -> Any:
-        """A picture has all the games, and a window or a text the first."""
-        if mode in (None, self.render_mode) and self.render_mode in ("human", "ansi"):
-            return self.batch.display.render(self.batch.games, 0)
-        return super().render(mode)
 
     def close(self) -> None:
         self.batch.close()

@@ -10,9 +10,10 @@ from snake_env.api.games import Games
 from snake_env.api.states import BaseStates
 from snake_env.api.vector import BATCH_METADATA, BaseVectorEnv
 from snake_env.arena.engine.engine import Engine
-from snake_env.arena.render.modes import METADATA, Display
+from snake_env.arena.render import METADATA
 from snake_env.arena.rules.board import Board, State
 from snake_env.arena.rules.options import Options, make_rules
+from snake_env.render.modes import Display
 
 
 class States(BaseStates[State]):

@@ -3,11 +3,17 @@
 import click
 
 from snake_env.cli import arena, compiling, learning, scoring, suite, viewing
-from snake_env.flags import as_a_command
+from snake_env.flags import as_a_command, plain_errors
 from snake_env.version import __version__
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        with plain_errors():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Snake for people and for agents."""

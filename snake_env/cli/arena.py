@@ -21,7 +21,7 @@ from snake_env.cli.shared import (
     terminal,
     terminal_columns,
 )
-from snake_env.flags import parse_size_flag, plain_errors, quoted
+from snake_env.flags import parse_size_flag, quoted
 
 PLAYERS = """
 PLAYER is random, greedy, space, minimax, selfplay or champion; or your own, as file.py,
@@ -50,7 +50,6 @@ its main.py.
 @step_limit
 @click.option("--size", metavar="WxH", help="Board size, such as 11x7 or 19 [11x11].")
 @arena_flags(num_snakes="Snakes in a game. With fewer than all, each group meets in turn [all].")
-@plain_errors()
 def match(
     players: tuple[str, ...],
     games: int,
@@ -89,7 +88,7 @@ def match(
     try:
         if is_shown:
             with suppress(KeyboardInterrupt), closing(planned.contests()) as contests:
-                arena.watch(contests, planned.rules, speed or 10, terminal)
+                arena.watch(contests, speed or 10, terminal)
         else:
             with redirect_stdout(sys.stderr):
                 planned.play(workers)
@@ -121,7 +120,6 @@ def _command_for(players: tuple[str, ...], flags: Json, seed: int) -> str:
 @click.argument("player", default="champion")
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in [127.0.0.1].")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="0 is any [8000].")
-@plain_errors()
 def serve(player: str, host: str, port: int) -> None:
     """Answer Battlesnake's HTTP API with a player, or else the champion, until Ctrl-C."""
     from snake_env.arena.battlesnake import server

@@ -11,11 +11,9 @@ import gymnasium as gym
 import numpy as np
 
 import snake_env
-from snake_env.flags import plain_errors
 
 
 @click.command("compile")
-@plain_errors()
 def compile_all() -> None:
     """Compile everything once, for a container image, CI or a cluster.
 

@@ -10,7 +10,7 @@ import click
 from snake_env.base import checks, files
 from snake_env.base.files import Json
 from snake_env.cli.shared import COUNT, SEED, arena_flags, env_id, options_for, settings_in
-from snake_env.flags import game_flags, plain_errors, quoted, typed_flags
+from snake_env.flags import game_flags, quoted, typed_flags
 
 _STARTER = Path(__file__).with_name("starter_agent.py")
 # For the help. The recipes take too long to load, so a test holds these to them.
@@ -79,7 +79,6 @@ def train(
 
 @click.command()
 @click.argument("file", type=Path, default="my_agent.py")
-@plain_errors()
 def new(file: Path) -> None:
     """Write a player for you to improve: my_agent.py, unless you name a FILE."""
     if file.suffix != ".py":
@@ -89,6 +88,5 @@ def new(file: Path) -> None:
     player = quoted(f"{file}:MyAgent")
     in_a_docstring = player.replace("\\", "\\\\").replace('"""', '\\"' * 3)
     text = _STARTER.read_text(encoding="utf-8").replace("my_agent.py:MyAgent", in_a_docstring)
-    with files.replacing(file) as out:
-        out.write(text.encode())
+    files.write_text(file, text)
     click.echo(f"Wrote it. Try: snake-env watch {player}   or: snake-env eval {player} greedy")

@@ -1,11 +1,10 @@
 """Flags and help that several commands have."""
 
-import functools
 import json
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from snake_env.arena.rules import maps
 from snake_env.arena.rules.options import OPTIONS as ARENA_OPTIONS
 from snake_env.base import checks, files
 from snake_env.base.files import Json
-from snake_env.flags import Command, MapFromFile, flag_for, is_a_name, plain_errors
+from snake_env.flags import Command, Flag, flag_for, gathering, map_or_name
 from snake_env.players.names import ONE_SNAKE as NAMES
 from snake_env.rules.options import OPTIONS
 
@@ -44,44 +43,28 @@ _ARENA_FLAGS = [
 ]
 
 
-def arena_flags(num_snakes: str | None = None) -> Callable[[Command], Command]:
+def arena_flags(num_snakes: str | None = None) -> Flag:
     """Add the flags that only the arena has. The command gets those given as `arena_options`.
 
     `num_snakes` is the help for that flag, if it is wanted.
     """
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def with_options(**flags: object) -> None:
-            values = {name: flags.pop(name, None) for name in (*_ARENA_FLAGS, "num_snakes")}
-            given = {name: value for name, value in values.items() if value is not None}
-            if "map" in given:
-                with plain_errors():
-                    given["map"] = _map(str(given["map"]))
-            if given.get("map") in maps.MADE_FOR_WALLS and "hazard_damage" not in given:
-                advice = "--ruleset wrapped --hazard-damage 100"
-                click.echo(f"Note: a map sets no rules. This one is made for {advice}.", err=True)
-            command(arena_options=given, **flags)
-
-        with_flags: Command = with_options
-        for name in reversed(_ARENA_FLAGS):
-            option = ARENA_OPTIONS[name]
-            about = f"A file, or: {', '.join(maps.NAMES)}" if name == "map" else option.about
-            with_flags = flag_for(replace(option, about=f"Arena: {about}"))(with_flags)
-        if num_snakes:
-            with_flags = click.option("--num-snakes", type=int, help=num_snakes)(with_flags)
-        return with_flags
-
-    return decorate
+    flags: dict[str, Flag] = {}
+    if num_snakes:
+        flags["num_snakes"] = click.option("--num-snakes", type=int, help=num_snakes)
+    for name in _ARENA_FLAGS:
+        option = ARENA_OPTIONS[name]
+        about = f"A file, or: {', '.join(maps.NAMES)}" if name == "map" else option.about
+        flags[name] = flag_for(replace(option, about=f"Arena: {about}"))
+    return lambda command: gathering(command, flags, "arena_options", _with_the_map)
 
 
-def _map(source: str) -> str | None:
-    if is_a_name(source):
-        return source
-    with files.naming(source):
-        drawn = MapFromFile(maps.own_text(files.read_text(source, 4 * maps.MAX_CHARACTERS)))
-    drawn.file = source
-    return drawn
+def _with_the_map(options: Json) -> Json:
+    if "map" in options:
+        options["map"] = map_or_name(options["map"], 4 * maps.MAX_CHARACTERS, maps.own_text)
+    if options.get("map") in maps.MADE_FOR_WALLS and "hazard_damage" not in options:
+        advice = "--ruleset wrapped --hazard-damage 100"
+        click.echo(f"Note: a map sets no rules. This one is made for {advice}.", err=True)
+    return options
 
 
 def options_for(is_arena: bool, switch: str, options: Json, arena_options: Json) -> Json:

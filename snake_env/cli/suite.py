@@ -4,13 +4,13 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from snake_env.base import checks, tables
 from snake_env.base.files import Json
 from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere, settings_in
-from snake_env.flags import plain_errors
 
 
 @click.command()
@@ -29,18 +29,14 @@ from snake_env.flags import plain_errors
 @click.option("--out", type=Path, metavar="DIR", help="The results' folder [results/METHOD].")
 @click.option("--tuning", is_flag=True, help="Test on other games, to choose settings by.")
 @elsewhere
-@plain_errors()
 def suite(
     method: str,
     tasks: tuple[str, ...],
-    controls: bool,
-    budget: int | None,
     changes: tuple[str, ...],
-    seeds: int,
+    budget: int | None,
     out: Path | None,
     tuning: bool,
-    workers: int,
-    ray: str | bool,
+    **how: Any,
 ) -> None:
     """Run a method on the suite's tasks. The same command carries on after a stop.
 
@@ -55,17 +51,7 @@ def suite(
     settings = settings_in(changes)
     out = out or _folder_for(method, settings | ({"budget": budget} if budget else {}), tuning)
     try:
-        results = run(
-            method,
-            chosen,
-            seeds,
-            out,
-            workers,
-            ray,
-            controls=controls,
-            budget=budget,
-            settings=settings,
-        )
+        results = run(method, chosen, out=out, budget=budget, settings=settings, **how)
     except KeyboardInterrupt:
         click.echo("\nStopped. The same command carries on.", err=True)
         sys.exit(INTERRUPTED)
@@ -93,7 +79,6 @@ def _folder_for(method: str, changes: Json, is_tuning: bool) -> Path:
 @click.option("--plot", type=Path, metavar="FILE", help="Plot the learning curves.")
 @click.option("--csv", type=Path, metavar="FILE", help="Write a row for each figure.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
-@plain_errors()
 def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_json: bool) -> None:
     """Compare methods, with intervals over their runs.
 

@@ -23,7 +23,7 @@ from snake_env.cli.shared import (
     terminal,
     vec_normalize,
 )
-from snake_env.flags import game_flags, plain_errors, typed_flags
+from snake_env.flags import game_flags, typed_flags
 from snake_env.rules.options import GAME_OPTIONS, OPTIONS, game_in
 
 _ONLY_FOR_AGENTS = OPTIONS.keys() - GAME_OPTIONS | {"starve_after"}
@@ -86,30 +86,12 @@ def play(
 @vec_normalize
 @env_id
 @game_flags
-def watch(
-    player: str,
-    terminal: bool,
-    record: Path | None,
-    seed: int | None,
-    speed: float,
-    max_episode_steps: int | None,
-    vec_normalize: Path | None,
-    env: str | None,
-    options: Json,
-) -> None:
+def watch(terminal: bool, record: Path | None, seed: int | None, speed: float, **how: Any) -> None:
     """Watch a player: the planner, unless you name another."""
-    from snake_env import baselines
-    from snake_env.evaluation.playing import Table
-    from snake_env.evaluation.trial import settle
+    from snake_env.evaluation.running import table_for
     from snake_env.interactive import spectator
-    from snake_env.players.seat import Seat
 
-    entrant = baselines.resolve(player, env, options, vec_normalize=vec_normalize)
-    games: Json = {"seed": _some_seed(seed), "max_episode_steps": max_episode_steps}
-    trial = settle(options, env, [entrant.learned_with], **games)
-    spectator.watch(
-        Table(trial, Seat(entrant, trial.options), record=True), speed, terminal, record
-    )
+    spectator.watch(table_for(seed=_some_seed(seed), **how), speed, terminal, record)
 
 
 @click.command()
@@ -124,7 +106,6 @@ def watch(
 @click.option("--review", is_flag=True, help="Arena: find each snake's chances and turning points.")
 @click.option("--request", type=int, metavar="TURN", help="Arena: print that turn's /move body.")
 @click.option("--snake", help="Whose request: a letter or a name [A].")
-@plain_errors()
 def replay(
     file: Path,
     terminal: bool,

@@ -8,9 +8,10 @@ import numpy as np
 from numba import _helperlib
 
 from snake_env.base import checks
-from snake_env.compiler.jit import Record, helper, holding_gil
+from snake_env.compiler.jit import Record, helper, holding_gil, record_type
 
 Seeds = int | Sequence[int | None] | np.ndarray | None
+STREAM = record_type([("random", np.uint64)])  # for drawing where there is no game
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 

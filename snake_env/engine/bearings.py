@@ -5,21 +5,21 @@ import numpy as np
 from snake_env.compiler.jit import Record, inlined, unsigned
 from snake_env.rules.geometry import DX, DY
 
-_DX = np.array(DX)  # compiled code indexes arrays faster than tuples
-_DY = np.array(DY)
+STEP_X = np.array(DX)  # compiled code indexes arrays faster than tuples
+STEP_Y = np.array(DY)
 
 
 @inlined
 def turned(dx: int, dy: int, heading: int) -> tuple[int, int]:
     """How far ahead, and how far to the right."""
-    forward_x, forward_y = _DX[unsigned(heading)], _DY[unsigned(heading)]
+    forward_x, forward_y = STEP_X[unsigned(heading)], STEP_Y[unsigned(heading)]
     return dx * forward_x + dy * forward_y, dy * forward_x - dx * forward_y
 
 
 @inlined
 def strides_in_window(radius: int, heading: int) -> tuple[int, int]:
     """How far a step in x, and one in y, move through a flat window in which the head faces up."""
-    forward_x, forward_y = _DX[unsigned(heading)], _DY[unsigned(heading)]
+    forward_x, forward_y = STEP_X[unsigned(heading)], STEP_Y[unsigned(heading)]
     side = 2 * radius + 1
     return -side * forward_x - forward_y, -side * forward_y + forward_x
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from snake_env.base import checks
 from snake_env.compiler.jit import Direct
-from snake_env.engine import arrays, kernel, layout, levels, one_game
+from snake_env.engine import arrays, kernel, layout, levels
 from snake_env.engine.base_engine import DIRECTION_SETS, BaseEngine, Info
 from snake_env.engine.batch import GAME, Batch, Report, blank_report
 from snake_env.engine.observations import observer_for
@@ -115,11 +115,6 @@ class Engine(BaseEngine[Board, State, Report]):
 
     def array(self, name: str) -> np.ndarray:
         return self._reader.read(self.batch, name)
-
-    def calls_for_one_game(self) -> tuple[Direct, Direct]:
-        """A step and a look, for the single env. See `one_game.with_fill`."""
-        step, observe = one_game.with_fill(self.observer.fill)
-        return Direct(step), Direct(observe)
 
     def level_of(self, i: int) -> int | None:
         pool = self.batch.pool

@@ -7,9 +7,10 @@ A map is an int32 a cell: `BLOCKED`, or anything else for an open cell.
 import numpy as np
 
 from snake_env.base import checks
-from snake_env.compiler.jit import Record, compiled, helper, inlined, record_type
-from snake_env.compiler.rng import draw_below, scramble
-from snake_env.rules.geometry import DOWN, DX, DY, LEFT, RIGHT, UP
+from snake_env.compiler.jit import Record, compiled, helper, inlined
+from snake_env.compiler.rng import STREAM, draw_below, scramble
+from snake_env.engine.bearings import STEP_X, STEP_Y
+from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 from snake_env.rules.level_lists import (
     FIRST_TEST_LEVEL,
     GENERATED_SIDES,
@@ -21,9 +22,6 @@ from snake_env.rules.options import MAX_LEVEL
 BLOCKED = -1
 SCRATCH_ROWS = 2  # the map, and room to work in
 _TRIES = 64
-_RNG = record_type([("random", np.uint64)])
-_DX = np.array(DX)
-_DY = np.array(DY)
 
 
 def generate_level(
@@ -35,7 +33,7 @@ def generate_level(
     width = checks.whole_number("a generated level's width", width, *GENERATED_SIDES)
     height = checks.whole_number("a generated level's height", height, *GENERATED_SIDES)
     scratch = np.empty((SCRATCH_ROWS, width * height), np.int32)
-    _generate_one(is_blocks, number, width, height, np.zeros(1, _RNG), scratch)
+    _generate_one(is_blocks, number, width, height, np.zeros(1, STREAM), scratch)
     rows = np.where(scratch[0] == BLOCKED, "#", ".").reshape(height, width)
     return "\n".join(map("".join, rows.tolist()))
 
@@ -93,7 +91,7 @@ def _is_for_testing(width: int, height: int, cells: np.ndarray) -> bool:
 def _step(width: int, height: int, cell: int, direction: int) -> int:
     """The cell beside this one, or -1 off the board."""
     y, x = divmod(cell, width)
-    x, y = x + _DX[direction], y + _DY[direction]
+    x, y = x + STEP_X[direction], y + STEP_Y[direction]
     return y * width + x if 0 <= x < width and 0 <= y < height else -1
 
 

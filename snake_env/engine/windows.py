@@ -6,12 +6,9 @@ import numpy as np
 
 from snake_env.compiler.jit import Record, helper, inlined, unsigned
 from snake_env.engine.batch import Batch, rules_of, xy_of
-from snake_env.engine.bearings import distances_to_edges, strides_in_window
+from snake_env.engine.bearings import STEP_X, STEP_Y, distances_to_edges, strides_in_window
 from snake_env.engine.stamps import WALL
-from snake_env.rules.geometry import DX, DY
 
-_DX = np.array(DX)  # compiled code indexes arrays faster than tuples
-_DY = np.array(DY)
 _UNROLLED = 8
 _VECTOR = 32  # numbers that a loop may handle at once
 _MOST_TABLE_BYTES = 2**19  # a table that outgrows the processor's cache is slower than none
@@ -29,8 +26,8 @@ def table_for(
     if rows * padded * NO_TABLE.itemsize > _MOST_TABLE_BYTES:
         return NO_TABLE
     behind, right = np.indices((2 * radius + 1,) * 2).reshape(2, -1) - radius
-    dx = -np.outer(_DX, behind) - np.outer(_DY, right)
-    dy = -np.outer(_DY, behind) + np.outer(_DX, right)
+    dx = -np.outer(STEP_X, behind) - np.outer(STEP_Y, right)
+    dy = -np.outer(STEP_Y, behind) + np.outer(STEP_X, right)
     tables = []
     for width, height in sizes:
         head_y, head_x = np.indices((height, width)).reshape(2, -1, 1, 1)
@@ -76,8 +73,8 @@ def _read_walled(rules: Record, game: Record, cells: np.ndarray, window: np.ndar
     ahead, right, behind, left = distances_to_edges(rules, x, y, heading)
     ahead, behind = min(ahead, radius), min(behind, radius)
     right, left = min(right, radius), min(left, radius)
-    step_ahead = _DY[heading] * rules.width + _DX[heading]
-    step_right = _DX[heading] * rules.width - _DY[heading]
+    step_ahead = STEP_Y[heading] * rules.width + STEP_X[heading]
+    step_right = STEP_X[heading] * rules.width - STEP_Y[heading]
     corner = game.head + ahead * step_ahead - left * step_right
     for row in range(ahead + behind + 1):
         cell = corner - row * step_ahead

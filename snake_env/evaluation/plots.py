@@ -1,8 +1,10 @@
 """A picture of how evaluations went."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,15 +24,24 @@ def check_plot_path(path: files.PathLike) -> str:
     return checks.choice("plot format", Path(path).suffix[1:].lower(), ("png", "svg", "pdf", "jpg"))
 
 
-def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
-    """Length against steps: the mean, and a band from the 10th to the 90th percentile."""
+@contextmanager
+def drawing(path: files.PathLike, inches: tuple[float, float]) -> Iterator[Any]:
+    """A figure that is saved after the block. A name with `$` in it stays text there."""
     picture_format = check_plot_path(path)
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    options = evaluations[0].options
     with style.context({"text.parse_math": False}):
-        figure = Figure(figsize=(7, 4), layout="constrained")
+        figure = Figure(figsize=inches, layout="constrained")
+        yield figure
+        with files.replacing(path) as file:
+            figure.savefig(file, format=picture_format, dpi=120)
+
+
+def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
+    """Length against steps: the mean, and a band from the 10th to the 90th percentile."""
+    options = evaluations[0].options
+    with drawing(path, (7, 4)) as figure:
         axes = figure.subplots()
         lines = []
         for result, colour in zip(evaluations, itertools.cycle(COLOURS)):
@@ -42,8 +53,6 @@ def plot(evaluations: Sequence[Evaluation], path: files.PathLike) -> None:
         games = f"{options['width']}×{options['height']}, {len(evaluations[0].games):,} games"
         axes.set_title(f"{games}. A game that is over keeps its last length.", fontsize=10)
         axes.legend(lines, [checks.in_one_line(result.player) for result in evaluations])
-        with files.replacing(path) as file:
-            figure.savefig(file, format=picture_format, dpi=120)
 
 
 def _eaten_by(steps: np.ndarray, result: Evaluation) -> np.ndarray:

@@ -48,7 +48,7 @@ class Report:
             "notes": notes,
         }
         report |= {"about": self._what_was_played(rows), "players": self._players}
-        page.save(path, page.document(f"Snake on {self._ground()}", self._games, report))
+        files.write_text(path, page.document(f"Snake on {self._ground()}", self._games, report))
 
     def _game(self, replay: Replay, place: int, network: object) -> Json:
         data = replay.page_data(network) | {"network": replay.player}

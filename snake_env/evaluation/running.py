@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from tqdm import tqdm
 
@@ -80,6 +80,15 @@ def evaluate(
     trial, listed = trial.under(listed, entrant.options, own.get("skip_forced", False))
     seat = Seat(replace(entrant, wrappers=listed), trial.options, trial.wrappers)
     return score(trial, seat, workers, ray, save_lost, keep_worst, progress)
+
+
+def table_for(
+    player: object, env: str | None, options: Json, vec_normalize: object, **games: Any
+) -> Table:
+    """Where a player's games are recorded, and not scored. `games` are those of `settle`."""
+    entrant = baselines.resolve(player, env, options, vec_normalize=vec_normalize)
+    trial = settle(options, env, [entrant.learned_with], **games)
+    return Table(trial, Seat(entrant, trial.options), record=True)
 
 
 def score(

@@ -12,17 +12,15 @@ from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest, compile_for
 from snake_env.arena.players.loading import resolve
 from snake_env.arena.players.seats import Seat
-from snake_env.arena.render.modes import TICK_MS, Display
 from snake_env.arena.replay import MAX_TURNS, Replay
 from snake_env.arena.replay.endings import cause_in_words, verdict
 from snake_env.arena.replay.outlooks import METHOD
 from snake_env.arena.replay.review import Review
 from snake_env.arena.rules.board import letter_of
-from snake_env.arena.rules.options import Rules, make_rules
+from snake_env.arena.rules.options import make_rules
 from snake_env.base import files
 from snake_env.base.checks import in_one_line, printable
 from snake_env.base.files import Json
-from snake_env.base.interrupts import stopping_gently
 from snake_env.interactive import spectator
 from snake_env.interactive.controls import ARROWS, DIRECTIONS, WASD, KeyQueue
 from snake_env.interactive.playing import checked_speed
@@ -39,12 +37,11 @@ from snake_env.interactive.stage import (
 from snake_env.render.screen import UNFOCUSED, Panel
 
 HUMAN = "human"
-USUAL_SPEED = 1000 / TICK_MS
+_NO_SCREEN = "{} needs a display or a terminal"
 _READY = [("Ready", "Steer A to start"), ("Ready", "Both steer to start")]  # for one person, or two
 Steering = dict[int, dict[str, int]]  # for each person's snake, the direction of each key
 
 
-@stopping_gently()
 def duel(
     rivals: Sequence[str],
     options: Json,
@@ -54,11 +51,11 @@ def duel(
     record: files.PathLike | None,
 ) -> None:
     """The person is snake A. One of `rivals` may be a second person."""
-    speed = checked_speed(speed) or USUAL_SPEED
     people = [0] + [me for me, rival in enumerate(rivals, 1) if rival.lower() == HUMAN]
     if len(people) > 2:
         raise ValueError("one keyboard has room for two people: give --against human once")
     game = Game.alone(make_rules(num_snakes=1 + len(rivals), **options), MAX_TURNS)
+    speed = checked_speed(speed) or 1000 / game.rules.tick_ms
     recordings = Recordings(record)
     names = ["you", *rivals]
     seats = [None if me in people else Seat(resolve(name)) for me, name in enumerate(names)]
@@ -69,9 +66,7 @@ def duel(
         names[0], names[people[1]] = "WASD", "arrows"
         keys = {"WASD": "steer A", "Arrows": f"steer {letter_of(people[1])}"}
     compile_for(game, seats)
-    with recordings, suppress(Quit), open_screen(Display(game.rules), terminal) as screen:
-        if screen is None:
-            raise ValueError("playing needs a display or a terminal")
+    with recordings, suppress(Quit), open_screen(terminal, _NO_SCREEN.format("playing")) as screen:
         stage = _Stage(Playback(screen, speed), steering, keys, [0] * len(names))
         for own_seed in itertools.count(seed):
             contest = Contest(game, seats, names, own_seed)
@@ -82,21 +77,14 @@ def duel(
             stage.show_the_end(contest, last_seen)
 
 
-@stopping_gently()
-def watch(contests: Iterator[Contest], rules: Rules, speed: float, terminal: bool) -> None:
+def watch(contests: Iterator[Contest], speed: float, terminal: bool) -> None:
     """Show one game after another, until they run out or the viewer quits."""
-    with open_screen(Display(rules), terminal) as screen:
-        if screen is None:
-            raise ValueError("--show needs a display or a terminal")
+    with suppress(Quit), open_screen(terminal, _NO_SCREEN.format("--show")) as screen:
         stage = _Stage(Playback(screen, speed), {}, {}, None)
         for contest in contests:
-            try:
-                stage.show_the_end(contest, stage.play(contest))
-            except Quit:
-                return
+            stage.show_the_end(contest, stage.play(contest))
 
 
-@stopping_gently()
 def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     """Show a replay if there is a screen. Print how it ended."""
     headline = verdict(replay[-1])
@@ -104,7 +92,7 @@ def show_replay(replay: Replay, speed: float | None, terminal: bool) -> None:
     def figures(board: Board, speed: float) -> dict[str, object]:
         return _figures(board, replay.names)
 
-    spectator.browse(Display(replay.rules), terminal, replay, speed, figures, headline)
+    spectator.browse(terminal, replay, speed, figures, headline)
     _print_the_result(replay)
     for me in range(replay.rules.num_snakes):
         if explanation := replay.explanation(me):

@@ -7,12 +7,10 @@ from typing import NamedTuple
 from snake_env.api.one_snake import Game
 from snake_env.base.checks import printable
 from snake_env.base.files import Json
-from snake_env.base.interrupts import stopping_gently
 from snake_env.interactive.controls import DIRECTIONS
 from snake_env.interactive.scores import BestScore
 from snake_env.interactive.stage import NO_SCREEN, open_screen
 from snake_env.players import names
-from snake_env.render.modes import Display
 from snake_env.render.screen import QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal
 from snake_env.rules import Board, make_rules
@@ -33,14 +31,11 @@ class Choice(NamedTuple):
     opponent: str | None
 
 
-@stopping_gently()
 def choose() -> Choice | None:
     """None if the person quits."""
     menu = _Menu()
     try:
-        with open_screen(Display(make_rules()), terminal=False) as screen:
-            if screen is None:
-                raise ValueError(NO_SCREEN)
+        with open_screen(terminal=False, refusal=NO_SCREEN) as screen:
             return menu.run(screen)
     finally:
         for note in menu.notes:

@@ -70,9 +70,7 @@ def play(
             session.play_by_turns()
             return
         compile_a_game(snake_env.rules)
-        with suppress(Quit), open_screen(snake_env.display, terminal) as screen:
-            if screen is None:
-                raise ValueError(NO_SCREEN)
+        with suppress(Quit), open_screen(terminal, NO_SCREEN, snake_env.display) as screen:
             session.play_on(screen)
 
 

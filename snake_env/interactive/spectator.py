@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from snake_env.base import checks, files
-from snake_env.base.interrupts import stopping_gently
 from snake_env.evaluation.playing import Round, Table
 from snake_env.explanation import Explanation
 from snake_env.interactive.stage import (
@@ -20,7 +19,6 @@ from snake_env.interactive.stage import (
     shown_speed,
     summary,
 )
-from snake_env.render.modes import Display
 from snake_env.render.screen import Panel
 from snake_env.replay import Replay, compile_a_game
 from snake_env.replay.last_chance import explain_recording
@@ -28,7 +26,6 @@ from snake_env.replay.saved_game import SavedGame
 from snake_env.rules import Board, make_rules
 
 
-@stopping_gently()
 def watch(table: Table, speed: float, terminal: bool, record: files.PathLike | None) -> None:
     """Show games with seeds counting up, or with no screen play one. Print how the last went."""
     name = checks.in_one_line(table.seat.entrant.name)
@@ -38,7 +35,7 @@ def watch(table: Table, speed: float, terminal: bool, record: files.PathLike | N
         game.advance(1)  # so that a player compiles, or refuses, before a screen opens
         compile_a_game(make_rules(obs_type="features"))
         try:
-            with suppress(Quit), open_screen(Display(game.board.rules), terminal) as screen:
+            with suppress(Quit), open_screen(terminal) as screen:
                 while screen:
                     speed = _watch_one(Playback(screen, speed), game, name)
                     recordings.add(game.replay)
@@ -68,15 +65,13 @@ def _watch_one(playback: Playback, game: Round, name: str) -> float:
     return playback.speed
 
 
-@stopping_gently()
 def show_replay(replay: Replay, *, speed: float | None = None, terminal: bool = False) -> None:
     """Show a replay if there is a screen. Print how it ended."""
-    browse(Display(replay.rules), terminal, replay, speed, _figures, replay.explanation.headline)
+    browse(terminal, replay, speed, _figures, replay.explanation.headline)
     print(summary(replay[-1], len(replay.moves), replay.explanation))
 
 
 def browse(
-    display: Display,
     terminal: bool,
     replay: SavedGame,
     speed: float | None,
@@ -87,8 +82,8 @@ def browse(
     last = len(replay) - 1
     step = 0
     keys_help = {"Left, Right": "one step", "Home, End": "jump"} | PLAYBACK_KEYS
-    with suppress(Quit), open_screen(display, terminal) as screen:
-        playback = screen and Playback(screen, speed or 1000 / display.tick_ms)
+    with suppress(Quit), open_screen(terminal) as screen:
+        playback = screen and Playback(screen, speed or 1000 / replay.rules.tick_ms)
         while playback:
             board = replay[step]
             playback.is_paused |= step == last

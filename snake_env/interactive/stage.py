@@ -16,7 +16,7 @@ from snake_env.render.modes import Display, has_display
 from snake_env.render.screen import HIDDEN, QUIT, Panel, Screen
 from snake_env.render.terminal import has_terminal, open_terminal
 from snake_env.replay.saved_game import SavedGame
-from snake_env.rules import Board
+from snake_env.rules import Board, make_rules
 
 FASTER_KEYS = ("f3", "+", "=")
 SLOWER_KEYS = ("f4", "-")
@@ -63,8 +63,12 @@ class Playback:
 
 
 @contextmanager
-def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
-    """The display's window; else the terminal; else None."""
+def open_screen(terminal: bool, refusal: str = "", display: Display | None = None) -> Iterator[Any]:
+    """A window, which is that of an env's `display` if given; or else the terminal.
+
+    With neither, it raises the `refusal` if there is one, and otherwise gives None.
+    """
+    display = display or Display(make_rules())
     if not terminal and has_display():
         display.window.driven = True
         try:
@@ -77,10 +81,12 @@ def open_screen(display: Display, terminal: bool) -> Iterator[Screen | None]:
         display.set_mode(None)
     try:
         if has_terminal():
-            with _holding_warnings(), open_terminal(glyph_set=display.glyph_set) as screen:
+            with _holding_warnings(), open_terminal() as screen:
                 yield screen
         elif terminal:
             raise ValueError("a terminal was asked for, but input or output is not one")
+        elif refusal:
+            raise ValueError(refusal)
         else:
             yield None
     finally:

@@ -1,32 +1,30 @@
 """Writing a GIF a frame at a time. Pillow's own `save` would hold every frame in memory."""
 
-from typing import IO, Protocol
+from typing import IO, Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from snake_env.render.screen import Artist, Board
+from snake_env.render.palette import Colour
+from snake_env.render.screen import artist_of
 
 _MOST_FRAMES = 1000
 _MOST_MILLISECONDS = 40_000
 _UNCHANGED = 255  # the transparent index
 
 
-class Boards(Protocol):
-    def __len__(self) -> int: ...
-    def __getitem__(self, step: int) -> Board: ...
-
-
-def write_gif(file: IO[bytes], boards: Boards, tick_ms: int, size: int, artist: Artist) -> None:
+def write_gif(file: IO[bytes], boards: Any, size: int) -> None:
     """A long game speeds up and skips moves. Each frame holds only the pixels that changed."""
+    rules = boards[0].rules
+    artist = artist_of(rules)
     moves = len(boards) - 1
     steps = range(0, moves, max(1, -(-moves // (_MOST_FRAMES - 1))))
-    tick_ms = min(tick_ms, _MOST_MILLISECONDS // max(1, len(steps)))
-    colours = _palette(artist)
+    tick_ms = min(rules.tick_ms, _MOST_MILLISECONDS // max(1, len(steps)))
+    colours = _palette(artist.colours())
     shown = None
     for step in [*steps, moves]:
         milliseconds = tick_ms if step < moves else 1500
-        image = artist.draw(boards[step], size, None, 1.0)
+        image = artist.draw(boards[step], size)
         image.thumbnail((size, size))
         frame = image.quantize(palette=colours, dither=Image.Dither.NONE)
         indices = np.array(frame)
@@ -40,8 +38,8 @@ def write_gif(file: IO[bytes], boards: Boards, tick_ms: int, size: int, artist: 
     file.write(b";")
 
 
-def _palette(artist: Artist) -> Image.Image:
-    table = np.array(artist.colours(), np.uint8)
+def _palette(colours: list[Colour]) -> Image.Image:
+    table = np.array(colours, np.uint8)
     image = Image.new("P", (1, 1))
     # Padding repeats the first colour, which Pillow prefers, so no pixel gets the last index.
     image.putpalette(np.vstack([table, table[[0] * (256 - len(table))]]).tobytes())

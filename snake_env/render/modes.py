@@ -10,9 +10,7 @@ import numpy as np
 
 from snake_env.base import checks
 from snake_env.base.files import Json
-from snake_env.render import glyphs
-from snake_env.render.screen import Artist, Board, GlyphSet
-from snake_env.rules.ruleset import preset_of
+from snake_env.render.screen import Board, artist_of
 
 if TYPE_CHECKING:
     from snake_env.render.window import Window
@@ -26,7 +24,6 @@ _BROKEN_PYGAME = (
     "pip install --force-reinstall pygame-ce"
 )
 Frame = np.ndarray | str
-_SIZE_IN_A_NOTEBOOK = 320
 
 
 class Games(Protocol):
@@ -35,13 +32,13 @@ class Games(Protocol):
 
 
 class Display:
-    """For games of one snake. The arena overrides how boards look, and their pace."""
+    """How an env of either game shows its boards."""
 
     def __init__(
         self, rules: Any, mode: str | None = None, size: int | None = None, is_batch: bool = False
     ) -> None:
         self._rules = rules
-        frames_a_second = 1000 // self.tick_ms
+        frames_a_second = 1000 // rules.tick_ms
         modes = MODES + LIST_MODES if is_batch else MODES
         self.metadata: Json = {"render_modes": list(modes), "render_fps": frames_a_second}
         self.size = None if size is None else checks.picture_size("render_size", size)
@@ -60,31 +57,17 @@ class Display:
         self.collects = mode in LIST_MODES
 
     @property
-    def tick_ms(self) -> int:
-        return preset_of(self._rules).tick_ms or 200
-
-    @property
-    def artist(self) -> Artist:
-        from snake_env.render import picture
-
-        return picture
-
-    @property
-    def glyph_set(self) -> GlyphSet:
-        return glyphs
-
-    @property
     def window(self) -> "Window":
         if self._window is None:
             try:
                 from snake_env.render.window import Window
             except (ImportError, AttributeError) as error:
                 raise ImportError(_BROKEN_PYGAME) from error
-            self._window = Window(self.size, self.artist)
+            self._window = Window(self.size)
         return self._window
 
     def picture(self, board: Board) -> np.ndarray:
-        return np.array(self.artist.draw(board, self.size, None, 1.0, frame=self._rules))
+        return np.array(artist_of(board.rules).draw(board, self.size, frame=self._rules))
 
     def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
         board = games.board(i)
@@ -115,13 +98,9 @@ class Display:
             self._window = None
 
     def _viewer(self) -> "Window | _Animation":
-        if (
-            self._window is None
-            and self._animation is None
-            and _is_in_a_notebook()
-            and not has_display()
-        ):
-            self._animation = _Animation(self.size, self.artist)
+        is_first_frame = self._window is None and self._animation is None
+        if is_first_frame and _is_in_a_notebook() and not has_display():
+            self._animation = _Animation(self.size)
         return self._animation or self.window
 
     def _frame(self, board: Board) -> Frame:
@@ -146,9 +125,8 @@ def _is_in_a_notebook() -> bool:
 class _Animation:
     """The `human` mode in a notebook with no display: one picture, which each frame replaces."""
 
-    def __init__(self, size: int | None, artist: Artist) -> None:
-        self._size = size or _SIZE_IN_A_NOTEBOOK
-        self._artist = artist
+    def __init__(self, size: int | None) -> None:
+        self._size = size
         self._handle: Any = None
         self._cell = None
         self._last_render = 0.0
@@ -156,9 +134,9 @@ class _Animation:
     def render(self, board: Board, tick: float) -> None:
         from IPython import display, get_ipython
 
-        from snake_env.render.pen import as_png
+        from snake_env.render.pen import png
 
-        picture = display.Image(as_png(self._artist.draw(board, self._size, None, 1.0)))
+        picture = display.Image(png(board, self._size))
         time.sleep(max(0.0, self._last_render + tick - time.monotonic()))
         cell = get_ipython().execution_count
         if cell == self._cell:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from snake_env.render import palette
 from snake_env.render.palette import Colour, Skin
-from snake_env.render.screen import Ground
+from snake_env.render.screen import Board, Ground, artist_of
 from snake_env.rules.geometry import DX, DY, directions_along
 
 DEFAULT_SIZE = 480
@@ -20,6 +20,7 @@ _RADIUS = 0.33  # of the body, in cells
 _TAPER = 1.5  # the length of the tail's point
 _OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 _MANY_FOODS = 300
+_SIZE_IN_A_NOTEBOOK = 320
 
 
 def cell_pixels(rules: Ground, size: int | None) -> int:
@@ -38,9 +39,9 @@ def framed(field: Image.Image, cell: int, frame: Ground) -> Image.Image:
     return picture
 
 
-def as_png(image: Image.Image) -> bytes:
+def png(board: Board, size: int | None = None) -> bytes:
     file = io.BytesIO()
-    image.save(file, "png")
+    artist_of(board.rules).draw(board, size or _SIZE_IN_A_NOTEBOOK).save(file, "png")
     return file.getvalue()
 
 

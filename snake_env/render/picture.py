@@ -6,19 +6,8 @@ import numpy as np
 from PIL import Image
 
 from snake_env.render import palette
+from snake_env.render import pen as parts
 from snake_env.render.palette import Colour
-from snake_env.render.pen import (
-    DETAILED_FROM,
-    Pen,
-    as_png,
-    cell_pixels,
-    draw_food,
-    draw_head,
-    draw_snake,
-    empty_field,
-    enlarge,
-    framed,
-)
 from snake_env.rules import Board, Ending, Rules
 from snake_env.rules.geometry import DX, DY
 
@@ -37,20 +26,20 @@ def draw(
     """
     rules = board.rules
     frame = frame or rules
-    cell = cell_pixels(frame, size)
-    if cell < DETAILED_FROM:
+    cell = parts.cell_pixels(frame, size)
+    if cell < parts.DETAILED_FROM:
         field = _flat_field(board, cell)
     else:
-        pen = Pen(rules, cell)
+        pen = parts.Pen(rules, cell)
         if before is None or progress >= 1 or not follows(board, before):
             before = board
             progress = 1.0
-        draw_food(pen, (before if progress < 0.7 else board).food)
+        parts.draw_food(pen, (before if progress < 0.7 else board).food)
         is_alive = board.ending in (Ending.NONE, Ending.WON)
-        draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
-        draw_head(pen, board.snake[0], board.heading, progress, palette.SKIN, is_alive)
+        parts.draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
+        parts.draw_head(pen, board.snake[0], board.heading, progress, palette.SKIN, is_alive)
         field = pen.finished()
-    return framed(field, cell, frame)
+    return parts.framed(field, cell, frame)
 
 
 def follows(board: Board, before: Board) -> bool:
@@ -77,12 +66,8 @@ def colours() -> list[Colour]:
     return [*body, *ground, *details, *blends]
 
 
-def png(board: Board) -> bytes:
-    return as_png(draw(board, 320))
-
-
 def _flat_field(board: Board, cell: int) -> Image.Image:
-    pixels = np.array(empty_field(board.rules, 1))
+    pixels = np.array(parts.empty_field(board.rules, 1))
     height, width, _ = pixels.shape
 
     def blot(cells: np.ndarray, colour: Colour) -> None:
@@ -98,4 +83,4 @@ def _flat_field(board: Board, cell: int) -> Image.Image:
     shades = np.linspace(palette.NECK, palette.TAIL, len(board.snake))
     pixels[board.snake[:, 1], board.snake[:, 0]] = shades
     blot(board.snake[:1], palette.EYE)
-    return enlarge(pixels, cell)
+    return parts.enlarge(pixels, cell)

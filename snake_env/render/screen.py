@@ -1,7 +1,9 @@
 """What a window and a terminal have in common."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from importlib import import_module
+from types import ModuleType
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -21,6 +23,7 @@ SYNONYMS = {"q": QUIT, "p": "space"}
 class Ground(Protocol):
     """What is drawn of either game's rules."""
 
+    drawn_by: ClassVar[str]
     width: int
     height: int
 
@@ -32,13 +35,10 @@ class Ground(Protocol):
 
 
 class Board(Protocol):
-    """Of either game. Screens leave all else about it to an Artist or a GlyphSet."""
+    """Of either game. Screens leave all else about it to its artist or its glyphs."""
 
     @property
     def rules(self) -> Ground: ...
-
-
-BoardT = TypeVar("BoardT", bound=Board, contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -55,25 +55,11 @@ class Screen(Protocol):
         ...
 
 
-class Artist(Protocol[BoardT]):
-    """A module that draws one kind of board, as `picture.py` does."""
-
-    def draw(
-        self,
-        board: BoardT,
-        size: int | None,
-        before: BoardT | None,
-        progress: float,
-        /,
-        frame: Any = None,
-    ) -> Any: ...
-    def follows(self, board: BoardT, before: BoardT) -> bool: ...
-    def landmarks(self, board: BoardT) -> list[int]: ...
-    def colours(self) -> list[Colour]: ...
+def artist_of(rules: Ground) -> ModuleType:
+    """The module that draws this game's boards. Each has the functions that `picture.py` has."""
+    return import_module(f"{rules.drawn_by}.picture")
 
 
-class GlyphSet(Protocol[BoardT]):
-    """A module that writes one kind of board as characters, as `glyphs.py` does."""
-
-    def columns(self, board: BoardT, has_unicode: bool) -> int: ...
-    def cells(self, board: BoardT, has_unicode: bool) -> tuple[list[list[str]], Inks]: ...
+def glyphs_of(rules: Ground) -> ModuleType:
+    """The module that writes this game's boards as characters, as `glyphs.py` does."""
+    return import_module(f"{rules.drawn_by}.glyphs")

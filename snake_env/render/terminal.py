@@ -17,9 +17,9 @@ import blessed
 from blessed.keyboard import Keystroke
 
 from snake_env.base.interrupts import is_main_thread
-from snake_env.render import glyphs, half_blocks, palette
+from snake_env.render import half_blocks, palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, GlyphSet, Panel
+from snake_env.render.screen import HIDDEN, QUIT, SYNONYMS, Board, Panel, glyphs_of
 
 _PANEL_COLUMNS = 26
 _BANNER_ROWS = 4
@@ -34,14 +34,14 @@ def has_terminal() -> bool:
 
 
 @contextmanager
-def open_terminal(full_screen: bool = True, glyph_set: GlyphSet = glyphs) -> Iterator["Terminal"]:
+def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
     """Take over the terminal, and give it back as it was however the block ends."""
     # blessed takes NO_COLOR to forbid moving the cursor too. It also quizzes every terminal but
     # Apple's, and stalls for ten seconds on one that does not answer.
     with patch.dict(os.environ, NO_COLOR="", TERM_PROGRAM="Apple_Terminal"):
         term = blessed.Terminal(force_styling=True)
     takeover = Takeover(term, full_screen)
-    terminal = Terminal(term, glyph_set, takeover)
+    terminal = Terminal(term, takeover)
     with _holding_prints() if full_screen else nullcontext(), takeover:
         yield terminal
 
@@ -59,13 +59,12 @@ def _holding_prints() -> Iterator[None]:
 
 
 class Terminal:
-    def __init__(self, term: blessed.Terminal, glyph_set: GlyphSet, takeover: "Takeover") -> None:
+    def __init__(self, term: blessed.Terminal, takeover: "Takeover") -> None:
         self._takeover = takeover
         self._two_tone = cache(
             lambda top, bottom: term.color_rgb(*top) + term.on_color_rgb(*bottom)
         )
         self._term = term
-        self._glyph_set = glyph_set
         self._output = sys.stdout
         self._coloured = not os.environ.get("NO_COLOR") and term.number_of_colors >= 8
         self._unicode = "utf" in (sys.stdout.encoding or "").lower() and not _plain_locale()
@@ -120,7 +119,7 @@ class Terminal:
         """In the board's own glyphs, or else in half blocks. Also return whether it fits."""
         width, height = self._size
         beside, below = _panel_beside(panel), _panel_below(panel, width - 1)
-        own_size = self._glyph_set.columns(board, self._unicode), board.rules.height + 2
+        own_size = glyphs_of(board.rules).columns(board, self._unicode), board.rules.height + 2
         ways = [(own_size, self._field), (half_blocks.size(board.rules), self._small_field)]
         for (columns, rows), draw in ways:
             if columns + _PANEL_COLUMNS < width and max(rows, len(beside)) <= height:
@@ -136,14 +135,14 @@ class Terminal:
 
     def _small_field(self, board: Board) -> list[str]:
         term = self._term
-        inks = self._glyph_set.cells(board, self._unicode)[1]
+        inks = glyphs_of(board.rules).cells(board, self._unicode)[1]
         if not (self._coloured and self._unicode and term.number_of_colors >= 256):
             return half_blocks.in_shapes(board.rules, inks, self._unicode)
         lines = half_blocks.in_colour(board.rules, inks, self._two_tone)
         return [line + term.normal for line in lines]
 
     def _field(self, board: Board) -> list[str]:
-        rows, inks = self._glyph_set.cells(board, self._unicode)
+        rows, inks = glyphs_of(board.rules).cells(board, self._unicode)
         if not self._coloured:
             return ["".join(row) for row in rows]
         plain = self._term.normal

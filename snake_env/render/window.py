@@ -14,7 +14,7 @@ import pygame
 
 from snake_env.render import palette
 from snake_env.render.palette import Colour
-from snake_env.render.screen import QUIT, SYNONYMS, UNFOCUSED, Artist, Board, Panel
+from snake_env.render.screen import QUIT, SYNONYMS, UNFOCUSED, Board, Panel, artist_of
 
 _DEFAULT_SIZE = 640
 _PANEL_WIDTH = 230
@@ -61,8 +61,7 @@ class Window:
 
     _users: ClassVar["weakref.WeakSet[Window]"] = weakref.WeakSet()
 
-    def __init__(self, size: int | None, artist: Artist) -> None:
-        self._artist = artist
+    def __init__(self, size: int | None) -> None:
         self.driven = False  # by a game loop, which calls `show` at its own pace
         self._size = size or _DEFAULT_SIZE
         self._board: Board | None = None
@@ -106,7 +105,7 @@ class Window:
         self._open(board, panel)
         before = self._board
         self._board = board
-        slides = before is not None and self._artist.follows(board, before)
+        slides = before is not None and artist_of(board.rules).follows(board, before)
         events: list[pygame.event.Event] = []
         stale = True
         while True:
@@ -173,7 +172,7 @@ class Window:
         area.width -= round(_PANEL_WIDTH * self._zoom) if panel else 0
         columns, rows = board.rules.width + 1, board.rules.height + 1
         size = max(1, int(min(area.width / columns, area.height / rows) * max(columns, rows)))
-        drawn = self._artist.draw(board, size, before, progress)
+        drawn = artist_of(board.rules).draw(board, size, before, progress)
         image = pygame.image.frombytes(drawn.tobytes(), drawn.size, "RGB")
         if not 0.75 * size <= max(drawn.size) <= size:  # cells of a pixel or two fit badly
             fitted = image.get_rect().fit(area)
@@ -208,7 +207,7 @@ class Window:
         pygame.draw.rect(card, (*palette.BACKGROUND, 232), card.get_rect(), border_radius=12)
         card.blit(headline, headline.get_rect(center=(width / 2, 0.36 * height)))
         card.blit(hint, hint.get_rect(center=(width / 2, 0.73 * height)))
-        taken = [(y + 0.5) / board.rules.height for y in self._artist.landmarks(board)]
+        taken = [(y + 0.5) / board.rules.height for y in artist_of(board.rules).landmarks(board)]
         place = max((0.15, 0.3, 0.5, 0.7, 0.85), key=lambda y: min(abs(y - t) for t in taken))
         centre = field.centerx, field.top + place * field.height
         surface.blit(card, card.get_rect(center=centre).clamp(surface.get_rect()))

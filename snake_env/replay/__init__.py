@@ -13,7 +13,6 @@ from snake_env.engine.engine import Engine
 from snake_env.engine.layout import bytes_per_game
 from snake_env.explanation import Explanation
 from snake_env.render import page
-from snake_env.render.modes import Display
 from snake_env.replay.last_chance import explain
 from snake_env.replay.saved_game import SavedGame
 from snake_env.rules import Board, Rules, make_rules, positions
@@ -34,6 +33,7 @@ class Replay(SavedGame):
     Board after n moves. `player` is the name of who played, if that is known.
     """
 
+    rules: Rules
     KIND = "replay"
     VERSION = 1
     _ARGUMENTS = ("options", "start", "moves", "player")
@@ -122,9 +122,6 @@ class Replay(SavedGame):
             asked == last.heading ^ 2 and self.rules.reverse == "ignore" and len(last.snake) > 1
         )
         return page.FatalMove(len(self.moves), last.heading if is_ignored else asked)
-
-    def _display(self) -> Display:
-        return Display(self.rules)
 
     def _play_to(self, step: int) -> None:
         self._at += kernel.follow(self._engine.batch, self._directions[self._at : step])

@@ -6,16 +6,13 @@ import re
 import threading
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from snake_env.base import checks, files
 from snake_env.base.files import Json
 from snake_env.engine.base_engine import BaseEngine
 from snake_env.render import page
 from snake_env.rules.base_rules import BaseRules
-
-if TYPE_CHECKING:
-    from snake_env.render.modes import Display
 
 MAX_BYTES = 16 * 2**20
 _LONG_NUMBERS = ("seed", "random")  # stored as text, since many JSON tools round big numbers
@@ -27,6 +24,7 @@ class SavedGame:
     _ARGUMENTS: ClassVar[tuple[str, ...]]  # of the constructor, which are keys in the file too
     _OPTIONAL: ClassVar[tuple[str, ...]] = ()  # those of them that a file may lack
 
+    rules: BaseRules
     options: Json
     start: Json
     moves: Any
@@ -65,25 +63,21 @@ class SavedGame:
         `player` is a network from `train`, or from `load`, whose probabilities it then shows.
         """
         data = self.page_data(player)
-        page.save(path, page.document(data["title"], [data]))
+        files.write_text(path, page.document(data["title"], [data]))
 
     def save_gif(self, path: files.PathLike, size: int = 360) -> None:
         """At most 1,000 frames and about 40 seconds: a long game speeds up and skips moves."""
         from snake_env.render import gif
 
         size = checks.picture_size("size", size)
-        display = self._display()
         with files.replacing(path) as file:
-            gif.write_gif(file, self, display.tick_ms, size, display.artist)
+            gif.write_gif(file, self, size)
 
     @classmethod
     def load(cls, path: files.PathLike) -> Self:
         """Read a file, play its moves, and check that they give the result that it states."""
         with files.naming(path):
             return parse(cls, files.read_text(path, MAX_BYTES))
-
-    def _display(self) -> "Display":
-        raise NotImplementedError
 
     def _play_to(self, step: int) -> None:
         """Play `_engine`'s game on from step `_at`."""

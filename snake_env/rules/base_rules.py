@@ -1,5 +1,6 @@
-"""What the rules of both games have in common."""
+"""What the rules and the boards of both games have in common."""
 
+import pkgutil
 from collections.abc import Collection, Mapping
 from typing import ClassVar, NoReturn
 
@@ -15,6 +16,7 @@ class BaseRules:
     # Files of format 1 list all of these. Any other option is stored only when it is not at its
     # default, so that old files and new ones mean the same.
     always_stored: ClassVar[Collection[str]]
+    drawn_by: ClassVar[str]  # a package, by name, since the rules import nothing that draws
 
     width: int
     height: int
@@ -40,6 +42,11 @@ class BaseRules:
     @property
     def num_actions(self) -> int:
         return 3 if self.action_type == "relative" else 4
+
+    @property
+    def tick_ms(self) -> int:
+        """How long a screen shows each move."""
+        return 200
 
     def unknown_to(self, understood: Collection[str]) -> str:
         """In words, what these rules change in the game that a player or tool knows nothing of."""
@@ -83,3 +90,18 @@ class BaseRules:
 
     def _values(self) -> Json:
         return {name: getattr(self, name) for name in self.declared}
+
+
+class BaseBoard:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        return pkgutil.resolve_name("snake_env.render.pen:png")(self)
+
+    def _key(self) -> tuple[object, ...]:
+        raise NotImplementedError

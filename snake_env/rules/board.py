@@ -1,12 +1,12 @@
 """A position as players and renderers see it, and its text form."""
 
-import pkgutil
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
+from snake_env.rules.base_rules import BaseBoard
 from snake_env.rules.geometry import directions_along
 from snake_env.rules.presets import Glyphs
 from snake_env.rules.ruleset import Rules, preset_of
@@ -28,7 +28,7 @@ class Ending(IntEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Board:
+class Board(BaseBoard):
     """A read-only snapshot of a game. It has no random state, so it can't give away future food.
 
     Envs make boards; its constructor is not public.
@@ -69,12 +69,6 @@ class Board:
         rows = glyph_rows(self, Glyphs(empty="."))
         return "\n".join("".join(row[1:-1]) for row in rows[1:-1])
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Board) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
-
     def __str__(self) -> str:
         rows = glyph_rows(self, preset_of(self.rules).glyphs)
         return "".join("".join(row) + "\n" for row in rows)
@@ -82,10 +76,6 @@ class Board:
     def __repr__(self) -> str:
         size = f"{self.rules.width}x{self.rules.height}"
         return f"<Board {size}, length {len(self.snake)}, ending {Ending(self.ending).name}>"
-
-    def _repr_png_(self) -> bytes:
-        """For notebooks. It finds the artist by name, since the rules import nothing that draws."""
-        return pkgutil.resolve_name("snake_env.render.picture:png")(self)
 
     def _key(self) -> tuple[object, ...]:
         cells = self.snake.tobytes(), self.food.tobytes()

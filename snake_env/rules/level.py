@@ -45,53 +45,43 @@ def read_level(level: object, wrap: bool) -> Level:
         raise ValueError(
             f"level takes a map's text, not the name {checks.show(level)}: read the file"
         )
-    return _Map(level).level(wrap)
+    return _level_in(MapText(level), wrap)
 
 
-class _Map:
-    """What a rectangle of glyphs means."""
+def _level_in(drawn: MapText, wrap: bool) -> Level:
+    width, height = len(drawn.rows[0]), len(drawn.rows)
+    if not all(MIN_SIDE <= side <= MAX_SIDE for side in (width, height)):
+        raise ValueError(f"level is {width}x{height}; each side must be {MIN_SIDE} to {MAX_SIDE}")
+    ways = {(x, y): ARROWS.index(drawn.rows[y][x]) for x, y in _cells_with(ARROWS, drawn)}
+    snake = _snake_in(drawn, ways, wrap)
+    glyphs = np.frombuffer("".join(drawn.rows).encode(), np.uint8)
+    return Level(
+        text="\n".join(drawn.rows),
+        obstacles=glyphs.reshape(height, width) == ord("#"),
+        snake=tuple(snake),
+        heading=ways[snake[1]] if len(snake) > 1 else RIGHT,
+        food=tuple(_cells_with("F", drawn)),
+    )
 
-    def __init__(self, text: str) -> None:
-        source = MapText(text)
-        self.rows = source.rows
-        self.error = source.error
-        self.width, self.height = len(self.rows[0]), len(self.rows)
-        if not all(MIN_SIDE <= side <= MAX_SIDE for side in (self.width, self.height)):
-            size = f"{self.width}x{self.height}"
-            raise ValueError(f"level is {size}; each side must be {MIN_SIDE} to {MAX_SIDE}")
 
-    def find(self, glyphs: str) -> list[Cell]:
-        pattern = re.compile(f"[{re.escape(glyphs)}]")
-        return [(at.start(), y) for y, row in enumerate(self.rows) for at in pattern.finditer(row)]
+def _cells_with(glyphs: str, drawn: MapText) -> list[Cell]:
+    pattern = re.compile(f"[{re.escape(glyphs)}]")
+    return [(at.start(), y) for y, row in enumerate(drawn.rows) for at in pattern.finditer(row)]
 
-    def direction(self, cell: Cell) -> int:
-        return ARROWS.index(self.rows[cell[1]][cell[0]])
 
-    def snake(self, wrap: bool) -> list[Cell]:
-        snake = self.find("@")
-        body = self.find(ARROWS)
-        if len(snake) > 1:
-            raise self.error(snake[1], "a second head '@'; a level has one snake")
-        behind: dict[Cell, Cell] = {}
-        for cell in body:
-            direction = self.direction(cell)
-            x, y = cell[0] + DX[direction], cell[1] + DY[direction]
-            ahead = (x % self.width, y % self.height) if wrap else (x, y)
-            if behind.setdefault(ahead, cell) != cell:
-                raise self.error(cell, "two body cells point at the same cell")
-        while snake and snake[-1] in behind:
-            snake.append(behind.pop(snake[-1]))
-        for stray in behind.values():
-            raise self.error(stray, "this body cell does not lead to a head '@'")
-        return snake
-
-    def level(self, wrap: bool) -> Level:
-        snake = self.snake(wrap)
-        glyphs = np.frombuffer("".join(self.rows).encode(), np.uint8)
-        return Level(
-            text="\n".join(self.rows),
-            obstacles=glyphs.reshape(self.height, self.width) == ord("#"),
-            snake=tuple(snake),
-            heading=self.direction(snake[1]) if len(snake) > 1 else RIGHT,
-            food=tuple(self.find("F")),
-        )
+def _snake_in(drawn: MapText, ways: dict[Cell, int], wrap: bool) -> list[Cell]:
+    """`ways` has the direction in which each cell of the body points."""
+    snake = _cells_with("@", drawn)
+    if len(snake) > 1:
+        raise drawn.error(snake[1], "a second head '@'; a level has one snake")
+    behind: dict[Cell, Cell] = {}
+    for cell, direction in ways.items():
+        x, y = cell[0] + DX[direction], cell[1] + DY[direction]
+        ahead = (x % len(drawn.rows[0]), y % len(drawn.rows)) if wrap else (x, y)
+        if behind.setdefault(ahead, cell) != cell:
+            raise drawn.error(cell, "two body cells point at the same cell")
+    while snake and snake[-1] in behind:
+        snake.append(behind.pop(snake[-1]))
+    for stray in behind.values():
+        raise drawn.error(stray, "this body cell does not lead to a head '@'")
+    return snake

@@ -29,6 +29,7 @@ class Rules(BaseRules):
 
     declared = OPTIONS
     always_stored = ALWAYS_STORED
+    drawn_by = "snake_env.render"
 
     terrain: Terrain
     opening: Opening
@@ -80,6 +81,10 @@ class Rules(BaseRules):
     def most_food(self) -> int:
         """No game scores more."""
         return max(own.open_cells - own.opening.length for own in self.listed or [self])
+
+    @property
+    def tick_ms(self) -> int:
+        return preset_of(self).tick_ms or super().tick_ms
 
     def but(self, **changes: object) -> "Rules":
         """These rules with other final values, for options that leave the board as it is."""

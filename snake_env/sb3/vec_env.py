@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from snake_env.api.env import Members, Settings
+from snake_env.api.games import Games
 from snake_env.api.vector import Step
 from snake_env.api.wrapping import VectorWrappers
 from snake_env.base import checks
@@ -25,7 +26,10 @@ from snake_env.vector import SnakeVectorEnv
 
 
 class MonitoredVecEnv(VecEnv):
-    """It keeps the figures by which a `Monitor` reports an episode. The arena's is one too."""
+    """It shows its games, and reports each episode as a `Monitor` does. The arena's is one too."""
+
+    display: Display
+    _games: Games
 
     def __init__(self, rows: int, observation_space: gym.Space, action_space: gym.Space) -> None:
         super().__init__(rows, observation_space, action_space)
@@ -41,6 +45,15 @@ class MonitoredVecEnv(VecEnv):
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
         return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return [self.display.picture(board) for board in self._games.boards()]
+
+    def render(self, mode: str | None = None) -> Any:
+        """A picture has all the games, and a window or a text the first."""
+        if mode in (None, self.render_mode) and self.render_mode in ("human", "ansi"):
+            return self.display.render(self._games, 0)
+        return super().render(mode)
 
     def episode_of(self, row: int) -> Info:
         elapsed = round(time.time() - self._began, 6)
@@ -121,14 +134,6 @@ class SnakeVecEnv(Settings, MonitoredVecEnv):
     def set_level_weights(self, weights: ArrayLike | None) -> None:
         """From the next episode on, draw levels in these proportions; with None, evenly."""
         self.envs[0].set_level_weights(weights)
-
-    def get_images(self) -> Sequence[np.ndarray | None]:
-        return [self.display.picture(board) for board in self._games.boards()]
-
-    def render(self, mode: str | None = None) -> Any:
-        if mode in (None, self.render_mode) and self.render_mode in ("human", "ansi"):
-            return self.display.render(self._games, 0)
-        return super().render(mode)
 
     def close(self) -> None:
         self.display.close()

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from snake_env.base import checks, files
-from snake_env.evaluation.plots import COLOURS, check_plot_path
+from snake_env.evaluation.plots import COLOURS, drawing
 from snake_env.suite.figures import Figure
 from snake_env.suite.reading import RUNS
 from snake_env.suite.tasks import CONTROL
@@ -18,20 +18,15 @@ _LABELS = {
 
 
 def plot(figures: list[Figure], tasks: list[str], version: Any, path: files.PathLike) -> None:
-    picture_format = check_plot_path(path)
-    from matplotlib import figure as pictures
-    from matplotlib import style
-    from matplotlib.lines import Line2D
-    from matplotlib.ticker import EngFormatter
-
     columns = min(len(tasks), 2 if len(tasks) <= 4 else 3)
     rows = -(-len(tasks) // columns)
     names = dict.fromkeys(figure.method for figure in figures)
     colours = dict(zip(names, itertools.cycle(COLOURS), strict=False))
     across, up, solid = _LABELS[version]
-    with style.context({"text.parse_math": False}):
-        size = max(7.5, 4.4 * columns), 1 + 3.2 * rows
-        picture = pictures.Figure(figsize=size, layout="constrained")
+    with drawing(path, (max(7.5, 4.4 * columns), 1 + 3.2 * rows)) as picture:
+        from matplotlib.lines import Line2D
+        from matplotlib.ticker import EngFormatter
+
         for place, task in enumerate(tasks, 1):
             axes = picture.add_subplot(rows, columns, place)
             for name, colour in colours.items():
@@ -48,8 +43,6 @@ def plot(figures: list[Figure], tasks: list[str], version: Any, path: files.Path
         picture.legend(lines, labels, loc="outside lower center", ncols=min(len(names), 4))
         key = "A dot, or a dotted line where there is no curve: the final test."
         picture.suptitle(f"Solid: {solid}.\n{key}\nMedians, with 95% bands.", fontsize=10)
-        with files.replacing(path) as file:
-            picture.savefig(file, format=picture_format, dpi=120)
 
 
 def _draw(axes: Any, figures: list[Figure], colour: str, line: str) -> None:

@@ -154,7 +154,7 @@ print(games.observe(games.all)[0, 3:7].argmax())
     ("module", "is_behind", "is_not"),
     [
         ("engine.kernel", "rules.geometry", "engine.whole_board"),
-        ("engine.one_game", "engine.round_the_head", "arena.engine.turns"),
+        ("api.one_snake", "engine.round_the_head", "arena.engine.turns"),
         ("arena.engine.kernel", "arena.rules.options", "engine.kernel"),
         ("arena.engine.turns", "compiler.rng", "arena.players.minimax"),
         ("baselines.hamiltonian.beam", "baselines.hamiltonian.timing", "engine.kernel"),

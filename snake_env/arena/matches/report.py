@@ -38,7 +38,7 @@ def save_report(path: files.PathLike, match: Match, command_for: Callable[[int],
     words += f" Each player's shortest losses are shown. This is gymnasium-snake {__version__}."
     report = {"rows": rows, "footnote": METHOD, "notes": notes, "about": words, "players": players}
     title = f"A match of {rules.ruleset} on {rules.width}×{rules.height}"
-    page.save(path, page.document(title, games, report))
+    files.write_text(path, page.document(title, games, report))
 
 
 def _charts(standing: Standing, milliseconds: np.ndarray) -> list[tuple[str, list[page.Bar]]]:

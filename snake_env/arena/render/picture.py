@@ -70,9 +70,5 @@ def colours() -> list[Colour]:
     return found
 
 
-def png(board: Board) -> bytes:
-    return parts.as_png(draw(board, 320))
-
-
 def _unstacked(snake: np.ndarray) -> np.ndarray:
     return snake[np.append(True, (snake[1:] != snake[:-1]).any(axis=1))]

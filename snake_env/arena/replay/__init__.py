@@ -11,7 +11,6 @@ from snake_env.api.games import Games
 from snake_env.arena.battlesnake import game_file, protocol
 from snake_env.arena.battlesnake.roster import Roster
 from snake_env.arena.engine.engine import Engine
-from snake_env.arena.render.modes import Display
 from snake_env.arena.render.tracks import series_of
 from snake_env.arena.replay.deduction import UNKNOWN, End, course_of
 from snake_env.arena.replay.endings import cause_in_words, possible_ends, verdict
@@ -20,7 +19,7 @@ from snake_env.arena.replay.outlooks import METHOD, Analyst, Outlook
 from snake_env.arena.replay.review import Review, review
 from snake_env.arena.rules import positions
 from snake_env.arena.rules.board import Board, Cause, State, letter_of
-from snake_env.arena.rules.options import make_rules
+from snake_env.arena.rules.options import Rules, make_rules
 from snake_env.base import checks, files
 from snake_env.base.files import Json
 from snake_env.explanation import Explanation, without_search
@@ -48,6 +47,7 @@ class Replay(SavedGame):
     VERSION = 1
     _ARGUMENTS = ("options", "start", "moves", "names", "default_moves")
     _OPTIONAL = ("default_moves",)
+    rules: Rules
     # Two that are not public.
     unknown_rules: str  # in words, those that no search here understands
     asked: int | None = None  # if this is one request, the snake that it asks to move
@@ -159,7 +159,7 @@ class Replay(SavedGame):
             if not isinstance(review, Review) or len(review.turns) != len(self):
                 raise ValueError("review must be what this game's review() gave")
             data |= {"review": review.page_data(self.rules.width), "notes": [METHOD]}
-        page.save(path, page.document(data["title"], [data]))
+        files.write_text(path, page.document(data["title"], [data]))
 
     def page_data(self, player: object = None) -> Json:
         rules = self.rules
@@ -207,9 +207,6 @@ class Replay(SavedGame):
         known = {name: me for me, name in enumerate(names) if names.count(name) == 1}
         known |= {letter_of(me).lower(): me for me in range(len(self.names))}
         return known[checks.choice("snake", snake.lower(), known)]
-
-    def _display(self) -> Display:
-        return Display(self.rules)
 
     def _result(self) -> Json:
         last = self[-1]

@@ -1,6 +1,5 @@
 """A position as players and renderers see it."""
 
-import pkgutil
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 
 from snake_env.arena.rules.options import Rules
 from snake_env.base.files import Json
+from snake_env.rules.base_rules import BaseBoard
 
 
 class Cause(IntEnum):
@@ -28,7 +28,7 @@ class Cause(IntEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Board:
+class Board(BaseBoard):
     """A read-only snapshot of a game, with no random state. Its constructor is not public."""
 
     rules: Rules
@@ -76,12 +76,6 @@ class Board:
         cells = {"food": self.food.tolist(), "hazards": self.hazards.tolist()}
         return {"snakes": snakes, **cells, "turn": self.turn}
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Board) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
-
     def __str__(self) -> str:
         """Snake 0 is `a` with the head `A`, and so on. Food is `*`, and a hazard `~`."""
         rules = self.rules
@@ -100,10 +94,6 @@ class Board:
         size = f"{self.rules.width}x{self.rules.height}"
         lengths = list(map(len, self.snakes))
         return f"<Arena board {size}, turn {self.turn}, lengths {lengths}>"
-
-    def _repr_png_(self) -> bytes:
-        """For notebooks. It finds the artist by name, since the rules import nothing that draws."""
-        return pkgutil.resolve_name("snake_env.arena.render.picture:png")(self)
 
     def _key(self) -> tuple[object, ...]:
         cells = tuple(each.tobytes() for each in (*self.snakes, self.food, self.hazards))

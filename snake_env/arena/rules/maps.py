@@ -7,6 +7,7 @@ contributors. Their cells are given as that engine counts them, with y pointing 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,62 +22,14 @@ NAMES = (
 )
 MADE_FOR_WALLS = "arcade_maze", "hz_islands_bridges"
 MAX_CHARACTERS = 100_000
+_DRAWINGS = Path(__file__).with_name("drawings")
 _STACKS = "23456789"
 _LEGEND = "'#' or '~' hazard, '2' to '9' stacked hazards, '.' empty, '@' start, 'F' food cell"
 
-_ARCADE_MAZE = """
-    #.###############.#
-    #........#........#
-    #.##.###.#.###.##.#
-    #.................#
-    #.##.#.#####.#.##.#
-    #....#...#...#....#
-    #..#.###.#.###.#..#
-    #..#.#.......#.#..#
-    ####.#.#.#.#.#.####
-    .......#...#.......
-    ####.#.#.#.#.#.####
-    #..#.#.......#.#..#
-    #..#.#.#####.#.#..#
-    #........#........#
-    #.##.###.#.###.##.#
-    #..#...........#..#
-    ##.#.#.#####.#.#.##
-    #....#...#...#....#
-    #.######.#.######.#
-    #.................#
-    #.###############.#
-"""
 _ARCADE_STARTS = [(4, 7), (14, 7), (4, 17), (14, 17), (9, 9), (9, 13)]
 _ARCADE_FOOD = [(9, 11), (1, 1), (9, 1), (17, 1), (9, 5), (4, 7), (14, 7), (3, 11), (15, 11)]
 _ARCADE_FOOD += [(4, 17), (9, 17), (14, 17)]
-_ISLANDS = """
-    ##..###..##
-    #....#....#
-    ...........
-    .....#.....
-    #....#....#
-    ##.#####.##
-    #....#....#
-    .....#.....
-    ...........
-    #....#....#
-    ##..###..##
-"""
 _ISLANDS_STARTS = [(3, 1), (1, 3), (9, 7), (7, 9), (3, 9), (1, 7), (7, 1), (9, 3)]
-_RIVERS = """
-    .....#.....
-    .....#.....
-    ...........
-    .....#.....
-    .....#.....
-    ##.#####.##
-    .....#.....
-    .....#.....
-    ...........
-    .....#.....
-    .....#.....
-"""
 _RIVERS_STARTS = [(1, 1), (3, 3), (9, 9), (7, 7), (1, 9), (3, 9), (9, 1), (7, 3)]
 
 
@@ -116,20 +69,24 @@ def map_for(source: str | None, width: int, height: int) -> Map:
         case None:
             return Map(np.zeros((height, width), np.bool_), range(width * height))
         case "arcade_maze":
-            hazards = _glyphs(_ARCADE_MAZE) == "#"
+            hazards = _drawn_hazards(source)
             food, starts = _numbers(hazards, _ARCADE_FOOD), _numbers(hazards, _ARCADE_STARTS)
             return Map(hazards, food, starts, shuffled_starts=4, most_snakes=len(starts))
         case "hz_islands_bridges":
-            return _bridges(_ISLANDS, _ISLANDS_STARTS, most_snakes=4)
+            return _bridges(source, _ISLANDS_STARTS, most_snakes=4)
         case "hz_rivers_bridges":
-            return _bridges(_RIVERS, _RIVERS_STARTS, most_snakes=8)
+            return _bridges(source, _RIVERS_STARTS, most_snakes=8)
         case _ if source in NAMES:
             return Map(_pattern(source, width, height), range(width * height))
     return _own_map(_glyphs(source))
 
 
-def _bridges(drawing: str, starts: list[Cell], most_snakes: int) -> Map:
-    hazards = _glyphs(drawing) == "#"
+def _drawn_hazards(name: str) -> np.ndarray:
+    return _glyphs((_DRAWINGS / f"{name}.txt").read_text(encoding="utf-8")) == "#"
+
+
+def _bridges(name: str, starts: list[Cell], most_snakes: int) -> Map:
+    hazards = _drawn_hazards(name)
     food = np.flatnonzero(~hazards).tolist()
     return Map(hazards, food, _numbers(hazards, starts), True, most_snakes=most_snakes)
 

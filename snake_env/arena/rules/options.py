@@ -106,6 +106,7 @@ class Rules(BaseRules):
 
     declared = OPTIONS
     always_stored = ALWAYS_STORED
+    drawn_by = "snake_env.arena.render"
 
     # For type checkers: the options that Python code reads.
     num_snakes: int

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_env.compiler.jit import Record, allocating, helper, inlined, record_type
-from snake_env.compiler.rng import draw_below
+from snake_env.compiler.jit import Record, allocating, helper, inlined
+from snake_env.compiler.rng import STREAM, draw_below
 from snake_env.rules.geometry import DOWN, LEFT, RIGHT, UP
 
 LOCK = 4  # the shift from a link's bit to its lock's
-RNG = record_type([("random", np.uint64)])
 _LINKS_IN = np.array([(bits & 15).bit_count() for bits in range(256)], np.int8)
 _LOWEST = np.array([max(0, (bits & -bits).bit_length() - 1) for bits in range(16)], np.int8)
 
@@ -188,7 +187,7 @@ def make_cycle(ground: Ground, links: np.ndarray, snake: np.ndarray, tries: int)
         if direction == 4 or not lock_link(ground, links, snake[index], direction):
             return False
     loops = join_loops(ground, links)
-    rng = np.zeros(1, RNG)
+    rng = np.zeros(1, STREAM)
     trial = links.copy()
     for _ in range(tries):
         if loops == 1:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snake_env.base import checks, files
+from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.render import palette
 from snake_env.render.palette import Skin
@@ -109,11 +109,6 @@ def document(title: str, games: Sequence[Json], report: Json | None = None) -> s
     data_and_code = f'<script type="application/json" id="data">{data}</script>\n'
     data_and_code += f'<script type="module">\n{code}</script>'
     return before + data_and_code + after
-
-
-def save(path: files.PathLike, page: str) -> None:
-    with files.replacing(path) as file:
-        file.write(page.encode())
 
 
 def in_a_frame(page: str) -> str:
