@@ -52,7 +52,7 @@ class Policy:
         if masks is None or not self._masked:
             return self._choose_among(observations, None)
         actions = masks.argmax(axis=1)
-        has_choice = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int8) > 1)
+        has_choice = np.flatnonzero(masks @ np.ones(masks.shape[1], np.int32) > 1)
         if len(has_choice):
             actions[has_choice] = self._choose_among(observations[has_choice], masks[has_choice])
         return actions

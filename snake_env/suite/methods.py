@@ -13,7 +13,7 @@ from snake_env import baselines
 from snake_env.base import checks
 from snake_env.base.files import Json
 from snake_env.evaluation import Evaluation
-from snake_env.players.entrant import Entrant, can_take, parameters, takes_a_batch
+from snake_env.players.entrant import Entrant, can_take, parameters
 from snake_env.players.generators import Generators
 from snake_env.players.holdings import fingerprint
 from snake_env.suite.tasks import Task
@@ -108,10 +108,13 @@ def call(method: Entrant, task: Task, seed: int, settings: Json) -> Evaluation:
 
 def _is_method(found: Any) -> bool:
     """A policy is callable too, but with an observation alone, or with masks."""
+    names = parameters(found)
     plays = any(hasattr(found, name) for name in ("act", "predict", "forward"))
-    if plays or takes_a_batch(found) or not callable(found):
+    if plays or not callable(found) or any("mask" in name for name in names[1:2]):
         return False
-    return can_take(found, "task", "seed") or parameters(found)[:2] == ["task", "seed"]
+    if len(names) > 1 and can_take(found, "observation"):  # its other arguments have defaults
+        return names[0] == "task" or names[1] == "seed"
+    return can_take(found, "task", "seed") or names[:2] == ["task", "seed"]
 
 
 def _check_settings(method: Any, settings: Json) -> None:

@@ -20,7 +20,7 @@ class Log:
         self._rows: list[Json] = []
         if self._path.exists():
             with files.naming(self._path):
-                self._rows = [row for row in _read(self._path) if int(row["steps"]) <= steps]
+                self._rows = [row for row in _read(self._path) if row["steps"] <= steps]
         self._first_of_point = len(self._rows)
 
     def add(self, record: Json) -> None:
@@ -48,7 +48,17 @@ class Log:
 
 
 def _read(path: Path) -> list[Json]:
-    rows = list(csv.DictReader(io.StringIO(files.read_text(path, _MAX_BYTES), newline="")))
-    if not all(str(row.get("steps")).isdigit() for row in rows):
-        raise ValueError("it is no longer as the run wrote it. Move it away, and a new one begins")
-    return rows
+    """With numbers, since a table would mark a text such as "-200.0" as no formula."""
+    rows = csv.DictReader(io.StringIO(files.read_text(path, _MAX_BYTES), newline=""))
+    try:
+        return [
+            {name: _number(text) for name, text in row.items()} | {"steps": int(row["steps"])}
+            for row in rows
+        ]
+    except (KeyError, TypeError, ValueError):
+        advice = "Move it away, and a new one begins"
+        raise ValueError(f"it is no longer as the run wrote it. {advice}") from None
+
+
+def _number(text: str) -> float | None:
+    return None if text == "" else int(text) if str.isdigit(text) else float(text)

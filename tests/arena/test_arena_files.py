@@ -257,3 +257,8 @@ def test_a_game_of_the_hosted_engine_has_its_moves_causes_and_requests(spelling)
 def test_a_download_that_is_no_whole_game_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         opened(change(json.dumps(hosted_game())))
+
+
+def test_a_collision_whose_other_snake_is_not_given_names_none():
+    game = opened(json.dumps(hosted_game()).replace(', "EliminatedBy": "long"', ""))
+    assert "met a snake head on" in str(game.explanation(0)).lower()

@@ -194,3 +194,16 @@ def test_results_are_reused_only_for_the_same_code_and_settings():
         with pytest.raises(ValueError, match="from other code or settings"):
             suite.run(second, "hunger", 1, out)
     assert calls() == ["0"]
+
+
+@pytest.mark.parametrize(
+    "player",
+    [
+        lambda observation, greedy=True: 1,
+        lambda observations, action_masks: np.ones(len(observations), int),
+        lambda seen, mask: np.ones(len(seen), int),
+    ],
+)
+def test_a_policy_of_two_arguments_is_not_taken_for_a_method(player):
+    (result,) = suite.run(player, "grid", 1)
+    assert (result.error, len(result.food)) == ("", 1000)

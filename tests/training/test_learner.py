@@ -4,6 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from snake_env.players.policy import DensePolicy
+from snake_env.players.weights import Weights, arrays_of
 from snake_env.training.learner import network, optimizers, ppo
 from snake_env.training.learner.rollouts import Actor, Rollout
 
@@ -100,3 +102,10 @@ def test_adam_steps_as_pytorchs_does():
         their_adam.step()
         our_adam.step(gradient, share=0.5)
     np.testing.assert_allclose(ours, theirs.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [3, 128, 256, 300])
+def test_a_policy_chooses_its_best_of_any_number_of_allowed_actions(count):
+    arrays = arrays_of([(np.zeros((count, 1)), np.arange(count) == 2)])
+    policy = DensePolicy(Weights("network", arrays, {}, {"masked": True}, {}))
+    assert policy.choose(np.ones((1, 1)), np.ones((1, count), np.int8)).tolist() == [2]

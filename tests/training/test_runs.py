@@ -341,3 +341,12 @@ def test_a_ctrl_c_that_lands_in_a_finaliser_is_not_lost():
     with pytest.raises(KeyboardInterrupt), interrupts.stopping_gently():
         Dying()
         wait_for(lambda: False, 5)
+
+
+def test_resuming_leaves_the_logs_earlier_rows_as_they_were():
+    with pytest.warns(UserWarning, match="no good recipe"):
+        snake_env.train(16_000, env="MountainCar-v0", out="run")
+    before = logged("run")
+    snake_env.train(17_000, resume="run")
+    assert "-200.0" in [row["score"] for row in before]
+    assert logged("run")[: len(before)] == before

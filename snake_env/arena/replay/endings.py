@@ -24,14 +24,19 @@ def verdict(board: Board) -> str:
 
 
 def cause_in_words(board: Board, me: int) -> str:
-    return _ENDS[board.causes[me]].format(letter_of(board.by[me]))
+    return _in_words(board.causes[me], board.by[me])
 
 
 def possible_ends(ends: list[End]) -> str:
     """For a snake whose cause is unknown."""
     ways: dict[str, list[str]] = {}
     for direction, cause, by in ends:
-        ways.setdefault(_ENDS[cause].format(letter_of(by)), []).append(NAMES[direction])
+        ways.setdefault(_in_words(cause, by), []).append(NAMES[direction])
     guesses = [f"{end} going {' or '.join(names)}" for end, names in ways.items()]
     known = f": it {', or '.join(guesses)}" if guesses else ""
     return f"The file does not say how{known}."
+
+
+def _in_words(cause: Cause, by: int) -> str:
+    """A downloaded game may not say who did it."""
+    return _ENDS[cause].format(letter_of(by) if by >= 0 else "a snake")
