@@ -111,7 +111,7 @@ def _drafts_folder() -> Iterator[Path]:
 
 def _write_elsewhere(writer: "_Writer", recordings: Iterable[Recording]) -> int:
     """Return the steps written. HDF5 crashes a process whose disk is full, so it gets its own."""
-    with pool_for(writer, 1, ray=False) as pool:
+    with pool_for(lambda: writer, 1, ray=False) as pool:
         try:
             return max(pool.submit(recording).result() for recording in recordings)
         except WorkerDied as death:

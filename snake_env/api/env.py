@@ -154,7 +154,7 @@ class BaseEnv(OneGame[BoardT, StateT], gym.Env[np.ndarray, Any]):
 
     def action_masks(self) -> np.ndarray:
         """Int8: 1 for each action that meets no wall or body. A reversal is never marked."""
-        return self.game.action_mask()
+        return self.game.games.report(self.game.which).action_mask[0]
 
     def observe(self) -> np.ndarray:
         """The observation of the game as it stands, as after `set_state`."""

@@ -80,9 +80,6 @@ class Game(BaseGame[Engine]):
                 info["level"] = engine.level_of(self.index)
         return observation, info
 
-    def action_mask(self) -> np.ndarray:
-        return self.games.report(self.which).action_mask[0]
-
     def heading(self) -> int:
         return self.engine.batch.games["heading"].item(self.index)
 

@@ -84,9 +84,6 @@ class _Duel(Game):
         with self.games as engine:
             return engine.observe(self.which)[0], self.outcome(0)[-1]
 
-    def action_mask(self) -> np.ndarray:
-        return self.games.report(self.which).action_mask[0]
-
 
 class DuelEnv(ArenaGameEnv, BaseEnv[Board, State]):
     """Outlast `opponent`, which is anything that `arena.load` takes, or a player.

@@ -77,12 +77,6 @@ def callables(name: str, value: object) -> tuple[Callable[..., Any], ...]:
     return tuple(given)
 
 
-def names(name: str, value: object) -> list[str]:
-    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise ValueError(f"{name} must be a list of names, not {show(value)}")
-    return value
-
-
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return str(value)

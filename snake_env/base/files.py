@@ -79,23 +79,14 @@ def save_as_new(path: Path, save: Callable[[Path], object]) -> Path:
     candidate = path
     for number in count(2):
         claim = candidate.with_name(f".{candidate.name}.claim")
-        with ExitStack() as stack:
-            if _is_made(claim):
-                stack.callback(claim.unlink)
-                if not os.path.lexists(candidate):
-                    save(candidate)
-                    break
+        with suppress(FileExistsError), ExitStack() as stack:
+            claim.touch(exist_ok=False)
+            stack.callback(claim.unlink)
+            if not os.path.lexists(candidate):
+                save(candidate)
+                break
         candidate = path.with_stem(f"{path.stem}-{number}")
     return candidate
-
-
-def _is_made(path: Path) -> bool:
-    """Create an empty file, unless there is one."""
-    try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
-        return False
-    return True
 
 
 def to_json(value: object, indent: int | None = None) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -18,41 +18,23 @@ from snake_env.base.process import Handler, Worker, WorkerDied
 MOST_WORKERS = 256
 
 
-class Backend(Protocol):
-    """Where the calls run. Each thread of the pool makes one call at a time."""
-
+class Pool(NamedTuple):
     size: int
-
-    def ask(self, request: bytes) -> bytes: ...
-    def stop(self) -> None: ...
-
-
-class Pool:
-    def __init__(self, backend: Backend, threads: ThreadPoolExecutor) -> None:
-        self.size = backend.size
-        self._backend = backend
-        self._threads = threads
-
-    def submit(self, argument: object) -> Future[Any]:
-        """Its result raises the function's ValueError, or WorkerDied. Other calls go on."""
-        return self._threads.submit(self._call, argument)
-
-    def _call(self, argument: object) -> Any:
-        value, error = pickle.loads(self._backend.ask(cloudpickle.dumps(argument)))
-        if error:
-            raise error
-        return value
+    # A result raises the function's ValueError, or WorkerDied. Other calls go on.
+    submit: Callable[[Any], Future[Any]]
 
 
 @contextmanager
-def pool_for(function: Callable[[Any], Any], workers: int, ray: str | bool) -> Iterator[Pool]:
+def pool_for(
+    make: Callable[[], Callable[[Any], Any]], workers: int, ray: str | bool
+) -> Iterator[Pool]:
     """`ray` is a cluster's address, True to start Ray here, or False for local `workers`.
 
-    Each process gets `function` once. Leaving the block ends the calls that are still running.
+    Each process calls `make` once, for its function. Leaving the block ends any running calls.
     """
-    handler = _Calling(function)
+    handler = _Calling(make)
     with ExitStack() as stack:
-        backend: Backend
+        backend: Any  # each thread of the pool makes one call at a time on it
         if ray:
             from snake_env.base import cluster
 
@@ -62,7 +44,7 @@ def pool_for(function: Callable[[Any], Any], workers: int, ray: str | bool) -> I
             backend = _Local(handler, workers)
         threads = ThreadPoolExecutor(backend.size)
         try:
-            yield Pool(backend, threads)
+            yield Pool(backend.size, lambda argument: threads.submit(_call, backend, argument))
         finally:
             with interrupts.deferred():
                 threads.shutdown(wait=False, cancel_futures=True)
@@ -70,19 +52,26 @@ def pool_for(function: Callable[[Any], Any], workers: int, ray: str | bool) -> I
                 threads.shutdown()
 
 
-class _Calling:
-    """A handler that unpickles its function only when it can report a failure to."""
+def _call(backend: Any, argument: object) -> Any:
+    value, error = pickle.loads(backend.ask(cloudpickle.dumps(argument)))
+    if error:
+        raise error
+    return value
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
+
+class _Calling:
+    """A handler that makes its function only when it can report a failure to."""
+
+    def __init__(self, make: object) -> None:
         try:
-            self._pickled = cloudpickle.dumps(function)
+            self._pickled = cloudpickle.dumps(make)
         except (TypeError, pickle.PicklingError) as error:
             raise ValueError(f"your code can't be sent to another process: {error}") from None
         self._function: Callable[[Any], Any] | None = None
 
     def __call__(self, request: bytes) -> bytes:
         try:
-            self._function = self._function or pickle.loads(self._pickled)
+            self._function = self._function or pickle.loads(self._pickled)()
             return cloudpickle.dumps((self._function(pickle.loads(request)), None))
         except ValueError as error:
             return cloudpickle.dumps((None, error))

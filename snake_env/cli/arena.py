@@ -13,10 +13,11 @@ from snake_env.base.files import Json
 from snake_env.cli.shared import (
     COUNT,
     INTERRUPTED,
+    PAGES,
     SEED,
     SPEED,
     arena_flags,
-    check_file_path,
+    output,
     step_limit,
     terminal,
     terminal_columns,
@@ -35,7 +36,7 @@ its main.py.
 @click.option("--games", "--episodes", type=COUNT, default=100, help="Games in all [100].")
 @click.option("--seed", type=SEED, default=0, help="Game i has this seed plus i [0].")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
-@click.option("--report", type=Path, metavar="FILE", help="Write a page, with the worst losses.")
+@output("--report", "Write a page, with the worst losses.", *PAGES)
 @click.option("--workers", type=COUNT, default=1, help="Processes [1].")
 @click.option("--save", type=Path, metavar="FOLDER", help="Save a replay of each game.")
 @click.option(
@@ -80,8 +81,6 @@ def match(
         raise ValueError("--format is for the saved games, so it needs --save")
     if is_shown and workers > 1:
         raise ValueError("--show shows one game at a time, so it does not go with --workers")
-    if report:
-        check_file_path("--report", report, ".html", ".htm")
     with redirect_stdout(sys.stderr):  # a player's prints must not get into the results
         planned = matches.Match(players, max_episode_steps, timeout, options)
     planned.plan(games, seed, save, format or "snake-env")

@@ -14,11 +14,12 @@ from snake_env.cli.shared import (
     COUNT,
     FAILED,
     INTERRUPTED,
+    PAGES,
     PLAYERS,
     SEED,
-    check_file_path,
     elsewhere,
     env_id,
+    output,
     step_limit,
     terminal_columns,
     vec_normalize,
@@ -44,14 +45,10 @@ _USUAL_TIME_LIMIT = 60
     help=f"With --isolate: each player's CPU time, for all its games [{_USUAL_TIME_LIMIT}].",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
-@click.option(
-    "--csv", type=Path, metavar="FILE", help="Write a row for each player: .csv or .xlsx."
-)
+@output("--csv", "Write a row for each player: .csv or .xlsx.", *tables.SUFFIXES)
 @click.option("--iqm", is_flag=True, help="The players are runs of one method: sum them up.")
 @click.option("--plot", type=Path, metavar="FILE", help="Plot length against steps.")
-@click.option(
-    "--report", type=Path, metavar="OUT.html", help="Write a page on how games were lost."
-)
+@output("--report", "Write a page on how games were lost.", *PAGES)
 @click.option("--save-lost", type=Path, metavar="FOLDER", help="Save replays of lost games.")
 @step_limit
 @vec_normalize
@@ -74,10 +71,6 @@ def score(
     _refuse_clashing_flags(set(typed_flags()))
     if plot:
         plots.check_plot_path(plot)
-    if csv:
-        check_file_path("--csv", csv, *tables.SUFFIXES)
-    if report:
-        check_file_path("--report", report, ".html", ".htm")
     if iqm:
         statistics.check_runs(len(players))
     seconds = checks.real_number("--time-limit", time_limit or _USUAL_TIME_LIMIT)

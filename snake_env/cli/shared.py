@@ -32,6 +32,7 @@ env_id = click.option("--env", metavar="ID", help="A registered id. Flags beside
 vec_normalize = click.option(
     "--vec-normalize", type=Path, metavar="FILE", help="The statistics that an SB3 model needs."
 )
+PAGES = ".html", ".htm"
 FAILED = 1
 INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
 SPEED = click.FloatRange(0.5, 10_000)
@@ -80,11 +81,19 @@ def terminal_columns() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-def check_file_path(flag: str, path: Path, *suffixes: str) -> None:
-    """Before the work, and so that no replay or player is written over by a slip."""
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"{flag} needs a name that ends in {' or '.join(suffixes)}, not {path}")
-    files.check_writable(path)
+def output(flag: str, about: str, *suffixes: str) -> Flag:
+    """A file to write. It is checked before the work, so that a slip costs no replay or player."""
+
+    def checked(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise ValueError(
+                f"{flag} needs a name that ends in {' or '.join(suffixes)}, not {path}"
+            )
+        if path:
+            files.check_writable(path)
+        return path
+
+    return click.option(flag, type=Path, metavar="FILE", callback=checked, help=about)
 
 
 def elsewhere(command: Command) -> Command:

@@ -10,7 +10,7 @@ import click
 
 from snake_env.base import checks, tables
 from snake_env.base.files import Json
-from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, check_file_path, elsewhere, settings_in
+from snake_env.cli.shared import COUNT, FAILED, INTERRUPTED, elsewhere, output, settings_in
 
 
 @click.command()
@@ -77,7 +77,7 @@ def _folder_for(method: str, changes: Json, is_tuning: bool) -> Path:
 @click.command()
 @click.argument("folders", metavar="DIR...", type=Path, nargs=-1, required=True)
 @click.option("--plot", type=Path, metavar="FILE", help="Plot the learning curves.")
-@click.option("--csv", type=Path, metavar="FILE", help="Write a row for each figure.")
+@output("--csv", "Write a row for each figure.", *tables.SUFFIXES)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_json: bool) -> None:
     """Compare methods, with intervals over their runs.
@@ -90,8 +90,6 @@ def compare(folders: tuple[Path, ...], plot: Path | None, csv: Path | None, as_j
 
     if plot:
         check_plot_path(plot)
-    if csv:
-        check_file_path("--csv", csv, *tables.SUFFIXES)
     comparison = suite.compare(folders)
     if plot:
         comparison.save_plot(plot)

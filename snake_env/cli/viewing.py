@@ -12,13 +12,14 @@ from snake_env.base import files
 from snake_env.base.checks import printable
 from snake_env.base.files import Json
 from snake_env.cli.shared import (
+    PAGES,
     PLAYERS,
     SEED,
     SPEED,
     arena_flags,
-    check_file_path,
     env_id,
     options_for,
+    output,
     step_limit,
     terminal,
     vec_normalize,
@@ -98,9 +99,9 @@ def watch(terminal: bool, record: Path | None, seed: int | None, speed: float, *
 @click.argument("file", type=Path)
 @terminal
 @click.option("--speed", type=SPEED, help="Moves a second [the game's own].")
-@click.option("--gif", type=Path, metavar="OUT", help="Write a GIF instead. Needs no display.")
+@output("--gif", "Write a GIF instead. Needs no display.", ".gif")
 @click.option("--gif-size", type=int, default=360, help="Its longer side in pixels [360].")
-@click.option("--html", type=Path, metavar="OUT", help="Write a page that explains the game.")
+@output("--html", "Write a page that explains the game.", *PAGES)
 @click.option("--player", metavar="PLAYER", help="A network, whose probabilities the page shows.")
 @vec_normalize
 @click.option("--review", is_flag=True, help="Arena: find each snake's chances and turning points.")
@@ -133,12 +134,10 @@ def replay(
         raise ValueError("--request only prints a request, so it takes no flag but --snake")
     if snake and request is None:
         raise ValueError("--snake says whose request to print, so it needs --request")
-    if gif and (gif.suffix.lower() != ".gif" or gif.resolve() == file.resolve()):
-        raise ValueError(f"--gif needs a new name that ends in .gif, not {gif}")
+    if gif and gif.resolve() == file.resolve():
+        raise ValueError(f"--gif needs a new name, and {gif} is the game itself")
     if player and not html:
         raise ValueError("--player is for the page, so it needs --html")
-    if html:
-        check_file_path("--html", html, ".html", ".htm")
     saved = _saved_game(file)
     is_arena = isinstance(saved, ArenaReplay)
     if (review or request is not None) and not is_arena:

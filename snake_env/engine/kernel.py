@@ -300,13 +300,6 @@ def begin(batch: Batch, i: int, position: Position) -> None:
 
 
 @inlined
-def begin_next(batch: Batch, i: int, position: Position) -> None:
-    """Start a game whose seed is drawn from the game before it."""
-    batch.games[i].seed = draw(batch.games[i])
-    begin(batch, i, position)
-
-
-@inlined
 def _report(batch: Batch, i: int, moves: int, out: Report, k: int) -> None:
     game = batch.games[i]
     out.moves[k] = moves
@@ -352,7 +345,8 @@ def step(
         if not is_over(rules, game):
             reward, moves = play(batch, i, actions[k])
         elif restarts:
-            begin_next(batch, i, start)
+            game.seed = draw(game)
+            begin(batch, i, start)
         rewards[k] = reward
         _report(batch, i, moves, out, k)
 
@@ -368,23 +362,18 @@ def report(batch: Batch, which: np.ndarray, out: Report) -> None:
 
 @compiled
 def follow(batch: Batch, directions: np.ndarray) -> int:
-    """Move game 0 in each direction in turn, until it is over. Return how many moves that was."""
+    """Move game 0 in each direction in turn, until it is over. Return how many moves that was.
+
+    In place of each that is FORCED, it writes the direction that the move had.
+    """
     i = unsigned(0)
     for done in range(len(directions)):
         if is_over(rules_of(batch, i), batch.games[i]):
             return done
-        move(batch, i, int(directions[done]) & 3)
-    return len(directions)
-
-
-@compiled
-def spell_out(batch: Batch, directions: np.ndarray) -> None:
-    """Play game 0 as `follow` does, and write the direction of each FORCED move in its place."""
-    i = unsigned(0)
-    for done in range(len(directions)):
         if directions[done] == FORCED:
             directions[done] = forced_direction(batch, i) & 3
-        follow(batch, directions[done : done + 1])
+        move(batch, i, int(directions[done]) & 3)
+    return len(directions)
 
 
 @holding_gil

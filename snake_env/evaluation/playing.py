@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -171,21 +171,10 @@ class Round:
         return (logits + gumbel).argmax(axis=1)  # which draws from the logits' softmax
 
 
-class _Job:
-    """What another process needs to play its shares of a trial."""
-
-    def __init__(self, trial: Trial, entrant: Entrant, record: bool) -> None:
-        self._trial = replace(trial, seeds=())
-        self._entrant = entrant
-        self._record = record
-
-    @cached_property
-    def _table(self) -> Table:
-        seat = Seat(self._entrant, self._trial.options, self._trial.wrappers)
-        return Table(self._trial, seat, self._record)
-
-    def play(self, seeds: Sequence[int]) -> list[Outcome]:
-        return list(self._table.play(seeds))
+def _player_of_shares(trial: Trial, entrant: Entrant, record: bool) -> Callable[..., list[Outcome]]:
+    """For another process."""
+    table = Table(trial, Seat(entrant, trial.options, trial.wrappers), record)
+    return lambda seeds: list(table.play(seeds))
 
 
 def play_elsewhere(table: Table, workers: int, ray: str | bool) -> Generator[Outcome, None, None]:
@@ -194,7 +183,8 @@ def play_elsewhere(table: Table, workers: int, ray: str | bool) -> Generator[Out
     seeds = table.trial.seeds
     # The statistics go by value, since another machine may not have their file.
     entrant = replace(seat.entrant, vec_normalize=seat.adapter.lens.normalizer)
-    with pool_for(_Job(table.trial, entrant, table.record).play, workers, ray) as pool:
+    make = partial(_player_of_shares, replace(table.trial, seeds=()), entrant, table.record)
+    with pool_for(make, workers, ray) as pool:
         # Small enough to keep all workers busy to the end, and large enough to be worth sending.
         size = {
             Rows.ONE: min(max(1, len(seeds) // (100 * pool.size)), 200),

@@ -1,17 +1,16 @@
 """What `play` opens on when it has no flags."""
 
 import itertools
-import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from snake_env.api.one_snake import Game
-from snake_env.base.checks import printable
 from snake_env.base.files import Json
 from snake_env.interactive.controls import DIRECTIONS
 from snake_env.interactive.scores import BestScore
-from snake_env.interactive.stage import NO_SCREEN, open_screen
+from snake_env.interactive.stage import NO_SCREEN, Quit, Recordings, open_screen, show
 from snake_env.players import names
-from snake_env.render.screen import QUIT, Panel, Screen
+from snake_env.render.screen import Panel, Screen
 from snake_env.render.terminal import has_terminal
 from snake_env.rules import Board, make_rules
 from snake_env.rules.geometry import DX, DY
@@ -33,18 +32,14 @@ class Choice(NamedTuple):
 
 def choose() -> Choice | None:
     """None if the person quits."""
-    menu = _Menu()
-    try:
-        with open_screen(terminal=False, refusal=NO_SCREEN) as screen:
-            return menu.run(screen)
-    finally:
-        for note in menu.notes:
-            print(printable(note), file=sys.stderr)
+    with Recordings(None) as kept, suppress(Quit), open_screen(False, NO_SCREEN) as screen:
+        return _Menu(kept.notes).run(screen)
+    return None
 
 
 class _Menu:
-    def __init__(self) -> None:
-        self.notes: list[str] = []  # on trouble with the file of best points
+    def __init__(self, notes: list[str]) -> None:
+        self.notes = notes  # on trouble with the file of best points
         games = [name for name, preset in PRESETS.items() if preset.tick_ms or has_terminal()]
         # The first entry of each row is its default.
         self._entries = {
@@ -57,17 +52,15 @@ class _Menu:
         self._rows = [*self._entries, _BEST]
         self._row = 0
 
-    def run(self, screen: Screen) -> Choice | None:
+    def run(self, screen: Screen) -> Choice:
         while True:
             choice = self._choice()
             board = _start_of(choice)
-            for key in screen.show(board, self._panel(choice, board), None):
-                if key == QUIT:
-                    return None
+            for key in show(screen, board, self._panel(choice, board), None):
                 if key in _STARTS and self._rows[self._row] != _BEST:
                     return self._choice()
-                if key in _STARTS and QUIT in screen.show(board, self._best_of_all(), None):
-                    return None
+                if key in _STARTS:
+                    show(screen, board, self._best_of_all(), None)
                 if key in DIRECTIONS:
                     self._move(DX[DIRECTIONS[key]], DY[DIRECTIONS[key]])
 

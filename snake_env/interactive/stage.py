@@ -1,13 +1,11 @@
 """What playing, watching and replaying share: choosing a screen, endings, and recording."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
-from unittest.mock import patch
 
 from snake_env.base import files
 from snake_env.base.checks import printable
@@ -81,7 +79,7 @@ def open_screen(terminal: bool, refusal: str = "", display: Display | None = Non
         display.set_mode(None)
     try:
         if has_terminal():
-            with _holding_warnings(), open_terminal() as screen:
+            with open_terminal() as screen:
                 yield screen
         elif terminal:
             raise ValueError("a terminal was asked for, but input or output is not one")
@@ -91,18 +89,6 @@ def open_screen(terminal: bool, refusal: str = "", display: Display | None = Non
             yield None
     finally:
         display.set_mode(mode)
-
-
-@contextmanager
-def _holding_warnings() -> Iterator[None]:
-    """They would garble the board and vanish with it, so they come afterwards."""
-    held: list[tuple[object, ...]] = []
-    try:
-        with patch.object(warnings, "showwarning", lambda *parts: held.append(parts)):
-            yield
-    finally:
-        for parts in held:
-            warnings.showwarning(*parts)  # type: ignore[arg-type]
 
 
 def summary(board: Board, steps: int, explanation: Explanation) -> str:

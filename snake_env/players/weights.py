@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,17 @@ MAX_BYTES = 2**30
 _FOR_TRAINING = {"ShapeReward", "StickyActions", "RandomSymmetry", "RecordEpisodeStatistics"}
 _FOR_TRAINING |= {"NormalizeReward", "TransformReward", "ClipReward"}
 _PARTS = ("options", "settings", "origin")
+
+
+class _Settings(TypedDict, total=False):
+    masked: bool
+    wrappers: list[str]
+
+
+class _About(TypedDict):
+    options: Json
+    settings: _Settings
+    origin: Json
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +85,8 @@ class Weights:
         with files.naming(path), Path(path).open("rb") as file:
             arrays = _read_arrays(file)
             about = files.parse_versioned(str(arrays.pop("about", "")), "weights", VERSION)
-            for name in _PARTS:
-                if not isinstance(about.get(name), dict):
-                    raise ValueError(f"its {name!r} is missing or damaged")
+            files.checked(about, _About)
             checks.whole_number("its steps", about["origin"].get("steps", 0), 0)
-            checks.flag("its setting 'masked'", about["settings"].get("masked", False))
-            checks.names("its setting 'wrappers'", about["settings"].get("wrappers", []))
             for name, array in arrays.items():
                 if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
                     raise ValueError(f"its array {checks.show(name)} is not all finite numbers")

@@ -8,7 +8,7 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Self
 from unittest.mock import patch
@@ -42,20 +42,23 @@ def open_terminal(full_screen: bool = True) -> Iterator["Terminal"]:
         term = blessed.Terminal(force_styling=True)
     takeover = Takeover(term, full_screen)
     terminal = Terminal(term, takeover)
-    with _holding_prints() if full_screen else nullcontext(), takeover:
-        yield terminal
+    with ExitStack() as stack:
+        for stream in ("stderr", "stdout") if full_screen else ():
+            stack.enter_context(_holding(stream))
+        with takeover:
+            yield terminal
 
 
 @contextmanager
-def _holding_prints() -> Iterator[None]:
-    """What a player or a wrapper prints would garble the board, so it comes out afterwards."""
+def _holding(stream: str) -> Iterator[None]:
+    """Prints and warnings would garble the board and vanish with it, so they come afterwards."""
     with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8", errors="replace") as held:
         try:
-            with redirect_stdout(held):
+            with patch.object(sys, stream, held):
                 yield
         finally:
             held.seek(0)
-            shutil.copyfileobj(held, sys.stdout)
+            shutil.copyfileobj(held, getattr(sys, stream))
 
 
 class Terminal:

@@ -60,7 +60,8 @@ class Replay(SavedGame):
         for key in ("snake", "food"):
             if start.get(key) is not None:
                 self.start[key] = np.asarray(start[key]).tolist()
-        self._directions = np.frombuffer(moves.encode().translate(_DIRECTION_OF_LETTER), np.uint8)
+        directions = bytearray(moves.encode()).translate(_DIRECTION_OF_LETTER)
+        self._directions = np.frombuffer(directions, np.uint8)
         game = Game.alone(self.rules.but(reward_closer=0.0))  # which only costs time here
         game.restart(self.start["seed"], position)
         self._engine: Engine = game.engine

@@ -29,7 +29,7 @@ def spelled_out(rules: Rules, start: Json, directions: Sequence[int]) -> str:
     if FORCED in known:
         game = Game.alone(rules)
         game.restart(start["seed"], game.engine.requested_position(start))
-        kernel.spell_out(game.engine.batch, known)
+        kernel.follow(game.engine.batch, known)
     return np.frombuffer(LETTERS.encode(), np.uint8)[known].tobytes().decode()
 
 

@@ -87,7 +87,7 @@ def _results_of(
     if not jobs or (workers == 1 and not ray):
         yield from map(work, jobs)
         return
-    with pool_for(work, workers, ray) as pool:
+    with pool_for(lambda: work, workers, ray) as pool:
         blanks = {pool.submit(job): job[1] for job in jobs}
         for future in as_completed(blanks):
             try:

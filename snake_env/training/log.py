@@ -61,4 +61,5 @@ def _read(path: Path) -> list[Json]:
 
 
 def _number(text: str) -> float | None:
-    return None if text == "" else int(text) if str.isdigit(text) else float(text)
+    text = str.removeprefix(text, "'")  # which 0.2.0 left in the logs of runs that it resumed
+    return None if text == "" else int(text) if text.isdigit() else float(text)

@@ -343,10 +343,13 @@ def test_a_ctrl_c_that_lands_in_a_finaliser_is_not_lost():
         wait_for(lambda: False, 5)
 
 
-def test_resuming_leaves_the_logs_earlier_rows_as_they_were():
+@pytest.mark.parametrize("stored", ["-200.0", "'-200.0"])  # as 0.2.0 could leave it
+def test_resuming_keeps_the_numbers_of_the_logs_earlier_rows(stored):
     with pytest.warns(UserWarning, match="no good recipe"):
         snake_env.train(16_000, env="MountainCar-v0", out="run")
     before = logged("run")
+    log = Path("run/log.csv")
+    log.write_bytes(log.read_bytes().replace(b"-200.0", stored.encode()))
     snake_env.train(17_000, resume="run")
     assert "-200.0" in [row["score"] for row in before]
     assert logged("run")[: len(before)] == before

@@ -1,8 +1,10 @@
 """Who plays which game of a match. A game follows from its seed, wherever it is played."""
 
 import itertools
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
+from functools import partial
+from typing import Any
 
 from snake_env.arena.game import Game
 from snake_env.arena.matches.contest import Contest, Record, compile_for
@@ -34,9 +36,6 @@ class Table:
                 self._seats.append(Seat(entrant, as_a_copy=as_a_copy))
         compile_for(self._game, self._seats)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Table, self._arguments
-
     def seating(self, seed: int) -> list[int]:
         """The player of each snake."""
         rounds, number = divmod(seed, len(self.groups))
@@ -58,7 +57,7 @@ class Table:
         """In the order of the seeds. A player's error ends them, after that game's record."""
         if workers > 1:
             size = min(len(seeds) // (8 * workers) + 1, _MOST_GAMES_A_JOB)
-            with pool_for(self._job, workers, ray=False) as pool:
+            with pool_for(partial(_player_of_jobs, *self._arguments), workers, ray=False) as pool:
                 jobs = [pool.submit(seeds[at : at + size]) for at in range(0, len(seeds), size)]
                 while jobs:
                     yield from jobs.pop(0).result()
@@ -72,8 +71,11 @@ class Table:
                 if contest.error:
                     return
 
-    def _job(self, seeds: range) -> list[Record]:
-        return list(self.records(seeds))
+
+def _player_of_jobs(*arguments: Any) -> Callable[[range], list[Record]]:
+    """For another process."""
+    table = Table(*arguments)
+    return lambda seeds: list(table.records(seeds))
 
 
 def _distinct(names: list[str]) -> list[str]:
