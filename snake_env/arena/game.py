@@ -1,16 +1,20 @@
 """One arena game, which remembers its moves."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from snake_env.api.env import OneGame
 from snake_env.api.games import BaseGame, Games
 from snake_env.arena.engine.engine import Engine
-from snake_env.arena.replay import Replay
 from snake_env.arena.rules.board import Board, State
 from snake_env.arena.rules.options import Rules
 from snake_env.base.files import Json
 from snake_env.engine.base_engine import Info
 from snake_env.rules.geometry import LETTERS
+
+if TYPE_CHECKING:
+    from snake_env.arena.replay import Replay
 
 _LETTER_OF_DIRECTION = bytes.maketrans(bytes(range(4)), LETTERS.encode())
 
@@ -81,7 +85,9 @@ class Game(BaseGame[Engine]):
         letters = self._directions.translate(_LETTER_OF_DIRECTION).decode()
         return [letters[at :: self.rules.num_snakes] for at in range(self.rules.num_snakes)]
 
-    def replay(self) -> Replay:
+    def replay(self) -> "Replay":
+        from snake_env.arena.replay import Replay  # with its reviews, it is slow to load
+
         seed = self.get_state().seed
         if not self.keeps_moves:
             raise ValueError("a batch keeps no moves, so its games have no replay")
@@ -98,7 +104,7 @@ class ArenaGameEnv(OneGame[Board, State]):
 
     game: Game
 
-    def replay(self) -> Replay:
+    def replay(self) -> "Replay":
         """The game since the last `reset` or `set_state`."""
         return self.game.replay()
 
