@@ -49,12 +49,6 @@ class DuelEngine(Engine):
     def checked_moves(self, which: np.ndarray, actions: ArrayLike) -> np.ndarray:
         # A shipped player can be asked in a game that is over, which is quicker than finding those.
         rows = np.flatnonzero(~self.report(which).ended) if self._has_listeners else slice(None)
-        return self.everyones_moves(which, actions, rows)
-
-    def everyones_moves(
-        self, which: np.ndarray, actions: ArrayLike, rows: np.ndarray | slice
-    ) -> np.ndarray:
-        """The opponents are asked only in these rows."""
         directions = super().checked_moves(which, actions).repeat(self.rules.num_snakes, axis=1)
         for me, seat in self._opponents.items():
             if not (self._is_live or seat.is_native):
@@ -75,9 +69,7 @@ class DuelEngine(Engine):
 class _Duel(Game):
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, Info]:
         with self.games as engine:
-            assert isinstance(engine, DuelEngine)
-            rows = slice(0 if self.is_over() else 1)
-            self.play(engine.everyones_moves(self.which, action, rows))
+            self.play(engine.checked_moves(self.which, action))
             return engine.observe(self.which)[0], *self.outcome(0)
 
     def observe(self) -> tuple[np.ndarray, Info]:

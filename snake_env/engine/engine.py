@@ -13,6 +13,7 @@ from snake_env.engine import arrays, kernel, layout, levels
 from snake_env.engine.base_engine import DIRECTION_SETS, BaseEngine, Info
 from snake_env.engine.batch import GAME, Batch, Report, blank_report
 from snake_env.engine.observations import observer_for
+from snake_env.engine.pool import GENERATED_FIELDS
 from snake_env.rules import Board, Ending, Rules, State, positions
 from snake_env.rules.positions import Position
 
@@ -48,7 +49,16 @@ class Engine(BaseEngine[Board, State, Report]):
         self._own_rules: dict[int, tuple[int | None, Rules]] = {}
 
     def per_game(self) -> list[np.ndarray]:
-        return layout.per_game(self.batch)
+        batch = self.batch
+        count = len(batch.games)
+        records = batch.games.view(np.uint64).reshape(count, GAME.itemsize // 8)  # quicker to copy
+        own = [records, batch.cells, batch.food]
+        if batch.pool is None:
+            return own
+        if batch.pool.scratch is None:
+            return [*own, batch.pool.slots]
+        places = batch.places.reshape(count, batch.cells.shape[1] - 1)
+        return [*own, places, *(batch.rules[name] for name in GENERATED_FIELDS)]
 
     def changing_arrays(self) -> list[np.ndarray]:
         pool = self.batch.pool

@@ -119,19 +119,6 @@ def _pool(rules: Rules, count: int) -> Pool | None:
     return Pool(np.arange(count, dtype=np.int64), np.zeros(1), numbers[0], len(numbers), scratch)
 
 
-def per_game(batch: Batch) -> list[np.ndarray]:
-    """Views of all that a game has to itself, with a row for each game."""
-    count = len(batch.games)
-    records = batch.games.view(np.uint64).reshape(count, GAME.itemsize // 8)  # quicker to copy
-    arrays = [records, batch.cells, batch.food]
-    if batch.pool is None:
-        return arrays
-    if batch.pool.scratch is None:
-        return [*arrays, batch.pool.slots]
-    places = batch.places.reshape(count, batch.cells.shape[1] - 1)
-    return [*arrays, places, *(batch.rules[name] for name in pool.GENERATED_FIELDS)]
-
-
 def blank_like(batch: Batch, count: int) -> Batch:
     """Room for other games on the same levels. Fill all of `per_game`."""
     blank = batch._replace(

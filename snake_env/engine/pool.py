@@ -11,12 +11,8 @@ from snake_env.rules.positions import DRAWN, Position
 from snake_env.rules.ruleset import STARVATION_LAPS
 
 LEVEL_STREAM = np.uint64(0xD1B54A32D192ED03)  # any constant that keeps it apart from the food's
-GENERATED_FIELDS = (
-    "number",
-    "open_cells",
-    "num_food",
-    "starve_after",
-)  # where levels' rules differ
+# Where the rules of generated levels differ.
+GENERATED_FIELDS = "number", "open_cells", "num_food", "starve_after"
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import GifImagePlugin, Image
 
+from snake_env.render import pen
 from snake_env.render.palette import Colour
 from snake_env.render.screen import artist_of
 
@@ -16,15 +17,14 @@ _UNCHANGED = 255  # the transparent index
 def write_gif(file: IO[bytes], boards: Any, size: int) -> None:
     """A long game speeds up and skips moves. Each frame holds only the pixels that changed."""
     rules = boards[0].rules
-    artist = artist_of(rules)
     moves = len(boards) - 1
     steps = range(0, moves, max(1, -(-moves // (_MOST_FRAMES - 1))))
     tick_ms = min(rules.tick_ms, _MOST_MILLISECONDS // max(1, len(steps)))
-    colours = _palette(artist.colours())
+    colours = _palette(artist_of(rules).colours())
     shown = None
     for step in [*steps, moves]:
         milliseconds = tick_ms if step < moves else 1500
-        image = artist.draw(boards[step], size)
+        image = pen.draw(boards[step], size)
         image.thumbnail((size, size))
         frame = image.quantize(palette=colours, dither=Image.Dither.NONE)
         indices = np.array(frame)

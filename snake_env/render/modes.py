@@ -10,7 +10,7 @@ import numpy as np
 
 from snake_env.base import checks
 from snake_env.base.files import Json
-from snake_env.render.screen import Board, artist_of
+from snake_env.render.screen import Board
 
 if TYPE_CHECKING:
     from snake_env.render.window import Window
@@ -67,7 +67,9 @@ class Display:
         return self._window
 
     def picture(self, board: Board) -> np.ndarray:
-        return np.array(artist_of(board.rules).draw(board, self.size, frame=self._rules))
+        from snake_env.render import pen
+
+        return np.array(pen.draw(board, self.size, frame=self._rules))
 
     def render(self, games: Games, i: int) -> Frame | list[Frame] | None:
         board = games.board(i)

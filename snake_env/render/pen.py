@@ -1,4 +1,4 @@
-"""The parts of a picture: the floor, food and snakes."""
+"""A board of either game as a picture, and its parts: the floor, food and snakes."""
 
 import copy
 import io
@@ -23,25 +23,36 @@ _MANY_FOODS = 300
 _SIZE_IN_A_NOTEBOOK = 320
 
 
-def cell_pixels(rules: Ground, size: int | None) -> int:
-    return max(1, (size or DEFAULT_SIZE) // (max(rules.width, rules.height) + 1))
+def draw(
+    board: Board,
+    size: int | None = None,
+    before: Board | None = None,
+    progress: float = 1.0,
+    frame: Ground | None = None,
+) -> Image.Image:
+    """Draw a board about `size` pixels along its longer side, and at least one pixel a cell.
 
-
-def framed(field: Image.Image, cell: int, frame: Ground) -> Image.Image:
-    """With a border, and padded to the size of that board."""
+    Given the board one move `before`, show the snakes that far along their way.
+    Given the rules of a larger board as a `frame`, pad the picture to that board's.
+    """
+    artist = artist_of(board.rules)
+    frame = frame or board.rules
+    cell = max(1, (size or DEFAULT_SIZE) // (max(frame.width, frame.height) + 1))
+    if before is None or progress >= 1 or not artist.follows(board, before):
+        before = board
+        progress = 1.0
     border = max(1, cell // 3)
     width, height = (cell * side for side in (frame.width, frame.height))
     even = [side + 2 * border + side % 2 for side in (width, height)]  # video needs even sides
-    picture = Image.new(
-        "RGB", (even[0], even[1]), palette.BACKGROUND if frame.wrap else palette.WALL
-    )
-    picture.paste(field, (border, border))
+    edge = palette.BACKGROUND if frame.wrap else palette.WALL
+    picture = Image.new("RGB", (even[0], even[1]), edge)
+    picture.paste(artist.field_of(board, cell, before, progress), (border, border))
     return picture
 
 
 def png(board: Board, size: int | None = None) -> bytes:
     file = io.BytesIO()
-    artist_of(board.rules).draw(board, size or _SIZE_IN_A_NOTEBOOK).save(file, "png")
+    draw(board, size or _SIZE_IN_A_NOTEBOOK).save(file, "png")
     return file.getvalue()
 
 
@@ -74,14 +85,14 @@ class Pen:
     def finished(self) -> Image.Image:
         return self.image.reduce(_OVERSAMPLE)
 
-    def repeat(self, draw: Callable[["Pen", int, int], None], cells: np.ndarray) -> None:
-        """What `draw` puts in one cell, in all of these, at the same cost however many they are."""
+    def repeat(self, motif: Callable[["Pen", int, int], None], cells: np.ndarray) -> None:
+        """What `motif` puts in one cell, in all of these, at the same cost for any number."""
         rules = self._rules
         cell = self._cell
         stencil = copy.copy(self)
         stencil.image = Image.new("RGBA", (cell, cell))
         stencil._draw = ImageDraw.Draw(stencil.image)
-        draw(stencil, 0, 0)
+        motif(stencil, 0, 0)
         tiles = np.zeros((rules.height, cell, rules.width, cell, 4), np.uint8)
         tiles[cells[:, 1], :, cells[:, 0]] = np.asarray(stencil.image)
         layer = Image.fromarray(tiles.reshape(rules.height * cell, -1, 4))

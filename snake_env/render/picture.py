@@ -1,4 +1,4 @@
-"""A board as a picture. Needs no display."""
+"""How the game of one snake looks in a picture. `pen.draw` puts it in a frame."""
 
 import itertools
 
@@ -8,38 +8,20 @@ from PIL import Image
 from snake_env.render import palette
 from snake_env.render import pen as parts
 from snake_env.render.palette import Colour
-from snake_env.rules import Board, Ending, Rules
+from snake_env.rules import Board, Ending
 from snake_env.rules.geometry import DX, DY
 
 
-def draw(
-    board: Board,
-    size: int | None = None,
-    before: Board | None = None,
-    progress: float = 1.0,
-    frame: Rules | None = None,
-) -> Image.Image:
-    """Draw a board about `size` pixels along its longer side, and at least one pixel a cell.
-
-    Given the board one move `before`, show the snake that far along its way.
-    Given the rules of a larger board as a `frame`, pad the picture to that board's.
-    """
-    rules = board.rules
-    frame = frame or rules
-    cell = parts.cell_pixels(frame, size)
+def field_of(board: Board, cell: int, before: Board, progress: float) -> Image.Image:
+    """At `cell` pixels a cell, with the snake that far along its way from the board `before`."""
     if cell < parts.DETAILED_FROM:
-        field = _flat_field(board, cell)
-    else:
-        pen = parts.Pen(rules, cell)
-        if before is None or progress >= 1 or not follows(board, before):
-            before = board
-            progress = 1.0
-        parts.draw_food(pen, (before if progress < 0.7 else board).food)
-        is_alive = board.ending in (Ending.NONE, Ending.WON)
-        parts.draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
-        parts.draw_head(pen, board.snake[0], board.heading, progress, palette.SKIN, is_alive)
-        field = pen.finished()
-    return parts.framed(field, cell, frame)
+        return _flat_field(board, cell)
+    pen = parts.Pen(board.rules, cell)
+    parts.draw_food(pen, (before if progress < 0.7 else board).food)
+    is_alive = board.ending in (Ending.NONE, Ending.WON)
+    parts.draw_snake(pen, board.snake, before.snake, progress, palette.SKIN)
+    parts.draw_head(pen, board.snake[0], board.heading, progress, palette.SKIN, is_alive)
+    return pen.finished()
 
 
 def follows(board: Board, before: Board) -> bool:

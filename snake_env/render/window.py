@@ -12,7 +12,7 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIG
 
 import pygame
 
-from snake_env.render import palette
+from snake_env.render import palette, pen
 from snake_env.render.palette import Colour
 from snake_env.render.screen import QUIT, SYNONYMS, UNFOCUSED, Board, Panel, artist_of
 
@@ -172,7 +172,7 @@ class Window:
         area.width -= round(_PANEL_WIDTH * self._zoom) if panel else 0
         columns, rows = board.rules.width + 1, board.rules.height + 1
         size = max(1, int(min(area.width / columns, area.height / rows) * max(columns, rows)))
-        drawn = artist_of(board.rules).draw(board, size, before, progress)
+        drawn = pen.draw(board, size, before, progress)
         image = pygame.image.frombytes(drawn.tobytes(), drawn.size, "RGB")
         if not 0.75 * size <= max(drawn.size) <= size:  # cells of a pixel or two fit badly
             fitted = image.get_rect().fit(area)

@@ -74,10 +74,6 @@ class Replay(SavedGame):
             "ending": last.ending.name,
         }
 
-    def __len__(self) -> int:
-        """The number of boards: one more than of moves."""
-        return len(self.moves) + 1
-
     def __getitem__(self, step: int) -> Board:
         board = self._state_at(step).board
         return replace(board, rules=self.rules, level=self.start.get("level"))

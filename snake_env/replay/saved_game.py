@@ -31,10 +31,11 @@ class SavedGame:
     result: Json
     _env_rules: BaseRules
     _engine: BaseEngine
+    _directions: Any  # an array with a row for each move or turn
 
     def __len__(self) -> int:
         """The number of boards: one more than of moves."""
-        raise NotImplementedError
+        return len(self._directions) + 1
 
     def __getitem__(self, step: int) -> Any:
         raise NotImplementedError

@@ -11,7 +11,7 @@ from PIL import Image
 from support import DATA, cli, recorded, safe_action
 
 from snake_env import RecordReplays, Replay
-from snake_env.render import picture
+from snake_env.render import pen
 
 SAMPLE = (DATA / "replay-v1.json").read_text()
 
@@ -137,7 +137,7 @@ def test_a_gif_shows_the_game():
         assert gif.n_frames == len(replay)
         for step in (0, 3, len(replay) - 1):
             gif.seek(step)
-            true = np.array(picture.draw(replay[step], 360), int)
+            true = np.array(pen.draw(replay[step], 360), int)
             assert np.abs(np.array(gif.convert("RGB")) - true).max() < 60
 
 
@@ -157,7 +157,7 @@ def test_a_long_game_makes_a_short_gif_in_little_memory():
 
 def test_a_failed_write_leaves_the_old_file(monkeypatch):
     Path("g.gif").write_text("old")
-    monkeypatch.setattr(picture, "draw", lambda *_: 1 / 0)
+    monkeypatch.setattr(pen, "draw", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         recorded().save_gif("g.gif")
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("g.gif", "old")]

@@ -119,12 +119,6 @@ def blank_like(batch: Batch, count: int) -> Batch:
     return batch._replace(**_blank_games(batch.snakes.shape[1], batch.food.shape[1], count))
 
 
-def per_game(batch: Batch) -> list[np.ndarray]:
-    """All that a game has to itself, as a row of bytes in each array."""
-    arrays = batch.games[:, None], batch.snakes, batch.cells, batch.food
-    return [array.view(np.uint8) for array in arrays]
-
-
 def bytes_per_game(rules: Rules) -> int:
     return GAME.itemsize + SNAKE.itemsize * rules.num_snakes + (CELL.itemsize + 2) * rules.area
 

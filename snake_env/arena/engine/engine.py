@@ -61,7 +61,9 @@ class Engine(BaseEngine[Board, State, Report]):
         self._trace = Direct(kernel.trace)
 
     def per_game(self) -> list[np.ndarray]:
-        return layout.per_game(self.batch)
+        batch = self.batch
+        arrays = batch.games[:, None], batch.snakes, batch.cells, batch.food
+        return [array.view(np.uint8) for array in arrays]
 
     def requested_position(self, options: object) -> Position | None:
         return positions.requested_position(self.rules, options, self.is_duel)
@@ -112,7 +114,25 @@ class Engine(BaseEngine[Board, State, Report]):
         return self._traced(i)[1]
 
     def array(self, name: str) -> np.ndarray:
-        return _array(self.batch, self.rules, name)
+        batch, rules = self.batch, self.rules
+        snakes = batch.snakes
+        if name in _NUMBERS:
+            return snakes[name].astype(np.int64)
+        if name == "turn":
+            return batch.games["turn"].copy()
+        if name in ("head", "tail"):
+            return _places(batch, snakes[name], snakes["length"] > 0)
+        if name == "food":
+            return _places(batch, batch.food, np.arange(rules.area) < batch.games["foods"][:, None])
+        cells = batch.cells[:, :-1].reshape(len(snakes), rules.height, rules.width)
+        if name == "hazards":
+            return cells["hazards"].astype(np.int32)
+        if name == "obstacles":
+            return np.broadcast_to(rules.obstacles, cells.shape).copy()
+        ages = (batch.games["turn"][:, None, None] - cells["entered"]) & TURN_MASK
+        waits = snakes["length"][:, :, None, None] - ages[:, None].astype(np.int32)
+        is_own = cells["owner"][:, None] == np.arange(rules.num_snakes)[:, None, None]
+        return np.maximum(waits, 0) * is_own
 
     def get_state(self, i: int) -> State:
         game = self.batch.games[i]
@@ -167,27 +187,6 @@ class Engine(BaseEngine[Board, State, Report]):
             view = Report(*[column[:, None] for column in report])
             self._latest_view = report, view
         return view
-
-
-def _array(batch: Batch, rules: Rules, name: str) -> np.ndarray:
-    snakes = batch.snakes
-    if name in _NUMBERS:
-        return snakes[name].astype(np.int64)
-    if name == "turn":
-        return batch.games["turn"].copy()
-    if name in ("head", "tail"):
-        return _places(batch, snakes[name], snakes["length"] > 0)
-    if name == "food":
-        return _places(batch, batch.food, np.arange(rules.area) < batch.games["foods"][:, None])
-    cells = batch.cells[:, :-1].reshape(len(snakes), rules.height, rules.width)
-    if name == "hazards":
-        return cells["hazards"].astype(np.int32)
-    if name == "obstacles":
-        return np.broadcast_to(rules.obstacles, cells.shape).copy()
-    ages = (batch.games["turn"][:, None, None] - cells["entered"]) & TURN_MASK
-    waits = snakes["length"][:, :, None, None] - ages[:, None].astype(np.int32)
-    is_own = cells["owner"][:, None] == np.arange(rules.num_snakes)[:, None, None]
-    return np.maximum(waits, 0) * is_own
 
 
 def _places(batch: Batch, cells: np.ndarray, is_there: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from PIL import Image
 
 from snake_env.arena.render.glyphs import SKINS, hazard_depths, skin_of
 from snake_env.arena.rules.board import Board, letter_of
-from snake_env.arena.rules.options import Rules
 from snake_env.render import palette, picture
 from snake_env.render import pen as parts
 from snake_env.render.palette import HAZARD, Colour
@@ -13,20 +12,9 @@ from snake_env.render.palette import HAZARD, Colour
 _HAZARD_FLOORS = [palette.blend(palette.FLOOR, HAZARD, share) for share in (0.4, 0.58, 0.76)]
 
 
-def draw(
-    board: Board,
-    size: int | None = None,
-    before: Board | None = None,
-    progress: float = 1.0,
-    frame: Rules | None = None,
-) -> Image.Image:
-    """As `picture.draw`. Every board of an env has the same size, so `frame` changes nothing."""
+def field_of(board: Board, cell: int, before: Board, progress: float) -> Image.Image:
     rules = board.rules
-    cell = parts.cell_pixels(rules, size)
     pen = parts.Pen(rules, max(cell, parts.DETAILED_FROM))
-    if before is None or progress >= 1 or not follows(board, before):
-        before = board
-        progress = 1.0
     for number, depth in hazard_depths(board).items():
         y, x = divmod(number, rules.width)
         pen.bar(x - 0.5, y, 1, 0, 0.5, _HAZARD_FLOORS[min(depth, 4) // 2])
@@ -45,8 +33,7 @@ def draw(
         if len(snake) < 3:  # no body to write on yet, so beside the head
             x, y = snake[0]
             pen.letter(x + (0.7 if x == 0 else -0.7), y - 0.25, letter_of(number), skin.head)
-    field = pen.finished().resize((cell * rules.width, cell * rules.height))
-    return parts.framed(field, cell, rules)
+    return pen.finished().resize((cell * rules.width, cell * rules.height))
 
 
 def follows(board: Board, before: Board) -> bool:

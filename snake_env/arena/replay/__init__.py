@@ -79,10 +79,6 @@ class Replay(SavedGame):
         self.unknown_rules = self.rules.unknown_to(protocol.UNDERSTOOD)
         self._possible_ends: dict[int, list[End]] = {}
 
-    def __len__(self) -> int:
-        """The number of boards: one more than of turns."""
-        return len(self._directions) + 1
-
     def __getitem__(self, turn: int) -> Board:
         return self._state_at(turn).board
 
