@@ -8,7 +8,7 @@ from PIL import Image
 from support import OBS_TYPES, ONE_MOVE_FROM_A_WIN, RIGHT, UP, python, started
 
 from snake_env.render import palette
-from snake_env.render.picture import draw
+from snake_env.render.pen import draw
 
 
 @pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
