@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +18,10 @@ from snake_env.rules import Ending, Rules
 
 _PLAIN_INTEGERS = (int, np.int64)
 _WON = int(Ending.WON)
-# Each array would cost time too, so results are plain numbers.
-_Standing = tuple[int, int, int]  # score, length, ending
-_Outcome = tuple[float, int, bool, bool, int, int, int]  # reward, moves, the two flags, and those
+_ONLY_LOOK: Any = object()  # in place of an action
+# Arrays would cost time too, so results are plain numbers: reward, moves, the two flags, score,
+# length and ending.
+_Outcome = tuple[float, int, bool, bool, int, int, int]
 
 
 class Game(BaseGame[Engine]):
@@ -32,7 +34,7 @@ class Game(BaseGame[Engine]):
         self._skips_forced = self.rules.skip_forced
         self._blank = partial(np.empty, observer.shape, np.dtype(observer.dtype))
         self._blank_mask = partial(np.empty, self._num_actions, np.dtype(np.int8))
-        self._step, self._observe = map(Direct, _joined_to(observer.fill))
+        self._step = Direct(_step_with(observer.fill))
 
     @classmethod
     def alone(cls, rules: Rules) -> "Game":
@@ -44,7 +46,8 @@ class Game(BaseGame[Engine]):
         if not games.started:
             games.require_start()
         if not (type(action) in _PLAIN_INTEGERS and 0 <= action < self._num_actions):  # type: ignore[operator]
-            action = checks.actions(action, 1, self._num_actions)[0]
+            is_a_look = action is _ONLY_LOOK
+            action = -1 if is_a_look else checks.actions(action, 1, self._num_actions)[0]
         observation = self._blank()
         mask = self._blank_mask()
         games.lock.acquire()  # quicker than `with`
@@ -68,16 +71,7 @@ class Game(BaseGame[Engine]):
 
     def observe(self) -> tuple[np.ndarray, Info]:
         """Return what `Env.reset` does."""
-        observation = self._blank()
-        mask = self._blank_mask()
-        with self.games as engine:
-            score, length, ending = self._observe.call(engine.batch, self.which, mask, observation)
-            info: Info = {"score": score, "length": length, "ending": ending}
-            info |= {"is_success": ending == _WON, "action_mask": mask}
-            if self._skips_forced:
-                info["moves"] = 0
-            if self._has_levels:
-                info["level"] = engine.level_of(self.index)
+        observation, *_, info = self.step(_ONLY_LOOK)
         return observation, info
 
     def heading(self) -> int:
@@ -88,8 +82,8 @@ class Game(BaseGame[Engine]):
 
 
 @cache
-def _joined_to(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callable[..., _Standing]]:
-    """A step and a look at the game, each with its observation in one compiled call."""
+def _step_with(fill: observations.Fill) -> Callable[..., _Outcome]:
+    """A step and its observation in one compiled call. A negative action makes no move."""
 
     def step(
         batch: Batch, which: np.ndarray, action: int, mask: np.ndarray, out: np.ndarray
@@ -99,7 +93,7 @@ def _joined_to(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callab
         game = batch.games[i]
         reward = 0.0
         moves = 0
-        if not kernel.is_over(rules, game):
+        if action >= 0 and not kernel.is_over(rules, game):
             reward, moves = kernel.play(batch, i, action)
         kernel.mark_safe_actions(batch, i, mask)
         terminated = kernel.is_terminated(rules, game)
@@ -107,12 +101,5 @@ def _joined_to(fill: observations.Fill) -> tuple[Callable[..., _Outcome], Callab
         fill(batch, which, out)  # last: reading the flags after it made a step a tenth slower
         return reward, moves, terminated, truncated, game.score, game.length, game.ending
 
-    def observe(batch: Batch, which: np.ndarray, mask: np.ndarray, out: np.ndarray) -> _Standing:
-        i = unsigned(which[0])
-        kernel.mark_safe_actions(batch, i, mask)
-        fill(batch, which, out)
-        return batch.games[i].score, batch.games[i].length, batch.games[i].ending
-
-    for function in (step, observe):
-        function.__qualname__ += f".{fill.__name__}"  # the cache on disk goes by name
-    return holding_gil(step), holding_gil(observe)
+    step.__qualname__ += f".{fill.__name__}"  # the cache on disk goes by name
+    return holding_gil(step)
